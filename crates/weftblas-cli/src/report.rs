@@ -24,32 +24,12 @@ pub fn write(path: &Path, title: &str, subtitle: &str, body: Markup) -> Result<(
     output::write_file(path, |file| Ok(file.write_all(page.0.as_bytes())?))
 }
 
-/// One bar of a chart.
-pub struct Bar {
-    /// Its length, against the longest bar of its group.
-    pub value: f64,
-    /// The text beside it.
-    pub label: String,
-}
-
-/// Horizontal bars: named groups, each with one bar for each of up to four `series`.
-pub fn bar_chart(series: &[&str], groups: &[(String, Vec<Bar>)]) -> Markup {
+/// What the colours of up to four series mean.
+pub fn legend(series: &[&str]) -> Markup {
     html! {
         p.legend {
             @for (index, name) in series.iter().enumerate() {
                 span { i class={ "series" (index) } {} (name) }
-            }
-        }
-        @for (name, bars) in groups {
-            @let longest = bars.iter().map(|bar| bar.value).fold(f64::MIN_POSITIVE, f64::max);
-            div.group {
-                div { (name) }
-                div {
-                    @for (index, bar) in bars.iter().enumerate() {
-                        @let width = format!("width:{:.1}%", 60.0 * bar.value / longest);
-                        div.bar { i class={ "series" (index) } style=(width) {} (bar.label) }
-                    }
-                }
             }
         }
     }

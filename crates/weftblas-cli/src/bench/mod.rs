@@ -1,5 +1,6 @@
 //! `weft bench`.
 
+mod chart;
 mod convolution;
 mod elementwise;
 mod host;
@@ -61,14 +62,17 @@ pub struct Args {
     #[arg(long)]
     configurations: bool,
     /// Measure first calls and the host time of a repeated call, in place of speed
-    #[arg(long, conflicts_with_all = ["against", "report"])]
+    #[arg(long, conflicts_with_all = ["against", "report", "chart"])]
     latency: bool,
     /// Time an f32 GEMM of this order from and to host memory, in place of the suite
-    #[arg(long, value_name = "N", conflicts_with_all = ["latency", "report", "case", "suite", "kernel", "list"], value_parser = clap::value_parser!(u32).range(1..=1 << 18))]
+    #[arg(long, value_name = "N", conflicts_with_all = ["latency", "report", "chart", "case", "suite", "kernel", "list"], value_parser = clap::value_parser!(u32).range(1..=1 << 18))]
     host: Option<u32>,
     /// Also write the results as one HTML page
     #[arg(long, value_name = "FILE.html")]
     report: Option<PathBuf>,
+    /// Also write the ratios as one SVG chart
+    #[arg(long, value_name = "FILE.svg")]
+    chart: Option<PathBuf>,
     /// Print the cases' names and stop
     #[arg(long)]
     list: bool,
@@ -215,6 +219,9 @@ pub fn run(globals: &Globals, args: Args) -> Result<()> {
     }?;
     if let Some(path) = &args.report {
         results.write_report(path)?;
+    }
+    if let Some(path) = &args.chart {
+        results.write_chart(path)?;
     }
     let failed = results.cases.iter().filter(|row| row.failed()).count();
     ensure!(failed == 0, "{failed} of {} cases failed", cases.len());

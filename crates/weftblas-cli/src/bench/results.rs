@@ -1,4 +1,4 @@
-//! A run's results, as a table, as JSON and as a page.
+//! A run's results, as a table, as JSON and as a page or a chart.
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -7,10 +7,11 @@ use anyhow::Result;
 use maud::html;
 use serde::Serialize;
 
+use super::chart;
 use super::workload::Work;
 use crate::devices::Identity;
 use crate::output::{self, figure};
-use crate::report::{self, Bar};
+use crate::report;
 
 /// One library on one case.
 #[derive(Serialize)]
@@ -36,7 +37,7 @@ impl Entry {
 /// One case. weftblas is its first entry.
 #[derive(Serialize)]
 pub struct Row {
-    case: String,
+    pub case: String,
     work: f64,
     unit: &'static str,
     configuration: Option<String>,
@@ -66,12 +67,17 @@ impl Row {
         self.results.get(library)?.seconds
     }
 
+    /// Why the library has no time.
+    pub fn error(&self, library: usize) -> Option<&str> {
+        self.results.get(library)?.error.as_deref()
+    }
+
     /// Our speed over that library's.
-    fn ratio(&self, library: usize) -> Option<f64> {
+    pub fn ratio(&self, library: usize) -> Option<f64> {
         Some(self.seconds(library)? / self.seconds(0)?)
     }
 
-    fn rate(&self, library: usize) -> Option<String> {
+    pub fn rate(&self, library: usize) -> Option<String> {
         let giga = self.work / self.seconds(library)? / 1e9;
         let (rate, prefix) = if giga < 1000.0 {
             (giga, 'G')
@@ -113,21 +119,12 @@ pub struct Results {
 }
 
 impl Results {
-    /// For each peer, the geometric mean of our speed over its speed.
-    fn means(&self) -> Vec<String> {
-        let mean = |peer: usize| {
-            let logs: Vec<_> = self
-                .cases
-                .iter()
-                .filter_map(|row| row.ratio(peer))
-                .map(f64::ln)
-                .collect();
-            let (count, name) = (logs.len(), self.libraries[peer]);
-            let mean = (logs.iter().sum::<f64>() / count as f64).exp();
-            (count > 1)
-                .then(|| format!("{mean:.2} of {name}'s speed (geometric mean of {count} cases)"))
-        };
-        (1..self.libraries.len()).filter_map(mean).collect()
+    /// The geometric mean of our speed over the peer's, and the number of cases in it.
+    pub fn mean(&self, peer: usize) -> Option<(f64, usize)> {
+        let ratios = self.cases.iter().filter_map(|row| row.ratio(peer));
+        let logs: Vec<_> = ratios.map(f64::ln).collect();
+        let mean = (logs.iter().sum::<f64>() / logs.len() as f64).exp();
+        (logs.len() > 1).then_some((mean, logs.len()))
     }
 
     /// Why entries are missing; cases with one cause share a line.
@@ -158,7 +155,7 @@ impl Results {
         causes.into_iter().map(note).collect()
     }
 
-    fn subtitle(&self) -> String {
+    pub fn subtitle(&self) -> String {
         format!("{}; {}", self.device, self.versions.join("; "))
     }
 
@@ -183,45 +180,26 @@ impl Results {
         }
         output::print(self.subtitle())?;
         output::print_table(&table)?;
-        self.means()
-            .into_iter()
-            .chain(self.notes())
-            .try_for_each(output::print)
+        let means = self.libraries.iter().enumerate().skip(1);
+        let means = means.filter_map(|(peer, name)| {
+            let (mean, count) = self.mean(peer)?;
+            Some(format!(
+                "{mean:.2} of {name}'s speed (geometric mean of {count} cases)"
+            ))
+        });
+        means.chain(self.notes()).try_for_each(output::print)
     }
 
     pub fn write_report(&self, path: &Path) -> Result<()> {
-        let bar = |row: &Row, library: usize| {
-            let Some((rate, seconds)) = row.rate(library).zip(row.seconds(library)) else {
-                return Bar {
-                    value: 0.0,
-                    label: format!("{}: no result", self.libraries[library]),
-                };
-            };
-            let ratio = row.ratio(library).filter(|_| library > 0);
-            let ratio = ratio
-                .map(|ratio| format!(" (weftblas: {ratio:.2}×)"))
-                .unwrap_or_default();
-            Bar {
-                value: 1.0 / seconds,
-                label: format!("{rate}{ratio}"),
-            }
-        };
-        let bars = |row| {
-            (0..self.libraries.len())
-                .map(|library| bar(row, library))
-                .collect()
-        };
-        let groups: Vec<_> = self
-            .cases
-            .iter()
-            .map(|row| (row.case.clone(), bars(row)))
-            .collect();
         let body = html! {
-            @for mean in self.means() { p { strong { (mean) } } }
-            p { "Longer is faster; each case has its own scale. Every result was checked before it was timed." }
-            (report::bar_chart(&self.libraries, &groups))
+            (chart::draw(self))
             @for note in self.notes() { p.note { (note) } }
         };
-        report::write(path, "weftblas benchmark", &self.subtitle(), body)
+        let subtitle = "Every result was checked before it was timed.";
+        report::write(path, "weftblas benchmark", subtitle, body)
+    }
+
+    pub fn write_chart(&self, path: &Path) -> Result<()> {
+        output::write_file(path, |file| Ok(writeln!(file, "{}", chart::draw(self).0)?))
     }
 }

@@ -25,11 +25,7 @@ pub fn write(path: &Path, kind: Kind, devices: &[Vec<Outcome>]) -> Result<()> {
             }
             ul { @for note in &sheet.notes { li { (note) } } }
             h3 { "Each lane's phases, by the device's clock" }
-            p.legend {
-                @for (index, name) in kind.phases().iter().enumerate() {
-                    span { i class={ "series" (index) } {} (name) }
-                }
-            }
+            (report::legend(kind.phases()))
             @for pair in shown(outcomes).chunks(2) {
                 @let span = ROUNDS_SHOWN * pair.iter().map(|outcome| cycle(outcome)).fold(1.0, f64::max);
                 div.timelines { @for outcome in pair { (timeline(kind, outcome, span)) } }

@@ -6,9 +6,9 @@ use std::path::Path;
 use anyhow::Result;
 use maud::{Markup, html};
 
-use super::summary::{Choice, Summary};
+use super::summary::Summary;
 use crate::output::{figure, shorten};
-use crate::report::{self, Bar, bar_chart};
+use crate::report;
 
 /// With fewer timed candidates than this, a shape says nothing about its parameters.
 const FEWEST_FOR_IMPORTANCE: usize = 6;
@@ -38,23 +38,27 @@ fn speeds(summary: &Summary) -> Markup {
     if too_many {
         changes.sort_by(|(_, a), (_, b)| b.speedup.total_cmp(&a.speedup));
     }
-    let groups = changes.into_iter().take(MAX_CHARTED).map(|(line, change)| {
-        let bar = |choice: &Choice, note: String| Bar {
-            value: 1.0 / choice.seconds,
-            label: format!("{}{note}", line.speed(choice)),
-        };
-        (
-            line.shape.clone(),
-            vec![
-                bar(&change.before, String::new()),
-                bar(&change.after, format!(" ({})", change.gain())),
-            ],
-        )
-    });
     html! {
         @if too_many { p.note { "The " (MAX_CHARTED) " largest gains; the table below has every shape." } }
-        (bar_chart(&["before", "after"], &groups.collect::<Vec<_>>()))
+        (report::legend(&["before", "after"]))
+        @for (line, change) in changes.into_iter().take(MAX_CHARTED) {
+            @let (before, after) = (&change.before, &change.after);
+            @let fastest = before.seconds.min(after.seconds);
+            div.group {
+                div { (line.shape) }
+                div {
+                    (bar(0, fastest / before.seconds, line.speed(before)))
+                    (bar(1, fastest / after.seconds, format!("{} ({})", line.speed(after), change.gain())))
+                }
+            }
+        }
     }
+}
+
+/// A bar in the colour of `series`, whose `length` is at most 1.
+fn bar(series: usize, length: f64, label: String) -> Markup {
+    let width = format!("width:{:.1}%", 60.0 * length);
+    html! { div.bar { i class={ "series" (series) } style=(width) {} (label) } }
 }
 
 /// Speed-ups over time, as steps: seconds into the run, and the speed-up from then on.
@@ -154,7 +158,7 @@ fn parameters(summary: &Summary) -> Markup {
             @for (name, share) in means {
                 div.group {
                     div { (name) }
-                    div.bar { i.series3 style=(format!("width:{:.1}%", 80.0 * share)) {} (format!("{:.0}%", 100.0 * share)) }
+                    (bar(3, share, format!("{:.0}%", 100.0 * share)))
                 }
             }
         }

@@ -8,12 +8,15 @@ const BRIEF: &str = "bench|--batches|1|--batch-time|1ms|--jobs|1";
 fn peers_are_checked_timed_and_reported() {
     let folder = tempfile::tempdir().unwrap();
     let report = folder.path().join("bench.html");
+    let chart = folder.path().join("bench.svg");
     let cases = "--case|gemv f32 T 40 24|--case|GEMV f32 t 24 40";
     let results = json(
         weft(&format!(
             "{BRIEF}|--against|openblas,clblast|{cases}|--report"
         ))
-        .arg(&report),
+        .arg(&report)
+        .arg("--chart")
+        .arg(&chart),
     );
     let case = &results["cases"][0];
     assert_eq!(case["work"], 4.0 * (40.0 * 24.0 + 64.0));
@@ -24,9 +27,12 @@ fn peers_are_checked_timed_and_reported() {
             "{case}"
         );
     }
-    let page = fs::read_to_string(report).unwrap();
-    assert_eq!(page.matches("class=\"bar\"").count(), 6);
-    assert!(page.contains("geometric mean of 2 cases") && !page.contains("http"));
+    let chart = fs::read_to_string(chart).unwrap();
+    let bars = ["win", "loss"].map(|side| chart.matches(&format!("<rect class=\"{side}")).count());
+    assert_eq!(bars[0] + bars[1], 4, "{chart}");
+    assert!(chart.starts_with("<svg") && chart.contains(" in 2 cases"));
+    assert!(chart.contains(results["device"]["name"].as_str().unwrap()));
+    assert!(fs::read_to_string(report).unwrap().contains(chart.trim()));
 }
 
 #[test]

@@ -48,6 +48,8 @@ impl Status for () {
 
 impl Status for c_int {
     fn check(self, function: &str) -> Result<()> {
+        const CLBLAST_NO_HALF_PRECISION: c_int = -2045;
+        ensure!(self != CLBLAST_NO_HALF_PRECISION, "it refuses f16 here");
         ensure!(self == 0, "{function} returned {self}");
         Ok(())
     }
