@@ -1,0 +1,106 @@
+//! The ways to write a routine, a type or a number in a cell.
+
+use anyhow::{Context, Result, anyhow, bail};
+use weftblas::DType;
+use weftblas::internals::tune::{ROUTINES, Routine};
+
+/// Letters and digits only, in lower case.
+pub fn plain(text: &str) -> String {
+    text.chars()
+        .filter(|c| c.is_alphanumeric())
+        .flat_map(char::to_lowercase)
+        .collect()
+}
+
+/// The routine called `name`, or the one whose rows serve it.
+fn stand_in(name: &str) -> Option<&'static Routine> {
+    Routine::named(match name {
+        "swap" | "scal" | "copy" | "had" | "rot" | "rotm" => "axpy",
+        "dotu" | "dotc" | "nrm2" | "asum" | "sum" | "amax" | "amin" => "dot",
+        "hemv" | "spmv" | "hpmv" => "symv",
+        "geru" | "gerc" => "ger",
+        "her" | "syr2" | "her2" | "spr" | "hpr" | "spr2" | "hpr2" => "syr",
+        "hemm" => "symm",
+        "herk" | "syr2k" | "her2k" => "syrk",
+        "conv2d" => "conv",
+        name => name,
+    })
+}
+
+/// A routine, and the type that its name implies if it is written as in BLAS: `dgemm`.
+pub fn routine(name: &str) -> Result<(&'static Routine, Option<DType>)> {
+    let prefixes = [
+        ('h', DType::F16),
+        ('s', DType::F32),
+        ('d', DType::F64),
+        ('c', DType::C32),
+        ('z', DType::C64),
+    ];
+    let lower = name.to_lowercase();
+    let bare = lower.strip_prefix("cblas_").unwrap_or(&lower);
+    let prefixed = || {
+        prefixes
+            .iter()
+            .find_map(|&(letter, dtype)| Some((stand_in(bare.strip_prefix(letter)?)?, Some(dtype))))
+    };
+    stand_in(bare)
+        .map(|routine| (routine, None))
+        .or_else(prefixed)
+        .ok_or_else(|| {
+            let known: Vec<_> = ROUTINES.iter().map(|routine| routine.name).collect();
+            anyhow!(
+                "{name:?} is not a routine that can be tuned: {}",
+                known.join(", ")
+            )
+        })
+}
+
+pub fn dtype(name: &str) -> Result<DType> {
+    match plain(name).as_str() {
+        "half" | "fp16" | "float16" => Ok(DType::F16),
+        "bfloat16" => Ok(DType::BF16),
+        "float" | "single" | "fp32" | "float32" => Ok(DType::F32),
+        "double" | "fp64" | "float64" => Ok(DType::F64),
+        "complex64" => Ok(DType::C32),
+        "complex128" => Ok(DType::C64),
+        _ => crate::parse_dtype(name),
+    }
+}
+
+/// A number that is not negative, perhaps with grouped thousands or a decimal comma.
+pub fn number(cell: &str, separator: char) -> Result<f64> {
+    let mut digits: String = cell
+        .chars()
+        .filter(|&c| !c.is_whitespace() && !"_'’".contains(c))
+        .collect();
+    let marks: Vec<(usize, char)> = digits
+        .char_indices()
+        .filter(|(_, c)| ".,".contains(*c))
+        .collect();
+    if let Some(&(at, last)) = marks.last() {
+        let (whole, tail) = (&digits[..at], &digits[at + 1..]);
+        let looks_grouped =
+            tail.len() == 3 && tail.bytes().all(|c| c.is_ascii_digit()) && !whole.starts_with('0');
+        let groups = match marks[..] {
+            [_] if !looks_grouped || at > 3 => false,
+            [(_, ',')] if separator == ',' => true,
+            [_] => bail!(
+                "that is ambiguous: write it without a thousands separator, or with fewer decimals"
+            ),
+            _ => looks_grouped && marks.iter().all(|(_, mark)| *mark == last),
+        };
+        let grouping = if groups {
+            last
+        } else if last == '.' {
+            ','
+        } else {
+            '.'
+        };
+        digits = digits.replace(grouping, "").replace(',', ".");
+    }
+    digits
+        .parse()
+        .ok()
+        .filter(|value| (0.0..=1e30).contains(value))
+        .context("that is not a number from 0 up")
+}
