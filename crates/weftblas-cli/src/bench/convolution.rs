@@ -66,7 +66,7 @@ impl Workload for Case {
     fn work(&self) -> Work {
         let [_, [.., depth], output] = self.window.extents(self.counts);
         let outputs = output.iter().product::<usize>() as f64;
-        Work::Flops(outputs * depth as f64 * if self.dtype.is_complex() { 8.0 } else { 2.0 })
+        Work::products(outputs * depth as f64, self.dtype)
     }
 
     fn arguments(&self) -> Vec<Argument> {

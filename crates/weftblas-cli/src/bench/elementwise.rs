@@ -9,7 +9,7 @@ use weftblas_check::{
     Arithmetic, Array, Failure, Inputs, Layout, Op, Operand, Resident, with_scalar,
 };
 
-use super::peers::{Address, Call, Clblast, Cublas, OpenBlas, bind, ints, one, type_letter};
+use super::peers::{Address, Call, Clblast, Cublas, OpenBlas, bind, ints, scalar};
 use super::workload::{Argument, Family, Words, Work, Workload};
 use crate::npy::byte_count;
 
@@ -61,17 +61,6 @@ fn parse(routine: &str, words: &mut Words) -> Result<Box<dyn Workload>> {
         len,
         batch,
     }))
-}
-
-/// −1 in `dtype`, for as long as a peer may point at it.
-fn minus_one(dtype: DType) -> *const u8 {
-    static SINGLE: [f32; 2] = [-1.0, 0.0];
-    static DOUBLE: [f64; 2] = [-1.0, 0.0];
-    if dtype.is_double() {
-        DOUBLE.as_ptr().cast()
-    } else {
-        SINGLE.as_ptr().cast()
-    }
 }
 
 impl Case {
@@ -148,9 +137,8 @@ impl Workload for Case {
 
     fn cublas(&self, peer: &Cublas, arrays: &[Address]) -> Result<Call> {
         let ([x, y], [n, step], handle) = (self.single(arrays)?, ints([self.len, 1])?, peer.handle);
-        let letter = type_letter(self.dtype)?.to_ascii_uppercase();
-        let name = format!("cublas{letter}{}_v2", self.routine);
-        let (plus, minus) = (one(self.dtype), minus_one(self.dtype));
+        let name = Cublas::symbol(self.dtype, &self.routine)?;
+        let (plus, minus) = (scalar(1, self.dtype), scalar(-1, self.dtype));
         // SAFETY: the types are those of cublas_api.h, and the arrays have this length.
         Ok(unsafe {
             match &*self.routine {
@@ -191,8 +179,8 @@ impl Workload for Case {
 
     fn openblas(&self, peer: &OpenBlas, arrays: &[Address]) -> Result<Call> {
         let ([x, y], [n, step]) = (self.single(arrays)?, ints([self.len, 1])?);
-        let name = format!("{}{}_", type_letter(self.dtype)?, self.routine);
-        let (plus, minus) = (one(self.dtype), minus_one(self.dtype));
+        let name = OpenBlas::symbol(self.dtype, &self.routine)?;
+        let (plus, minus) = (scalar(1, self.dtype), scalar(-1, self.dtype));
         // SAFETY: Fortran's BLAS takes everything by pointer, and the arrays have this length.
         Ok(unsafe {
             match &*self.routine {

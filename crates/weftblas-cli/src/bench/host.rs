@@ -9,7 +9,7 @@ use serde::Serialize;
 use weftblas::{DType, Device, Host, HostMut, HostRef};
 use weftblas_check::{Array, Inputs, Layout, Op, Operand, Product, random_value};
 
-use super::peers::{Cublas, bind, one, zero};
+use super::peers::{Cublas, bind, scalar};
 use super::timing::median;
 use crate::Globals;
 use crate::devices::Identity;
@@ -109,7 +109,7 @@ fn cublas_xt(device: &Device, arrays: &mut Arrays) -> Result<Timing> {
     let call = |Arrays { order, factors, c }: &mut Arrays, (tile, pins): (c_int, c_int)| {
         let [a, b] = factors.each_ref().map(|factor| factor.bytes().as_ptr());
         let (n, c, op) = (*order, c.bytes_mut().as_mut_ptr(), Cublas::op(Op::N));
-        let (alpha, beta) = (one(DType::F32), zero());
+        let (alpha, beta) = (scalar(1, DType::F32), scalar(0, DType::F32));
         // SAFETY: as above; each array has n² elements, and the call returns when C is written.
         unsafe {
             bind!(library, "cublasXtSetBlockDim", (handle, tile) -> c_int)()?;

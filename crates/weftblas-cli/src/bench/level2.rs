@@ -9,7 +9,7 @@ use weftblas_check::{
     Structured, random_value, with_scalar,
 };
 
-use super::peers::{Address, Call, Clblast, Cublas, OpenBlas, bind, ints, one, type_letter, zero};
+use super::peers::{Address, Call, Clblast, Cublas, OpenBlas, bind, ints, scalar};
 use super::workload::{Argument, Family, Words, Work, Workload};
 use crate::npy::byte_count;
 
@@ -66,10 +66,10 @@ fn parse(routine: &str, words: &mut Words) -> Result<Box<dyn Workload>> {
         "r2" => Action::RankTwo,
         _ => Action::RankOne,
     };
-    let triangle = if kind != "g" && words.flag("upper") {
-        Triangle::Upper
-    } else {
+    let triangle = if kind == "g" {
         Triangle::Lower
+    } else {
+        words.triangle()
     };
     let mut ops = [("t", Op::T), ("c", Op::C)]
         .into_iter()
@@ -267,13 +267,9 @@ impl Workload for Case {
     fn cublas(&self, peer: &Cublas, arrays: &[Address]) -> Result<Call> {
         let ([m, n, k, ld, step], [uplo, diag]) =
             (ints(self.sizes()?)?, self.flags().map(c_int::from));
-        let name = format!(
-            "cublas{}{}_v2",
-            type_letter(self.dtype)?.to_ascii_uppercase(),
-            self.routine
-        );
+        let name = Cublas::symbol(self.dtype, &self.routine)?;
         let (handle, op) = (peer.handle, Cublas::op(self.call.matrix.op));
-        let (alpha, beta) = (one(self.dtype), zero());
+        let (alpha, beta) = (scalar(1, self.dtype), scalar(0, self.dtype));
         // SAFETY: the types are those of cublas_api.h, and the arrays have these sizes.
         Ok(unsafe {
             bind_routine!(
@@ -305,8 +301,12 @@ impl Workload for Case {
         let ([m, n, k, ld, step], [upper, unit]) =
             (ints(self.sizes()?)?, self.flags().map(usize::from));
         let (uplo, diag) = ([c"L", c"U"][upper].as_ptr(), [c"N", c"U"][unit].as_ptr());
-        let name = format!("{}{}_", type_letter(self.dtype)?, self.routine);
-        let (op, alpha, beta) = (OpenBlas::op(self.call.matrix.op), one(self.dtype), zero());
+        let name = OpenBlas::symbol(self.dtype, &self.routine)?;
+        let (op, alpha, beta) = (
+            OpenBlas::op(self.call.matrix.op),
+            scalar(1, self.dtype),
+            scalar(0, self.dtype),
+        );
         // SAFETY: Fortran's BLAS takes everything by pointer, and the arrays have these sizes.
         Ok(unsafe {
             bind_routine!(

@@ -9,7 +9,7 @@ use weftblas_check::{
     Structured, random_value, with_scalar,
 };
 
-use super::peers::{Address, Call, Clblast, Cublas, OpenBlas, bind, ints, one, type_letter, zero};
+use super::peers::{Address, Call, Clblast, Cublas, OpenBlas, bind, ints, scalar};
 use super::workload::{Argument, Family, Words, Work, Workload};
 use crate::npy::byte_count;
 
@@ -33,7 +33,7 @@ pub const FAMILY: Family = Family {
     cpu: &["trsm f32 768", "syrk f32 768"],
 };
 
-/// A column-major call with α = 1 and β = 0.
+/// A column-major call with α = 1.
 struct Case {
     dtype: DType,
     call: Level3,
@@ -66,10 +66,11 @@ fn parse(routine: &str, words: &mut Words) -> Result<Box<dyn Workload>> {
         .find(|(word, _)| action != Action::Multiply && words.flag(word));
     let op = given.map_or(Op::N, |&(_, op)| op);
     let right = !updates && words.flag("right");
-    let triangle = if words.flag("upper") {
-        Triangle::Upper
+    let triangle = words.triangle();
+    let beta = if routine.starts_with('t') {
+        Complex64::ZERO
     } else {
-        Triangle::Lower
+        words.beta()
     };
     let batch = words.batch()?;
     let [order] = words.sizes(["n"])?;
@@ -95,7 +96,7 @@ fn parse(routine: &str, words: &mut Words) -> Result<Box<dyn Workload>> {
         matrix,
         columns,
         alpha: Complex64::ONE,
-        beta: Complex64::ZERO,
+        beta,
     };
     Ok(Box::new(Case {
         dtype,
@@ -159,6 +160,11 @@ impl Case {
         }
     }
 
+    /// Pointers to α and β.
+    fn factors(&self) -> [*const u8; 2] {
+        [1, self.call.beta.re as i8].map(|value| scalar(value, self.dtype))
+    }
+
     /// BLAS's two sizes, and the leading dimensions of the square operand and of the others.
     fn sizes(&self) -> Result<[usize; 4]> {
         ensure!(self.batch == 1, "it has no such batched routine");
@@ -208,18 +214,10 @@ fn self_inverse(dtype: DType, layout: Layout) -> Operand {
 
 impl Workload for Case {
     fn work(&self) -> Work {
-        let [_, order, _] = self
-            .call
-            .matrix
-            .array_extents(1)
-            .map(|extent| extent as f64);
-        let halves = if matches!(self.call.action, Action::Multiply | Action::RankTwo) {
-            2.0
-        } else {
-            1.0
-        };
-        let parts = if self.dtype.is_complex() { 4.0 } else { 1.0 };
-        Work::Flops(halves * parts * order * order * (self.call.columns * self.batch) as f64)
+        let order = self.call.matrix.size[0] as f64;
+        let is_whole = matches!(self.call.action, Action::Multiply | Action::RankTwo);
+        let whole = order * order * (self.call.columns * self.batch) as f64;
+        Work::products(if is_whole { whole } else { whole / 2.0 }, self.dtype)
     }
 
     fn arguments(&self) -> Vec<Argument> {
@@ -264,12 +262,8 @@ impl Workload for Case {
     fn cublas(&self, peer: &Cublas, arrays: &[Address]) -> Result<Call> {
         let ([m, n, square_ld, ld], [side, uplo, diag]) =
             (ints(self.sizes()?)?, self.flags().map(c_int::from));
-        let name = format!(
-            "cublas{}{}_v2",
-            type_letter(self.dtype)?.to_ascii_uppercase(),
-            self.call.name()
-        );
-        let (handle, op, alpha, beta) = (peer.handle, Cublas::op(self.op), one(self.dtype), zero());
+        let name = Cublas::symbol(self.dtype, self.call.name())?;
+        let (handle, op, [alpha, beta]) = (peer.handle, Cublas::op(self.op), self.factors());
         // SAFETY: the types are those of cublas_api.h, and the arrays have these sizes.
         Ok(unsafe {
             // Its trmm takes an output, which may be B.
@@ -290,7 +284,7 @@ impl Workload for Case {
         let (side, uplo, op, diag) = (141 + right, 122 - upper, Clblast::op(self.op)?, 131 + unit);
         let (order, queue, event) = (Clblast::COLUMN_MAJOR, peer.queue(), Clblast::NO_EVENT);
         let name = Clblast::symbol(self.dtype, self.call.name())?;
-        let factors = [Complex64::ONE, Complex64::ZERO];
+        let factors = [Complex64::ONE, self.call.beta];
         // SAFETY: the types are those of clblast_c.h, and CLBlast checks the buffers' sizes.
         Ok(unsafe {
             with_scalar!(self.dtype, T => {
@@ -310,8 +304,8 @@ impl Workload for Case {
         let letters = [[c"L", c"R"], [c"L", c"U"], [c"N", c"U"]];
         let [side, uplo, diag] =
             [0, 1, 2].map(|flag| letters[flag][usize::from(flags[flag])].as_ptr());
-        let name = format!("{}{}_", type_letter(self.dtype)?, self.call.name());
-        let (op, alpha, beta) = (OpenBlas::op(self.op), one(self.dtype), zero());
+        let name = OpenBlas::symbol(self.dtype, self.call.name())?;
+        let (op, [alpha, beta]) = (OpenBlas::op(self.op), self.factors());
         // SAFETY: Fortran's BLAS takes everything by pointer, and the arrays have these sizes.
         Ok(unsafe {
             bind_routine!(

@@ -72,9 +72,8 @@ impl Case {
 impl Workload for Case {
     fn work(&self) -> Work {
         let elements = self.extents.iter().product::<usize>() as f64;
-        let flops_per_term = if self.dtype.is_complex() { 8.0 } else { 2.0 };
         match self.is_gemm {
-            true => Work::Flops(flops_per_term * elements * self.extents[1] as f64),
+            true => Work::products(elements * self.extents[1] as f64, self.dtype),
             false => Work::Bytes(3.0 * elements * self.dtype.size() as f64),
         }
     }

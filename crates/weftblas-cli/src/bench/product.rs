@@ -6,7 +6,7 @@ use anyhow::{Context, Result, ensure};
 use weftblas::{Activation, Complex64, DType, Scalar, Stream};
 use weftblas_check::{Array, Failure, Inputs, Layout, Op, Operand, Product, Resident, with_scalar};
 
-use super::peers::{Address, Call, Clblast, Cublas, OpenBlas, bind, ints, one, type_letter, zero};
+use super::peers::{Address, Call, Clblast, Cublas, OpenBlas, bind, ints, scalar};
 use super::workload::{Argument, Family, Words, Work, Workload};
 use crate::npy::byte_count;
 
@@ -74,7 +74,7 @@ pub const FAMILY: Family = Family {
     ],
 };
 
-/// C = op(A) op(B), column-major. A GEMV is one with a single column.
+/// C ← op(A)·op(B) + β·C, column-major. A GEMV is one with a single column.
 struct Case {
     gemv: bool,
     dtype: DType,
@@ -98,6 +98,7 @@ fn parse(routine: &str, words: &mut Words) -> Result<Box<dyn Workload>> {
     let ops: [Op; 2] = ops.and_then(|ops| ops.try_into().ok()).with_context(|| {
         format!("the transposes must be N, T or C for each matrix, not {letters:?}")
     })?;
+    let beta = words.beta();
     let mut flag = |word| !gemv && words.flag(word);
     let (bias, widen) = (flag("bias"), flag("f32-out"));
     let activations = [("relu", Activation::Relu), ("gelu", Activation::Gelu)];
@@ -122,6 +123,7 @@ fn parse(routine: &str, words: &mut Words) -> Result<Box<dyn Workload>> {
     }
     let output = if widen { DType::F32 } else { dtype };
     let product = Product {
+        beta,
         tf32,
         activation,
         ..Product::PLAIN
@@ -143,6 +145,11 @@ impl Case {
     fn leading(&self) -> [usize; 3] {
         let ([m, n, k], [a, b]) = (self.sizes, self.ops.map(Op::transposes));
         [if a { k } else { m }, if b { n } else { k }, m]
+    }
+
+    /// Pointers to α and β.
+    fn factors(&self) -> [*const u8; 2] {
+        [1, self.product.beta.re as i8].map(|value| scalar(value, self.dtype))
     }
 
     /// The batch strides of A, B and C.
@@ -179,7 +186,7 @@ impl Workload for Case {
         if self.gemv {
             Work::Bytes(batch * (m * k + m + k) * self.dtype.size() as f64)
         } else {
-            Work::Flops(batch * m * n * k * if self.dtype.is_complex() { 8.0 } else { 2.0 })
+            Work::products(batch * m * n * k, self.dtype)
         }
     }
 
@@ -222,7 +229,7 @@ impl Workload for Case {
         let ([m, n, k], [lda, ldb, ldc]) = (ints(self.sizes)?, ints(self.leading())?);
         let ([rows, columns], [batch, step]) = (ints(self.stored())?, ints([self.batch, 1])?);
         let [stride_a, stride_b, stride_c] = self.strides().map(|stride| stride as i64);
-        let (alpha, beta) = (one(self.dtype), zero());
+        let [alpha, beta] = self.factors();
         let (input, output) = (
             Cublas::data_type(self.dtype)?,
             Cublas::data_type(self.output)?,
@@ -238,8 +245,7 @@ impl Workload for Case {
                     batch, compute, algorithm
                 ) -> c_int)
             } else if self.gemv && !self.dtype.is_half() {
-                let letter = type_letter(self.dtype)?.to_ascii_uppercase();
-                bind!(peer.library, format!("cublas{letter}gemv_v2"), (
+                bind!(peer.library, Cublas::symbol(self.dtype, "gemv")?, (
                     handle, op_a, rows, columns, alpha, a, lda, b, step, beta, c, step
                 ) -> c_int)
             } else {
@@ -262,7 +268,7 @@ impl Workload for Case {
         // SAFETY: the types are those of clblast_c.h, and CLBlast checks the buffers' sizes.
         Ok(unsafe {
             with_scalar!(self.dtype, T => {
-                let [alpha, beta] = [Complex64::ONE, Complex64::ZERO].map(T::from_c64);
+                let [alpha, beta] = [Complex64::ONE, self.product.beta].map(T::from_c64);
                 if batch > 1 {
                     bind!(peer.library, symbol("gemmStridedBatched")?, (
                         order, op_a, op_b, m, n, k, alpha, a, offset, lda, stride_a,
@@ -286,10 +292,10 @@ impl Workload for Case {
 
     fn openblas(&self, peer: &OpenBlas, arrays: &[Address]) -> Result<Call> {
         let arrays = self.plain(arrays, self.dtype)?;
-        let (letter, [op_a, op_b]) = (type_letter(self.dtype)?, self.ops.map(OpenBlas::op));
+        let [op_a, op_b] = self.ops.map(OpenBlas::op);
         let ([m, n, k], [lda, ldb, ldc]) = (ints(self.sizes)?, ints(self.leading())?);
         let ([rows, columns], step) = (ints(self.stored())?, 1 as c_int);
-        let (alpha, beta) = (one(self.dtype), zero());
+        let [alpha, beta] = self.factors();
         let mut members = Vec::new();
         for member in 0..self.batch {
             let [a, b, c] = [0, 1, 2].map(|array| {
@@ -298,12 +304,12 @@ impl Workload for Case {
             // SAFETY: Fortran's BLAS takes everything by pointer, and the arrays have these sizes.
             members.push(unsafe {
                 if self.gemv {
-                    bind!(peer.library, format!("{letter}gemv_"), (
+                    bind!(peer.library, OpenBlas::symbol(self.dtype, "gemv")?, (
                         op_a, &raw const rows, &raw const columns, alpha, a, &raw const lda,
                         b, &raw const step, beta, c, &raw const step
                     ) -> ())
                 } else {
-                    bind!(peer.library, format!("{letter}gemm_"), (
+                    bind!(peer.library, OpenBlas::symbol(self.dtype, "gemm")?, (
                         op_a, op_b, &raw const m, &raw const n, &raw const k, alpha,
                         a, &raw const lda, b, &raw const ldb, beta, c, &raw const ldc
                     ) -> ())

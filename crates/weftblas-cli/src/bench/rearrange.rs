@@ -9,7 +9,7 @@ use weftblas_check::{
     with_scalar,
 };
 
-use super::peers::{Address, Call, Clblast, Cublas, OpenBlas, bind, ints, one, type_letter, zero};
+use super::peers::{Address, Call, Clblast, Cublas, OpenBlas, bind, ints, scalar, type_letter};
 use super::workload::{Argument, Family, Words, Work, Workload};
 use crate::npy::byte_count;
 
@@ -95,8 +95,11 @@ impl Workload for MatrixCopy {
     fn cublas(&self, peer: &Cublas, arrays: &[Address]) -> Result<Call> {
         let ([a, b], handle): ([Address; 2], _) = (arrays.try_into()?, peer.handle);
         let ([rows, cols], [lda, _]) = (ints(self.extents())?, ints(self.stored)?);
-        let ([op, as_stored], alpha, beta) =
-            ([self.op, Op::N].map(Cublas::op), one(self.dtype), zero());
+        let ([op, as_stored], alpha, beta) = (
+            [self.op, Op::N].map(Cublas::op),
+            scalar(1, self.dtype),
+            scalar(0, self.dtype),
+        );
         let name = format!(
             "cublas{}geam",
             type_letter(self.dtype)?.to_ascii_uppercase()
@@ -128,10 +131,10 @@ impl Workload for MatrixCopy {
     fn openblas(&self, peer: &OpenBlas, arrays: &[Address]) -> Result<Call> {
         let [a, b]: [Address; 2] = arrays.try_into()?;
         let ([m, n], [ldb, _]) = (ints(self.stored)?, ints(self.extents())?);
-        let (order, op, alpha) = (c"C".as_ptr(), OpenBlas::op(self.op), one(self.dtype));
+        let (order, op, alpha) = (c"C".as_ptr(), OpenBlas::op(self.op), scalar(1, self.dtype));
         // SAFETY: Fortran's BLAS takes everything by pointer, and the arrays have these sizes.
         Ok(unsafe {
-            bind!(peer.library, format!("{}omatcopy_", type_letter(self.dtype)?), (
+            bind!(peer.library, OpenBlas::symbol(self.dtype, "omatcopy")?, (
                 order, op, &raw const m, &raw const n, alpha, a, &raw const m, b, &raw const ldb
             ) -> ())
         })

@@ -220,7 +220,7 @@ impl Workload for Case {
         let (handle, [n, step]) = (peer.handle, ints([self.len, 1])?);
         let (x, y, result) = (arrays[0], arrays[self.inputs() - 1], arrays[self.inputs()]);
         let (letter, routine) = (self.real_letter()?, &self.routine);
-        let name = format!("cublas{}{routine}_v2", letter.to_ascii_uppercase());
+        let name = Cublas::symbol(self.dtype, routine)?;
         // `CUBLAS_POINTER_MODE_DEVICE` keeps it from waiting for the result; others need `_HOST`.
         let [on_host, on_device] = ints([0, 1])?;
         // SAFETY: the types are those of cublas_api.h, and the arrays have these lengths.

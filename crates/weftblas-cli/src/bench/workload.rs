@@ -1,7 +1,7 @@
 //! What the benchmark needs to know of a routine.
 
 use anyhow::{Context, Result, bail, ensure};
-use weftblas::{Complex64, DType, Stream};
+use weftblas::{Complex64, DType, Stream, Triangle};
 use weftblas_check::{Array, Failure, Layout, Op, Operand, Resident};
 
 use super::peers::{Address, Call, Clblast, Cublas, OpenBlas};
@@ -35,6 +35,13 @@ pub struct Family {
 pub enum Work {
     Flops(f64),
     Bytes(f64),
+}
+
+impl Work {
+    /// Of so many multiply-adds.
+    pub fn products(count: f64, dtype: DType) -> Self {
+        Self::Flops(count * if dtype.is_complex() { 8.0 } else { 2.0 })
+    }
 }
 
 /// One array of a call.
@@ -161,6 +168,19 @@ impl Words {
             .with_context(|| format!("{name} must be from 1 to 2^40, not {word:?}"))?;
         }
         Ok(sizes)
+    }
+
+    /// Reads `update`, which makes β 1, so that the output is read too.
+    pub fn beta(&mut self) -> Complex64 {
+        f64::from(self.flag("update")).into()
+    }
+
+    /// Reads `upper`, without which the triangle is the lower one.
+    pub fn triangle(&mut self) -> Triangle {
+        match self.flag("upper") {
+            true => Triangle::Upper,
+            false => Triangle::Lower,
+        }
     }
 
     /// Reads `batch N`, which may be left out.

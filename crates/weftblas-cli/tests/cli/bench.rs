@@ -9,7 +9,7 @@ fn peers_are_checked_timed_and_reported() {
     let folder = tempfile::tempdir().unwrap();
     let report = folder.path().join("bench.html");
     let chart = folder.path().join("bench.svg");
-    let cases = "--case|gemv f32 T 40 24|--case|GEMV f32 t 24 40";
+    let cases = "--case|gemv f32 T 40 24|--case|GEMV f32 t 24 40 update";
     let results = json(
         weft(&format!(
             "{BRIEF}|--against|openblas,clblast|{cases}|--report"

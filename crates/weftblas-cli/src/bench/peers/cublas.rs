@@ -8,7 +8,7 @@ use weftblas::DType;
 use weftblas_check::{Array, Op};
 
 use super::foreign::string;
-use super::{Address, Call, Library, Memory, Peer, bind};
+use super::{Address, Call, Library, Memory, Peer, bind, type_letter};
 use crate::bench::workload::Workload;
 
 /// `CUBLAS_DEFAULT_MATH`, which is IEEE f32, with `CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION`.
@@ -107,6 +107,12 @@ impl Cublas {
             ))
         };
         Ok(Memory { address, owner })
+    }
+
+    /// A routine's symbol, such as `cublasSgemv_v2`.
+    pub fn symbol(dtype: DType, routine: &str) -> Result<String> {
+        let letter = type_letter(dtype)?.to_ascii_uppercase();
+        Ok(format!("cublas{letter}{routine}_v2"))
     }
 
     /// A `cublasOperation_t`.

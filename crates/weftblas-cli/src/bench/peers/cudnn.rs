@@ -9,7 +9,7 @@ use weftblas::DType;
 use weftblas_check::Window;
 
 use super::cublas::Release;
-use super::{Address, Call, Cublas, Library, Peer, bind, ints, one, zero};
+use super::{Address, Call, Cublas, Library, Peer, bind, ints, scalar};
 
 const NCHW: c_int = 0;
 const CROSS_CORRELATION: c_int = 1;
@@ -48,7 +48,8 @@ pub fn convolution(
     } else {
         (FMA_MATH, ALGORITHMS)
     };
-    let ([batch, channels, filters], alpha, beta) = (ints(counts)?, one(dtype), zero());
+    let ([batch, channels, filters], alpha, beta) =
+        (ints(counts)?, scalar(1, dtype), scalar(0, dtype));
     let ([height, width], [rows, cols], [down, across]) = (
         ints(window.image)?,
         ints(window.filter)?,

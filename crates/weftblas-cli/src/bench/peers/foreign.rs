@@ -93,19 +93,22 @@ pub fn type_letter(dtype: DType) -> Result<char> {
 #[repr(C, align(16))]
 struct Constant<T>([T; 2]);
 
-/// A pointer to the scalar 0, in any type.
-pub fn zero() -> *const u8 {
-    static ZERO: Constant<f64> = Constant([0.0; 2]);
-    (&raw const ZERO).cast()
-}
-
-/// A pointer to the scalar 1, in the type that `dtype` accumulates in.
-pub fn one(dtype: DType) -> *const u8 {
-    static SINGLE: Constant<f32> = Constant([1.0, 0.0]);
-    static DOUBLE: Constant<f64> = Constant([1.0, 0.0]);
-    match dtype {
-        DType::F64 | DType::C64 => (&raw const DOUBLE).cast(),
-        _ => (&raw const SINGLE).cast(),
+/// A lasting pointer to -1, 0 or 1, in the type that `dtype` accumulates in.
+pub fn scalar(value: i8, dtype: DType) -> *const u8 {
+    static SINGLE: [Constant<f32>; 3] = [
+        Constant([-1.0, 0.0]),
+        Constant([0.0; 2]),
+        Constant([1.0, 0.0]),
+    ];
+    static DOUBLE: [Constant<f64>; 3] = [
+        Constant([-1.0, 0.0]),
+        Constant([0.0; 2]),
+        Constant([1.0, 0.0]),
+    ];
+    let place = (value + 1) as usize;
+    match dtype.is_double() {
+        true => (&raw const DOUBLE[place]).cast(),
+        false => (&raw const SINGLE[place]).cast(),
     }
 }
 

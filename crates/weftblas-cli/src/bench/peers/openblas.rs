@@ -9,7 +9,7 @@ use weftblas::DType;
 use weftblas_check::{Array, Op};
 
 use super::foreign::string;
-use super::{Address, Call, Library, Memory, Peer};
+use super::{Address, Call, Library, Memory, Peer, type_letter};
 use crate::bench::workload::Workload;
 
 /// Its threads spin for 2²⁸ cycles after a call, on the cores that a CPU device needs.
@@ -30,6 +30,11 @@ impl OpenBlas {
             )?())
         };
         Ok(Self { library, version })
+    }
+
+    /// A routine's symbol, such as `sgemv_`.
+    pub fn symbol(dtype: DType, routine: &str) -> Result<String> {
+        Ok(format!("{}{routine}_", type_letter(dtype)?))
     }
 
     /// Fortran's `TRANS`.
