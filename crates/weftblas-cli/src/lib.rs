@@ -99,7 +99,7 @@ static ARGUMENTS: OnceLock<Vec<OsString>> = OnceLock::new();
 
 /// A command that starts this program again with the same arguments.
 fn same_command() -> Result<std::process::Command> {
-    let mut command = weftblas::internals::own_command()?;
+    let mut command = weftblas::internals::child::own_command()?;
     command.args(ARGUMENTS.get().into_iter().flatten());
     Ok(command)
 }

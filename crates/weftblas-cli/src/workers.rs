@@ -1,12 +1,7 @@
 //! Runs numbered tasks in copies of this process.
-//!
-//! Some OpenCL compilers build one program at a time in a process, and a faulty kernel can crash,
-//! hang or poison the process that launched it. Children get round both.
 
-use std::io::{self, BufRead, BufReader, Write};
 use std::num::NonZero;
 use std::ops::Range;
-use std::process::{self, Child, ChildStdin, Stdio};
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::thread;
@@ -14,9 +9,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 use serde::{Deserialize, Serialize};
-
-/// Starts a reply, because drivers also write to standard output.
-const REPLY: &str = "weft-reply ";
+use weftblas::internals::child::{Child, Message, reply, requests};
 
 /// Options of the commands that use child processes.
 #[derive(clap::Args)]
@@ -88,71 +81,35 @@ impl Workers {
             Some(worker) => worker,
             None => worker.insert(Worker::spawn().context("cannot start a child process")?),
         };
-        // A failed write means that the child has died, which the missing reply reports.
-        let _ = writeln!(worker.requests, "{task}");
+        worker.child.ask(&task, &[]);
         match worker.replies.recv_timeout(self.timeout) {
-            Ok(reply) => Ok(serde_json::from_str(&reply)?),
+            Ok(Some((outcome, _))) => Ok(outcome),
             Err(RecvTimeoutError::Timeout) => {
                 bail!("no result in {}", humantime::format_duration(self.timeout))
             }
-            Err(RecvTimeoutError::Disconnected) => {
-                bail!("the process died ({})", worker.child.wait()?)
-            }
+            _ => bail!("the process died ({})", worker.child.end()?),
         }
     }
 }
 
 struct Worker {
     child: Child,
-    requests: ChildStdin,
-    replies: Receiver<String>,
+    replies: Receiver<Option<Message<Outcome>>>,
 }
 
 impl Worker {
     fn spawn() -> Result<Self> {
-        let mut child = crate::same_command()?
-            .arg("--worker")
-            .stdin(Stdio::piped())
-            .stdout(Stdio::piped())
-            .spawn()?;
-        let requests = child.stdin.take().context("no pipe to the child")?;
-        let output = child.stdout.take().context("no pipe from the child")?;
         let (sender, replies) = mpsc::channel();
-        thread::spawn(move || {
-            for line in BufReader::new(output).lines().map_while(Result::ok) {
-                if let Some((_, reply)) = line.split_once(REPLY) {
-                    let _ = sender.send(reply.to_owned());
-                }
-            }
-        });
-        Ok(Self {
-            child,
-            requests,
-            replies,
-        })
-    }
-}
-
-impl Drop for Worker {
-    fn drop(&mut self) {
-        let _ = self.child.kill();
-        let _ = self.child.wait();
+        let forward = move |_, reply| drop(sender.send(reply));
+        let child = Child::spawn(crate::same_command()?.arg("--worker"), forward)?;
+        Ok(Self { child, replies })
     }
 }
 
 /// The child's side: runs the tasks that the parent asks for.
 pub fn serve(mut run: impl FnMut(usize) -> Outcome) -> Result<()> {
-    let (sender, tasks) = mpsc::channel();
-    // Its own thread sees the parent go even while a kernel hangs.
-    thread::spawn(move || {
-        for line in io::stdin().lines().map_while(Result::ok) {
-            let _ = sender.send(line);
-        }
-        process::exit(0);
-    });
-    for task in tasks {
-        let outcome = serde_json::to_string(&run(task.parse()?))?;
-        writeln!(io::stdout(), "{REPLY}{outcome}")?;
+    for (task, _) in requests() {
+        reply(&run(task), &[]);
     }
     Ok(())
 }

@@ -144,6 +144,7 @@ impl Lane {
     }
 
     /// [`start`](Self::start) with no guard, for bindings. A round still open is abandoned.
+    #[doc(hidden)]
     pub fn begin(&mut self) {
         if self.started.is_some() {
             self.abandon();
@@ -159,6 +160,7 @@ impl Lane {
     }
 
     /// Ends the open round, which did `work`: see [`Round::set_work`].
+    #[doc(hidden)]
     pub fn end(&mut self, work: f64) {
         let Some(started) = self.started.take() else {
             return;
@@ -175,12 +177,14 @@ impl Lane {
     }
 
     /// Ends the open round without counting it.
+    #[doc(hidden)]
     pub fn abandon(&mut self) {
         self.started = None;
         self.pacer.leave_gate(&mut self.pacer.state(), self.id);
     }
 
     /// [`Round::phase`], for a round opened with [`begin`](Self::begin).
+    #[doc(hidden)]
     pub fn phase(&mut self, phase: usize) {
         let Shared {
             clock, gate_opened, ..

@@ -4,6 +4,9 @@
 //! points and learns from their times; the caller builds and runs them however it likes.
 //! [`timing`] turns noisy clocks into decisions.
 //!
+//! This crate serves `weftblas` and may change in any release. The stable way to use it is
+//! `weftblas::tune::KernelTuner`.
+//!
 //! ```
 //! use weftblas_search::{Search, Space};
 //!

@@ -89,6 +89,7 @@ impl std::fmt::Display for Error {
 
 impl std::error::Error for Error {}
 
+#[doc(hidden)]
 impl From<weftblas_cl::Error> for Error {
     fn from(error: weftblas_cl::Error) -> Self {
         let (kind, advice) = match error {

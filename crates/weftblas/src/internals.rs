@@ -1,13 +1,18 @@
 //! What this workspace's own tools need. Not part of the stable API.
 
+pub use crate::child::set_launcher;
 pub use crate::device::{select, unregistered_driver_advice};
 pub use crate::family::gemm::{program_texts as gemm_program_texts, tile_of as gemm_tile};
 pub use crate::family::{Config, FAMILIES, Family, Kernel, Key, Param, family};
 pub use crate::home::{Keep, digest, publish};
 pub use crate::probe::Feature;
 pub use crate::stream::{Control, Force};
-pub use crate::tune::launcher::{own_command, set_launcher};
 use crate::{Device, Result, Stream};
+
+/// Worker processes.
+pub mod child {
+    pub use crate::child::{Child, Message, own_command, reply, requests};
+}
 
 /// The tuning database.
 pub mod db {

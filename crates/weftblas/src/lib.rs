@@ -15,9 +15,13 @@
 //! assert_eq!(stream.download(&c)?, [14.0, 32.0, 32.0, 77.0]);
 //! # Ok::<(), weftblas::Error>(())
 //! ```
+//!
+//! What this documentation shows is stable. Items hidden from it, the wording of errors and logs,
+//! and the names and parameters of kernels may change in any release.
 
 mod buffer;
 mod cache;
+mod child;
 mod convolution;
 mod db;
 mod device;
@@ -40,10 +44,18 @@ mod view;
 pub mod internals;
 pub mod tune;
 
+/// Staggering the rounds of threads that share a device: start at [`Pacer`](interleave::Pacer).
+pub mod interleave {
+    pub use weftblas_interleave::{
+        Interleave, InvalidInterleave, Lane, Pacer, Round, RunError, Runner, Setup, Statistics,
+        Summary, search,
+    };
+}
+
 pub use half::{bf16, f16};
 pub use num_complex::{Complex32, Complex64};
 pub use weftblas_cl::{DeviceInfo, DeviceKind, RawHandle};
-pub use weftblas_interleave::{self as interleave, Interleave};
+pub use weftblas_interleave::Interleave;
 
 pub use buffer::Buffer;
 pub use convolution::Convolution;
@@ -54,8 +66,7 @@ pub use host::{
     Host, HostGemmOptions, HostMatrix, HostMut, HostRef, HostSymmetric, HostTriangular,
 };
 pub use index_buffer::IndexBuffer;
-pub use routine::{Activation, GemmMember, GemmOptions};
-pub use routine::{Extreme, Reduction};
+pub use routine::{Activation, Extras, Extreme, GemmMember, GemmOptions, Reduction};
 pub use scalar::{DType, Scalar};
 pub use stream::Stream;
 pub use view::{Banded, Operator, Symmetric, Triangle, Triangular};

@@ -7,60 +7,12 @@ use super::region::Region;
 use super::tiling::Sizes;
 use super::{Host, HostMut, HostRef};
 use crate::error::{Error, ErrorKind, Result};
-use crate::routine::{Activation, Product};
+use crate::routine::{Activation, Extras, Product};
 use crate::scalar::{DType, Scalar};
 use crate::view::{Layout, View, ranges};
 
-/// Extras for [`Host::gemm_with`], as [`GemmOptions`](crate::GemmOptions) are for a stream.
-#[derive(Clone, Copy, Debug)]
-pub struct HostGemmOptions<'a, T> {
-    bias: Option<&'a [T]>,
-    bias_is_row: bool,
-    activation: Option<Activation>,
-    tf32: bool,
-}
-
-impl<T> Default for HostGemmOptions<'_, T> {
-    fn default() -> Self {
-        Self {
-            bias: None,
-            bias_is_row: false,
-            activation: None,
-            tf32: false,
-        }
-    }
-}
-
-impl<'a, T: Scalar> HostGemmOptions<'a, T> {
-    /// No extras.
-    pub fn new() -> Self {
-        Self::default()
-    }
-
-    /// Adds `bias[i]` to every element of row i.
-    pub fn bias_per_row(mut self, bias: &'a [T]) -> Self {
-        (self.bias, self.bias_is_row) = (Some(bias), false);
-        self
-    }
-
-    /// Adds `bias[j]` to every element of column j.
-    pub fn bias_per_col(mut self, bias: &'a [T]) -> Self {
-        (self.bias, self.bias_is_row) = (Some(bias), true);
-        self
-    }
-
-    /// Applies a function after the bias. Only for real types.
-    pub fn activation(mut self, activation: Activation) -> Self {
-        self.activation = Some(activation);
-        self
-    }
-
-    /// Lets matrix units run an `f32` product on inputs cut to 10 fraction bits.
-    pub fn allow_tf32(mut self, tf32: bool) -> Self {
-        self.tf32 = tf32;
-        self
-    }
-}
+/// Extras for [`Host::gemm_with`], whose output has elements of type `T`.
+pub type HostGemmOptions<'a, T> = Extras<&'a [T]>;
 
 impl Host {
     /// C ← α·A·B + β·C, as [`Stream::gemm`](crate::Stream::gemm).

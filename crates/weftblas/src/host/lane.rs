@@ -76,8 +76,10 @@ impl<'l, 'a> Tile<'l, 'a> {
         let (region, _) = (job.output().block(self.rows.clone(), self.cols.clone())).staged();
         let place = self.place(0, dtype);
         self.wrote.store(true, Relaxed);
+        #[expect(unsafe_code, reason = "the one place that writes the caller's memory")]
         // SAFETY: the job has its output to itself, tiles are disjoint, and each goes to one lane.
-        unsafe { self.lane.staging.download(&self.lane.stream, place, region) }
+        let keep = |first, bytes: &mut [u8]| unsafe { region.scatter(first, bytes) };
+        (self.lane.staging).download(&self.lane.stream, place, region, keep)
     }
 
     /// Runs `compute` on two blocks of the inputs, and waits for the device.

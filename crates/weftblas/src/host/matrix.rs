@@ -101,16 +101,15 @@ impl<'a, T: Scalar> HostRef<'a, T> {
         strides: [isize; 2],
     ) -> Result<Self> {
         // Only the sizes are checked: where the elements lie is the caller's promise.
-        if let Err(error) = layout_of(0, extents, strides).within(usize::MAX)
+        let layout = layout_of(0, extents, strides);
+        if let Err(error) = layout.within(usize::MAX)
             && error.kind() == ErrorKind::Overflow
         {
             return Err(error);
         }
         let origin = origin.cast_mut().cast();
         // SAFETY: the caller's promise.
-        Ok(Self::of(unsafe {
-            Region::new(origin, T::DTYPE, extents, strides)
-        }))
+        Ok(Self::of(unsafe { Region::new(origin, T::DTYPE, layout) }))
     }
 
     /// The complex conjugate; a real matrix is its own.

@@ -1,18 +1,25 @@
 //! Level-3 routines on host memory, streamed through the device in tiles.
 
+#![deny(unsafe_code)]
+
 mod blocks;
-#[cfg(any(feature = "ndarray", feature = "faer"))]
-mod convert;
 mod gemm;
 mod lane;
-mod matrix;
-mod region;
 mod staging;
 mod station;
 mod structured;
 mod symmetric;
 mod tiling;
 mod triangular;
+
+// The boundary with the caller's memory: two modules take its pointers, and `region` follows them.
+#[cfg(any(feature = "ndarray", feature = "faer"))]
+#[expect(unsafe_code)]
+mod convert;
+#[expect(unsafe_code)]
+mod matrix;
+#[expect(unsafe_code)]
+mod region;
 
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 

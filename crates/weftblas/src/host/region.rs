@@ -36,11 +36,8 @@ pub(super) struct Half {
 pub(super) struct Region<'a> {
     origin: *mut u8,
     pub dtype: DType,
-    rows: usize,
-    cols: usize,
-    row_stride: isize,
-    col_stride: isize,
-    pub conjugate: bool,
+    /// Its offset is 0: `origin` is element (0, 0).
+    layout: Layout,
     half: Option<Half>,
     memory: PhantomData<&'a ()>,
 }
@@ -52,28 +49,19 @@ unsafe impl Sync for Region<'_> {}
 
 impl Region<'_> {
     /// # Safety
-    /// Each element at `origin` + i·strides[0] + j·strides[1] that is read stays readable for `'a`.
-    pub unsafe fn new(
-        origin: *mut u8,
-        dtype: DType,
-        [rows, cols]: [usize; 2],
-        [row_stride, col_stride]: [isize; 2],
-    ) -> Self {
+    /// Each element at `origin` + i·row_stride + j·col_stride that is read stays readable for `'a`.
+    pub unsafe fn new(origin: *mut u8, dtype: DType, layout: Layout) -> Self {
         Self {
             origin,
             dtype,
-            rows,
-            cols,
-            row_stride,
-            col_stride,
-            conjugate: false,
+            layout,
             half: None,
             memory: PhantomData,
         }
     }
 
     pub fn extents(&self) -> [usize; 2] {
-        [self.rows, self.cols]
+        [self.layout.rows, self.layout.cols]
     }
 
     pub fn half(&self) -> Option<Half> {
@@ -87,7 +75,7 @@ impl Region<'_> {
 
     /// One triangle of this square matrix.
     pub fn triangle(self, triangle: Triangle) -> Self {
-        assert_eq!(self.rows, self.cols);
+        assert_eq!(self.layout.rows, self.layout.cols);
         let half = Some(Half {
             triangle,
             structure: Structure::Plain,
@@ -98,10 +86,7 @@ impl Region<'_> {
 
     pub fn transpose(self) -> Self {
         Self {
-            rows: self.cols,
-            cols: self.rows,
-            row_stride: self.col_stride,
-            col_stride: self.row_stride,
+            layout: self.layout.transpose(),
             half: self.half.map(|half| Half {
                 triangle: half.triangle.opposite(),
                 skew: -half.skew,
@@ -111,11 +96,9 @@ impl Region<'_> {
         }
     }
 
-    pub fn conjugated(self) -> Self {
-        Self {
-            conjugate: self.dtype.is_complex() && !self.conjugate,
-            ..self
-        }
+    pub fn conjugated(mut self) -> Self {
+        self.layout.conjugate ^= self.dtype.is_complex();
+        self
     }
 
     /// Whether any of these rows and columns is stored.
@@ -126,12 +109,15 @@ impl Region<'_> {
 
     /// Some of its rows and columns. A block that misses the diagonal is a plain matrix.
     pub fn block(self, rows: Range<usize>, cols: Range<usize>) -> Self {
-        assert!(rows.end <= self.rows && cols.end <= self.cols);
+        assert!(rows.end <= self.layout.rows && cols.end <= self.layout.cols);
         let (top, left) = (rows.start as isize, cols.start as isize);
         let plain = Self {
             origin: self.address(top, left),
-            rows: rows.len(),
-            cols: cols.len(),
+            layout: Layout {
+                rows: rows.len(),
+                cols: cols.len(),
+                ..self.layout
+            },
             half: None,
             ..self
         };
@@ -154,8 +140,11 @@ impl Region<'_> {
     fn mirror(self, skew: isize) -> Self {
         Self {
             origin: self.address(-skew, skew),
-            row_stride: self.col_stride,
-            col_stride: self.row_stride,
+            layout: Layout {
+                row_stride: self.layout.col_stride,
+                col_stride: self.layout.row_stride,
+                ..self.layout
+            },
             ..self
         }
     }
@@ -163,23 +152,20 @@ impl Region<'_> {
     /// What is staged for it, column by column: itself or its transpose, whichever has the closer
     /// rows, and with no conjugation. Also how the device finds the original there.
     pub fn staged(self) -> (Self, Layout) {
-        let by_rows = self.rows == 1
-            || (self.cols > 1 && self.col_stride.unsigned_abs() < self.row_stride.unsigned_abs());
-        let staged = Self {
-            conjugate: false,
-            ..if by_rows { self.transpose() } else { self }
-        };
+        let by_rows = self.layout.rows == 1 || self.layout.is_row_major();
+        let mut staged = if by_rows { self.transpose() } else { self };
+        let [rows, cols] = staged.extents();
         let layout = Layout {
-            col_stride: pitch(staged.rows) as isize,
-            conjugate: self.conjugate,
-            ..Layout::dense(staged.rows, staged.cols)
+            col_stride: pitch(rows) as isize,
+            conjugate: std::mem::take(&mut staged.layout.conjugate),
+            ..Layout::dense(rows, cols)
         };
         (staged, if by_rows { layout.transpose() } else { layout })
     }
 
     /// Elements in its staged form, padding included.
     pub fn staged_len(&self) -> usize {
-        pitch(self.rows) * self.cols
+        pitch(self.layout.rows) * self.layout.cols
     }
 
     /// Fills `staging` with its staged form from element `first` on. What is not stored is not
@@ -219,7 +205,7 @@ impl Region<'_> {
             let from = run[(stored.start - rows.start) * size..].as_ptr();
             let to = self.address(stored.start as isize, col as isize);
             // SAFETY: both sides have the stored rows; the rest is the caller's promise.
-            unsafe { copy(size, (from, 1), (to, self.row_stride), stored.len()) };
+            unsafe { copy(size, (from, 1), (to, self.layout.row_stride), stored.len()) };
         });
     }
 
@@ -230,11 +216,11 @@ impl Region<'_> {
         staging: &mut [u8],
         mut visit: impl FnMut(usize, Range<usize>, &mut [u8]),
     ) {
-        let (size, pitch) = (self.dtype.size(), pitch(self.rows));
+        let (size, pitch) = (self.dtype.size(), pitch(self.layout.rows));
         let held = first..first + staging.len() / size;
-        for col in first / pitch..held.end.div_ceil(pitch).min(self.cols) {
+        for col in first / pitch..held.end.div_ceil(pitch).min(self.layout.cols) {
             let top = col * pitch;
-            let run = common(&(top..top + self.rows), &held);
+            let run = common(&(top..top + self.layout.rows), &held);
             if !run.is_empty() {
                 let bytes = (run.start - first) * size..(run.end - first) * size;
                 visit(col, run.start - top..run.end - top, &mut staging[bytes]);
@@ -246,11 +232,11 @@ impl Region<'_> {
         let size = self.dtype.size();
         assert_eq!(to.len(), rows.len() * size);
         let from = (
-            self.address(rows.start as isize, col as isize),
-            self.row_stride,
+            self.address(rows.start as isize, col as isize).cast_const(),
+            self.layout.row_stride,
         );
         // SAFETY: callers ask for stored elements, which are readable, and `to` has room for them.
-        unsafe { copy(size, (from.0, from.1), (to.as_mut_ptr(), 1), rows.len()) };
+        unsafe { copy(size, from, (to.as_mut_ptr(), 1), rows.len()) };
     }
 
     fn make_diagonal_real(&self, col: usize, rows: &Range<usize>, run: &mut [u8]) {
@@ -267,21 +253,21 @@ impl Region<'_> {
 
     fn stored_rows(&self, col: usize) -> Range<usize> {
         let Some(half) = self.half else {
-            return 0..self.rows;
+            return 0..self.layout.rows;
         };
         let diagonal = col as isize - half.skew;
         let unread = isize::from(half.structure == Structure::UnitDiagonal);
-        let row = |row: isize| row.clamp(0, self.rows as isize) as usize;
+        let row = |row: isize| row.clamp(0, self.layout.rows as isize) as usize;
         match half.triangle {
-            Triangle::Lower => row(diagonal + unread)..self.rows,
+            Triangle::Lower => row(diagonal + unread)..self.layout.rows,
             Triangle::Upper => 0..row(diagonal + 1 - unread),
         }
     }
 
     /// The stride of an axis with one element may be anything, hence the wrapping.
     fn address(&self, row: isize, col: isize) -> *mut u8 {
-        let index =
-            (row.wrapping_mul(self.row_stride)).wrapping_add(col.wrapping_mul(self.col_stride));
+        let index = (row.wrapping_mul(self.layout.row_stride))
+            .wrapping_add(col.wrapping_mul(self.layout.col_stride));
         (self.origin).wrapping_offset(index.wrapping_mul(self.dtype.size() as isize))
     }
 }

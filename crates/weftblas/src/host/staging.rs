@@ -73,13 +73,13 @@ impl Staging {
         stream.finish()
     }
 
-    /// # Safety
-    /// As [`Region::scatter`].
-    pub unsafe fn download(
+    /// Hands `keep` each part of the region's staged form, with the index of its first element.
+    pub fn download(
         &mut self,
         stream: &Stream,
         from: Place<'_>,
         region: Region<'_>,
+        mut keep: impl FnMut(usize, &mut [u8]),
     ) -> Result<()> {
         let size = from.dtype.size();
         let elements = self.chunks[0].capacity() / size;
@@ -103,8 +103,7 @@ impl Staging {
                 narrow(region.dtype, bytemuck::cast_slice(bytes), &mut self.halves);
                 bytes = bytemuck::cast_slice_mut(&mut self.halves);
             }
-            // SAFETY: the caller's promise.
-            unsafe { region.scatter(part.start, bytes) };
+            keep(part.start, bytes);
         }
         Ok(())
     }

@@ -3,81 +3,12 @@
 use num_complex::Complex64;
 use weftblas_cl::Memory;
 
+use super::{Activation, GemmOptions};
 use crate::error::{Error, ErrorKind, Result};
 use crate::family::gemm::{self, Epilogue, Form, Problem};
 use crate::scalar::{DType, Scalar};
 use crate::stream::Stream;
-use crate::view::{MatMut, MatRef, Pattern, Structured, VecRef, View};
-
-/// A function applied to each element of a product as it is written.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Activation {
-    /// max(x, 0). NaN stays NaN.
-    Relu = 1,
-    /// x·Φ(x), with the normal distribution's Φ from the error function, not from tanh.
-    Gelu = 2,
-}
-
-/// Extras for [`Stream::gemm_with`], whose output has elements of type `T`.
-#[derive(Clone, Copy, Debug)]
-pub struct GemmOptions<'a, T> {
-    bias: Option<MatRef<'a, T>>,
-    bias_is_row: bool,
-    activation: Option<Activation>,
-    tf32: bool,
-}
-
-impl<T> Default for GemmOptions<'_, T> {
-    fn default() -> Self {
-        Self {
-            bias: None,
-            bias_is_row: false,
-            activation: None,
-            tf32: false,
-        }
-    }
-}
-
-impl<'a, T: Scalar> GemmOptions<'a, T> {
-    /// No extras.
-    pub fn new() -> Self {
-        Self::default()
-    }
-
-    /// Adds `bias[i]` to every element of row i.
-    pub fn bias_per_row(self, bias: VecRef<'a, T>) -> Self {
-        Self {
-            bias: Some(bias.as_column()),
-            bias_is_row: false,
-            ..self
-        }
-    }
-
-    /// Adds `bias[j]` to every element of column j.
-    pub fn bias_per_col(self, bias: VecRef<'a, T>) -> Self {
-        Self {
-            bias: Some(bias.as_column()),
-            bias_is_row: true,
-            ..self
-        }
-    }
-
-    /// Applies a function after the bias. Only for real types.
-    pub fn activation(self, activation: Activation) -> Self {
-        Self {
-            activation: Some(activation),
-            ..self
-        }
-    }
-
-    /// Lets an `f32` product cut its inputs to 10 fraction bits, where matrix units then run it.
-    ///
-    /// Sums stay `f32`. Other types and other devices are not affected.
-    pub fn allow_tf32(self, tf32: bool) -> Self {
-        Self { tf32, ..self }
-    }
-}
+use crate::view::{MatMut, MatRef, Pattern, Structured, View};
 
 impl Stream {
     /// C ← α·A·B + β·C, once for each member of C's batch.
@@ -123,7 +54,7 @@ impl Stream {
     ) -> Result<()> {
         let bias = options
             .bias
-            .map(|bias| spread_bias(bias.view, options.bias_is_row, &c.view))
+            .map(|bias| spread_bias(bias.as_column().view, options.bias_is_row, &c.view))
             .transpose()?;
         let tf32 = options.tf32 && T::DTYPE == DType::F32;
         self.product(Product {

@@ -4,6 +4,7 @@
 //! the trivial exits, and hands a canonical problem to a family.
 
 mod conv;
+mod extras;
 mod gemm;
 mod gemm_listed;
 mod level3;
@@ -15,7 +16,7 @@ mod reduce;
 mod rotation;
 mod trsv;
 
-pub use gemm::{Activation, GemmOptions};
+pub use extras::{Activation, Extras, GemmOptions};
 pub(crate) use gemm::{Product, check_product};
 pub use gemm_listed::GemmMember;
 pub(crate) use reduce::Request;

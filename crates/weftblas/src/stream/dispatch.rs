@@ -78,6 +78,7 @@ impl Stream {
     /// Routines that have no such kernel are not affected. A call that it cannot serve on this
     /// device fails with [`ErrorKind::Unsupported`]. `weft devices` lists the names, which may
     /// change from one release to the next.
+    #[doc(hidden)]
     pub fn force_kernel(&mut self, name: Option<&str>) -> Result<()> {
         let kernels = || FAMILIES.iter().flat_map(|family| family.kernels());
         let find = |name: &str| {

@@ -45,6 +45,7 @@ impl Failure {
     }
 }
 
+#[doc(hidden)]
 impl From<Error> for Failure {
     fn from(error: Error) -> Self {
         Self::new(

@@ -6,9 +6,9 @@
 pub(crate) mod blas;
 mod custom;
 mod failure;
-pub(crate) mod launcher;
 mod pool;
 mod protocol;
+mod timing;
 mod worker;
 
 pub use custom::{Candidate, Grid, KernelTuner, Outputs, Trial, Tuned};

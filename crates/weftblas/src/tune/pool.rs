@@ -1,15 +1,15 @@
 //! Worker processes: starting them, timing them out, and leaving none behind.
 
-use std::io::BufReader;
 use std::path::PathBuf;
-use std::process::{Child, Command, Stdio};
+use std::process::{Command, Stdio};
 use std::sync::mpsc::{self, Receiver, Sender};
 use std::time::{Duration, Instant};
 
 use weftblas_cl::{DeviceId, DeviceKind};
 
-use super::protocol::{self, Answer, Reply, Request, WORKER_VARIABLE};
+use super::protocol::{Answer, Reply, Request, WORKER_VARIABLE};
 use super::{Failure, FailureKind};
+use crate::child::{Child, Message, own_command};
 use crate::device::Device;
 use crate::error::{Error, ErrorKind, Result};
 
@@ -21,18 +21,11 @@ const START_ALLOWANCE: Duration = Duration::from_secs(30);
 const MAX_BUILDERS: usize = 64;
 
 /// A process's id, and its message; `None` when its pipe closes.
-type Message = (u32, Option<(Reply, Vec<u8>)>);
+type Heard = (u32, Option<Message<Reply>>);
 
 struct Process {
     child: Child,
     started: bool,
-}
-
-impl Drop for Process {
-    fn drop(&mut self) {
-        let _ = self.child.kill();
-        let _ = self.child.wait();
-    }
 }
 
 struct Running<Job> {
@@ -77,8 +70,8 @@ pub struct Pool<Job> {
     /// Whether kernels and compilers compete for the same cores.
     shares_cores: bool,
     slots: Vec<Slot<Job>>,
-    sender: Sender<Message>,
-    messages: Receiver<Message>,
+    sender: Sender<Heard>,
+    messages: Receiver<Heard>,
 }
 
 fn trouble(cause: impl std::fmt::Display) -> Error {
@@ -179,7 +172,7 @@ impl<Job> Pool<Job> {
         }
         let mut command = match &self.program {
             Some(program) => Command::new(program),
-            None => super::launcher::own_command().map_err(trouble)?,
+            None => own_command().map_err(trouble)?,
         };
         command
             .env(WORKER_VARIABLE, self.device_index.to_string())
@@ -194,27 +187,12 @@ impl<Job> Pool<Job> {
         } else {
             Stdio::null()
         };
-        let mut child = command
-            .stdin(Stdio::piped())
-            .stdout(Stdio::piped())
-            .stderr(errors)
-            .spawn()
-            .map_err(trouble)?;
-        let (id, output, sender) = (child.id(), child.stdout.take(), self.sender.clone());
+        let sender = self.sender.clone();
+        let forward = move |id, message| drop(sender.send((id, message)));
         self.slots[slot].process = Some(Process {
-            child,
+            child: Child::spawn(command.stderr(errors), forward).map_err(trouble)?,
             started: false,
         });
-        let mut output = BufReader::new(output.ok_or_else(|| trouble("it has no pipe"))?);
-        let forward = move || {
-            while let Some(reply) = protocol::receive(&mut output) {
-                let _ = sender.send((id, Some(reply)));
-            }
-            let _ = sender.send((id, None));
-        };
-        std::thread::Builder::new()
-            .spawn(forward)
-            .map_err(trouble)?;
         Ok(true)
     }
 
@@ -229,13 +207,8 @@ impl<Job> Pool<Job> {
     ) -> Result<()> {
         self.revive(slot)?;
         let (slot, since) = (&mut self.slots[slot], Instant::now());
-        if let Some(input) = slot
-            .process
-            .as_mut()
-            .and_then(|process| process.child.stdin.as_mut())
-        {
-            // If the worker has died, its closed pipe will say so.
-            let _ = protocol::send(input, request, payload);
+        if let Some(process) = &mut slot.process {
+            process.child.ask(request, payload);
         }
         slot.running = Some(Running {
             job,
@@ -313,12 +286,12 @@ impl<Job> Drop for Pool<Job> {
             .iter_mut()
             .filter_map(|slot| slot.process.as_mut())
         {
-            let _ = process.child.kill();
+            process.child.kill();
         }
     }
 }
 
-fn hear<Job>(slot: &mut Slot<Job>, message: Option<(Reply, Vec<u8>)>) -> Result<Option<Done<Job>>> {
+fn hear<Job>(slot: &mut Slot<Job>, message: Option<Message<Reply>>) -> Result<Option<Done<Job>>> {
     let Some(process) = &mut slot.process else {
         return Ok(None);
     };
@@ -337,8 +310,7 @@ fn hear<Job>(slot: &mut Slot<Job>, message: Option<(Reply, Vec<u8>)>) -> Result<
             Err(failure)
         }
         None => {
-            let _ = process.child.kill();
-            let status = process.child.wait().map_err(trouble)?;
+            let status = process.child.end().map_err(trouble)?;
             if !process.started && status.code().is_some() {
                 return Err(trouble(format!(
                     "it ended ({status}); does `main` begin with `weftblas::tune::serve_if_worker()`?"

@@ -1,17 +1,11 @@
-//! What the tuner and its workers say to each other over pipes.
+//! What the tuner and its workers say to each other.
 
-use std::io::{self, BufRead, Write};
-
-use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::{Failure, blas, custom};
 
 /// Set in a worker's environment, to the index of its device.
 pub const WORKER_VARIABLE: &str = "WEFT_TUNE_WORKER";
-
-/// Starts each message, since drivers and kernels may print to the same pipe.
-const MARK: &[u8] = b"\x01weft\x01";
 
 #[derive(Serialize, Deserialize)]
 pub enum Request {
@@ -37,32 +31,4 @@ pub struct Answer {
     /// Travels after the message, as raw bytes.
     #[serde(skip)]
     pub payload: Vec<u8>,
-}
-
-/// Sends a line of JSON, then `payload`.
-pub fn send(pipe: &mut impl Write, message: &impl Serialize, payload: &[u8]) -> io::Result<()> {
-    let mut line = MARK.to_vec();
-    serde_json::to_writer(&mut line, &(message, payload.len()))?;
-    line.push(b'\n');
-    pipe.write_all(&line)?;
-    pipe.write_all(payload)?;
-    pipe.flush()
-}
-
-/// The next message with its payload, or `None` once the other side has gone.
-pub fn receive<T: DeserializeOwned>(pipe: &mut impl BufRead) -> Option<(T, Vec<u8>)> {
-    let mut line = Vec::new();
-    loop {
-        line.clear();
-        pipe.read_until(b'\n', &mut line)
-            .ok()
-            .filter(|&count| count > 0)?;
-        if let Some(start) = line.windows(MARK.len()).position(|window| window == MARK) {
-            let (message, length): (T, usize) =
-                serde_json::from_slice(&line[start + MARK.len()..]).ok()?;
-            let mut payload = vec![0; length];
-            pipe.read_exact(&mut payload).ok()?;
-            return Some((message, payload));
-        }
-    }
 }

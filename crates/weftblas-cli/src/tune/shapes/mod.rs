@@ -16,7 +16,16 @@ pub use words::routine;
 
 const MAX_BYTES: u64 = 32 << 20;
 const OTHER_COLUMNS: &[&str] = &[
-    "routine", "dtype", "trans", "transa", "transb", "layout", "aligned", "count", "weight",
+    "routine",
+    "dtype",
+    "trans",
+    "transa",
+    "transb",
+    "layout",
+    "aligned",
+    "count",
+    "weight",
+    "weft_format",
 ];
 
 /// Distinct shapes in their first order, with their counts or weights summed.
@@ -54,6 +63,7 @@ fn column_name(cell: &str) -> Option<&'static str> {
         "order" => "layout",
         "batches" | "batchcount" | "batchsize" => "batch",
         "calls" | "counts" => "count",
+        "weftformat" => "weft_format",
         name => name,
     };
     OTHER_COLUMNS
@@ -193,6 +203,8 @@ mod tests {
                 .to_string()
                 .contains("header")
         );
+        let newer = parse("routine,n,weft_format\naxpy,8,1\nfrob,8,2").unwrap_err();
+        assert!(format!("{newer:#}").starts_with("line 3: it has the newer format 2"));
         assert!(
             parse("routine,m,n,k\n")
                 .unwrap_err()

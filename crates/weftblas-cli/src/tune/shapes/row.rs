@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use anyhow::{Context, Result, bail, ensure};
 use weftblas::DType;
-use weftblas::internals::tune::{Routine, Shape};
+use weftblas::internals::tune::{Routine, SHAPES_FORMAT, Shape};
 
 use super::words::{dtype, number, plain, routine};
 
@@ -72,6 +72,11 @@ impl<'a> Row<'a> {
     }
 
     pub fn shape(&self) -> Result<Shape> {
+        let format = self.number("weft_format")?.unwrap_or(1.0);
+        ensure!(
+            format <= SHAPES_FORMAT.into(),
+            "it has the newer format {format}, and this release reads {SHAPES_FORMAT}"
+        );
         let (routine, implied) = routine(self.get("routine").context("`routine` is empty")?)?;
         let given = self.get("dtype").map(dtype).transpose()?;
         ensure!(

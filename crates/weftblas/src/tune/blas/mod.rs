@@ -28,7 +28,7 @@ mod verify;
 
 pub use outcome::{Outcome, Progress, Status};
 pub(crate) use record::RECORD_VARIABLE;
-pub use record::Recording;
+pub use record::{Recording, SHAPES_FORMAT};
 pub use routines::{ROUTINES, Routine, SIZE_NAMES};
 pub(super) use runner::{Request, Runner};
 pub use session::{Options, tune};

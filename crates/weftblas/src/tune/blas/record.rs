@@ -16,6 +16,8 @@ use crate::stream::Stream;
 use crate::view::{Pattern, Structured, View};
 
 pub const RECORD_VARIABLE: &str = "WEFT_RECORD";
+/// The version of the file's columns, which each row carries.
+pub const SHAPES_FORMAT: u32 = 1;
 /// Kinds of call past this many are not recorded.
 const MAX_ROWS: usize = 100_000;
 const COUNT_WIDTH: usize = 14;
@@ -77,7 +79,7 @@ impl Recorder {
         };
         appender.write_all(
             format!(
-                "{gap}routine,dtype,trans,{},aligned,count\n",
+                "{gap}routine,dtype,trans,{},aligned,weft_format,count\n",
                 SIZE_NAMES.join(",")
             )
             .as_bytes(),
@@ -107,7 +109,7 @@ impl Recorder {
             let sizes = SIZE_NAMES.iter().map(size).collect::<Vec<_>>().join(",");
             let aligned = if aligned { "yes" } else { "no" };
             let row = format!(
-                "{},{},{},{sizes},{aligned},{:<COUNT_WIDTH$}\n",
+                "{},{},{},{sizes},{aligned},{SHAPES_FORMAT},{:<COUNT_WIDTH$}\n",
                 routine.name,
                 shape.dtype(),
                 shape.variant(),

@@ -13,7 +13,7 @@ use crate::family::{Config, family};
 use crate::stream::{Force, Stream};
 use crate::tune::Failure;
 use crate::tune::protocol::Answer;
-use crate::tune::worker::{batch_seconds, final_rounds, time_batch};
+use crate::tune::timing::{batch_seconds, final_rounds, time_batch};
 
 #[derive(Serialize, Deserialize)]
 pub struct Request {

@@ -6,7 +6,7 @@ use super::schedule::{Build, Job, Schedule, Step};
 use super::shape::{Alignment, Shape};
 use super::target::Target;
 use crate::family::Config;
-use crate::tune::worker::{batch_seconds, final_rounds};
+use crate::tune::timing::{batch_seconds, final_rounds};
 
 /// While the search goes on, only a clear lead is worth a final.
 pub const CLEAR_LEAD: f64 = 0.96;

@@ -60,7 +60,7 @@ impl Index<&str> for Candidate {
 }
 
 /// How many work-groups a launch has along each axis, and how many work-items each.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Grid {
     groups: [usize; 3],
     group_size: [usize; 3],

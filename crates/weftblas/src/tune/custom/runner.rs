@@ -4,12 +4,11 @@ use serde::{Deserialize, Serialize};
 use weftblas_cl::{Kernel, Memory, Program};
 use weftblas_search::timing::{calls_to_fill, finals, measure};
 
-use super::Grid;
 use crate::error::Result;
 use crate::programs::keeps_its_own_cache;
 use crate::stream::Stream;
 use crate::tune::protocol::Answer;
-use crate::tune::worker::{batch_seconds, final_rounds, time_batch};
+use crate::tune::timing::{batch_seconds, final_rounds, time_batch};
 use crate::tune::{Failure, FailureKind};
 
 /// What follows each buffer, and must still be there after a launch.
@@ -26,7 +25,8 @@ pub enum Argument {
 #[derive(Serialize, Deserialize)]
 pub struct Launch {
     pub options: String,
-    pub grid: Grid,
+    pub groups: [usize; 3],
+    pub group_size: [usize; 3],
     /// 0 where the driver is to find the program in its own cache.
     pub binary_len: usize,
 }
@@ -100,7 +100,9 @@ impl Runner {
         });
         let kernels = kernels.collect::<Result<Vec<_>>>()?;
         let run = |stream: &mut Stream, entrant: usize, calls: u32| {
-            let Grid { groups, group_size } = launches[entrant].grid;
+            let Launch {
+                groups, group_size, ..
+            } = launches[entrant];
             time_batch(stream, calls, |stream| {
                 Ok(stream.queue.launch(&kernels[entrant], groups, group_size)?)
             })

@@ -163,9 +163,11 @@ impl Session<'_> {
 
     fn launch(&self, built: &Built) -> Launch {
         let candidate = (self.candidate)(&built.point);
+        let Grid { groups, group_size } = (self.grid)(&candidate);
         Launch {
             options: candidate.build_options(),
-            grid: (self.grid)(&candidate),
+            groups,
+            group_size,
             binary_len: built.binary.len(),
         }
     }

@@ -1,0 +1,70 @@
+//! What a product may do beyond α·A·B + β·C.
+
+use crate::view::VecRef;
+
+/// A function applied to each element of a product as it is written.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Activation {
+    /// max(x, 0). NaN stays NaN.
+    Relu = 1,
+    /// x·Φ(x), with the normal distribution's Φ from the error function, not from tanh.
+    Gelu = 2,
+}
+
+/// Extras for [`Stream::gemm_with`](crate::Stream::gemm_with), whose output has elements of type `T`.
+pub type GemmOptions<'a, T> = Extras<VecRef<'a, T>>;
+
+/// A product's bias, activation and precision: see [`GemmOptions`] and
+/// [`HostGemmOptions`](crate::HostGemmOptions).
+#[derive(Clone, Copy, Debug)]
+#[must_use]
+pub struct Extras<Bias> {
+    pub(crate) bias: Option<Bias>,
+    pub(crate) bias_is_row: bool,
+    pub(crate) activation: Option<Activation>,
+    pub(crate) tf32: bool,
+}
+
+impl<Bias> Default for Extras<Bias> {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl<Bias> Extras<Bias> {
+    /// No extras.
+    pub fn new() -> Self {
+        Self {
+            bias: None,
+            bias_is_row: false,
+            activation: None,
+            tf32: false,
+        }
+    }
+
+    /// Adds `bias[i]` to every element of row i.
+    pub fn bias_per_row(mut self, bias: Bias) -> Self {
+        (self.bias, self.bias_is_row) = (Some(bias), false);
+        self
+    }
+
+    /// Adds `bias[j]` to every element of column j.
+    pub fn bias_per_col(mut self, bias: Bias) -> Self {
+        (self.bias, self.bias_is_row) = (Some(bias), true);
+        self
+    }
+
+    /// Applies a function after the bias. Only for real types.
+    pub fn activation(mut self, activation: Activation) -> Self {
+        self.activation = Some(activation);
+        self
+    }
+
+    /// Lets an `f32` product cut its inputs to 10 fraction bits, where matrix units then run it.
+    ///
+    /// Sums stay `f32`. Other types and other devices are not affected.
+    pub fn allow_tf32(self, tf32: bool) -> Self {
+        Self { tf32, ..self }
+    }
+}
