@@ -10,7 +10,6 @@ mod multiply;
 mod npy;
 mod output;
 mod report;
-mod streamed;
 mod tune;
 mod workers;
 

@@ -1,5 +1,6 @@
 //! `weft db`.
 
+mod described;
 mod list;
 mod lookup;
 mod share;
