@@ -1,40 +1,6 @@
 //! Host arrays whose element type is known at run time, so the reference is compiled once.
 
-use weftblas::{Complex64, DType, Scalar};
-
-/// Evaluates `$body` with `$T` as the Rust type of a [`DType`].
-#[macro_export]
-macro_rules! with_scalar {
-    ($dtype:expr, $T:ident => $body:expr) => {
-        match $dtype {
-            weftblas::DType::F16 => {
-                type $T = weftblas::f16;
-                $body
-            }
-            weftblas::DType::BF16 => {
-                type $T = weftblas::bf16;
-                $body
-            }
-            weftblas::DType::F32 => {
-                type $T = f32;
-                $body
-            }
-            weftblas::DType::F64 => {
-                type $T = f64;
-                $body
-            }
-            weftblas::DType::C32 => {
-                type $T = weftblas::Complex32;
-                $body
-            }
-            weftblas::DType::C64 => {
-                type $T = weftblas::Complex64;
-                $body
-            }
-            other => unreachable!("{other} has no host type"),
-        }
-    };
-}
+use weftblas::{Complex64, DType, Scalar, with_scalar};
 
 /// `value`, rounded to `dtype`.
 pub fn round(dtype: DType, value: Complex64) -> Complex64 {

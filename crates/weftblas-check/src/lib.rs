@@ -30,3 +30,4 @@ pub use product::Product;
 pub use resident::Resident;
 pub use scope::{Scope, parse_force};
 pub use structure::{Storage, Structure, Structured};
+pub use weftblas::with_scalar;

@@ -91,6 +91,26 @@ impl fmt::Display for DType {
     }
 }
 
+/// Evaluates `$body` with `$T` as the Rust type of a [`DType`].
+#[doc(hidden)]
+#[macro_export]
+macro_rules! with_scalar {
+    ($dtype:expr, $T:ident => $body:expr) => {
+        $crate::with_scalar!($dtype, $T, $body, F16 $crate::f16, BF16 $crate::bf16,
+            F32 f32, F64 f64, C32 $crate::Complex32, C64 $crate::Complex64)
+    };
+    ($dtype:expr, $T:ident, $body:expr, $($variant:ident $type:ty),*) => {
+        match $dtype {
+            $($crate::DType::$variant => {
+                type $T = $type;
+                $body
+            })*
+            #[allow(unreachable_patterns, reason = "other crates need it")]
+            other => unreachable!("{other} has no Rust type"),
+        }
+    };
+}
+
 mod sealed {
     pub trait Sealed {}
 }

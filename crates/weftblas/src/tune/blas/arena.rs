@@ -9,12 +9,13 @@ use num_complex::Complex64;
 use rustc_hash::FxHashMap;
 use weftblas_cl::Memory;
 
-use super::routines::{Call, with_scalar};
+use super::routines::Call;
 use super::shape::{Shape, buffer_len};
 use crate::error::Result;
 use crate::scalar::{DType, Scalar};
 use crate::stream::Stream;
 use crate::view::View;
+use crate::with_scalar;
 
 const PERIOD: usize = 32749;
 

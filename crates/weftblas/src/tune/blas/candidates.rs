@@ -1,7 +1,8 @@
 //! Where a target's next candidate comes from.
 
+use super::kernel_search::{config_at, point};
 use super::target::Target;
-use crate::family::{Config, Key};
+use crate::family::{Config, Key, Param};
 
 /// Doublings between two buckets, summed over the axes.
 fn bucket_distance(a: &Key, b: &Key) -> i32 {
@@ -35,7 +36,10 @@ pub fn without_compiling<'a>(
             if promise <= most.0 {
                 break;
             }
-            let forms = [(rank == 0).then_some(*config), Some(target.adapted(config))];
+            let forms = [
+                (rank == 0).then_some(*config),
+                Some(adapted(target, config)),
+            ];
             if let Some(form) = forms.into_iter().flatten().find(&mut usable) {
                 most = (promise, Some(form));
             }
@@ -43,7 +47,7 @@ pub fn without_compiling<'a>(
     }
     let sure_thing = most.1.filter(|_| most.0 >= 0.9);
     sure_thing
-        .or_else(|| target.run_time_steps().find(usable))
+        .or_else(|| run_time_steps(target).find(usable))
         .or(most.1)
 }
 
@@ -56,15 +60,71 @@ pub fn worth_compiling(targets: &mut [Target], index: usize, turn: usize) -> Opt
         }
     }
     target.champion?;
-    if let Some(step) = target.run_time_steps().next() {
+    if let Some(step) = run_time_steps(target).next() {
         return Some(step);
     }
     let borrowed =
-        winner_nearby(targets, &targets[index]).or_else(|| targets[index].translated_leader());
+        winner_nearby(targets, &targets[index]).or_else(|| translated_leader(&targets[index]));
     borrowed
         .filter(|_| turn.is_multiple_of(2))
         .or_else(|| targets[index].ask())
         .or(borrowed)
+}
+
+/// Untried configurations that differ from a leader in one run-time parameter, by one step.
+fn run_time_steps(target: &Target) -> impl Iterator<Item = Config> {
+    let limit = target.best_seconds().unwrap_or(0.0) * 1.2;
+    let leaders = (target.ranking.iter().take(4)).take_while(move |(_, seconds)| *seconds <= limit);
+    let steps = leaders.flat_map(|(leader, _)| {
+        let axes = 0..leader.kernel.params.len();
+        axes.filter(|&axis| leader.kernel.params[axis].run_time)
+            .flat_map(|axis| steps_along(leader, axis))
+    });
+    steps.filter(|config| target.is_new(config))
+}
+
+fn steps_along(config: &Config, axis: usize) -> impl Iterator<Item = Config> {
+    let (values, own) = (config.kernel.params[axis].values, config.values()[axis]);
+    let place = values.iter().position(|&value| value == own).unwrap_or(0);
+    let places = [place + 1, place.wrapping_sub(1), place + 2];
+    places.into_iter().filter_map(move |place| {
+        let mut moved = point(config);
+        moved[axis] = (*values.get(place)?).into();
+        config_at(config.kernel, &moved)
+    })
+}
+
+/// `config` with the run-time values of the target's fastest use of the same kernel.
+fn adapted(target: &Target, config: &Config) -> Config {
+    let Some((leader, _)) = target.ranking_of(config.kernel).next() else {
+        return *config;
+    };
+    let params = config.kernel.params.iter().enumerate();
+    let mixed: Vec<_> = params
+        .map(|(axis, param)| if param.run_time { leader } else { config }.values()[axis])
+        .collect();
+    Config::new(config.kernel, &mixed).unwrap_or(*config)
+}
+
+/// The leader carried over to another kernel: that kernel's fastest, with the leader's values
+/// for the parameters that both have.
+fn translated_leader(target: &Target) -> Option<Config> {
+    let (leader, _) = target.ranking.first()?;
+    let translate = |(param, &own): (&Param, &u16)| {
+        let mut theirs = leader.kernel.params.iter().zip(leader.values());
+        theirs
+            .find(|(theirs, value)| theirs.name == param.name && param.values.contains(value))
+            .map_or(own, |(_, &value)| value)
+    };
+    let close = target
+        .kernels()
+        .filter(|kernel| target.standing(kernel) > Some(0.8));
+    let mut translations = close.filter_map(|kernel| {
+        let (own, _) = target.ranking_of(kernel).next()?;
+        let values = kernel.params.iter().zip(own.values()).map(translate);
+        Config::new(kernel, &values.collect::<Vec<_>>())
+    });
+    translations.find(|config| target.is_new(config))
 }
 
 /// The untried leader of the most similar target, of any class and element type.

@@ -1,13 +1,14 @@
 //! Level 3 on structured matrices. Each routine is a sequence of GEMM calls, and is tuned by
 //! tuning those: it is planned, but never timed or checked itself.
 
-use super::routines::{ALPHA, Call, GEMM, Routine, matrix, with_scalar};
+use super::routines::{ALPHA, Call, GEMM, Routine, matrix};
 use super::shape::{Extents, Shape};
 use super::survey::Survey;
 use crate::error::Result;
-use crate::scalar::{DType, Scalar};
+use crate::scalar::Scalar;
 use crate::stream::Stream;
 use crate::view::{MatMut, MatRef, Triangle};
+use crate::with_scalar;
 
 /// A square A on the left of an m x n matrix.
 fn left_operands(shape: &Shape) -> [Extents; 3] {

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use weftblas_search::importance;
 
+use super::kernel_search::point;
 use super::shape::Shape;
 use super::target::Target;
 use crate::family::Config;
@@ -111,12 +112,9 @@ fn parameter_shares(target: &Target) -> Vec<(&'static str, &'static str, f64)> {
     let Some((leader, _)) = target.ranking.first() else {
         return Vec::new();
     };
-    let alike = target
-        .ranking
-        .iter()
-        .filter(|(config, _)| config.kernel == leader.kernel);
+    let alike = target.ranking_of(leader.kernel);
     let points: Vec<_> = alike
-        .map(|(config, seconds)| (super::target::point(config), *seconds))
+        .map(|(config, seconds)| (point(config), *seconds))
         .collect();
     let measured: Vec<_> = points
         .iter()

@@ -13,39 +13,6 @@ use crate::scalar::DType;
 use crate::stream::Stream;
 use crate::view::{Layout, View};
 
-/// Evaluates `$body` with `$T` as the element type `$dtype`.
-macro_rules! with_scalar {
-    ($dtype:expr, $T:ident => $body:expr) => {
-        match $dtype {
-            DType::F16 => {
-                type $T = half::f16;
-                $body
-            }
-            DType::BF16 => {
-                type $T = half::bf16;
-                $body
-            }
-            DType::F32 => {
-                type $T = f32;
-                $body
-            }
-            DType::F64 => {
-                type $T = f64;
-                $body
-            }
-            DType::C32 => {
-                type $T = num_complex::Complex32;
-                $body
-            }
-            DType::C64 => {
-                type $T = num_complex::Complex64;
-                $body
-            }
-        }
-    };
-}
-pub(super) use with_scalar;
-
 /// Every routine that can be tuned.
 pub static ROUTINES: &[&Routine] = &[
     &GEMM,

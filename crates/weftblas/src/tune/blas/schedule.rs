@@ -6,67 +6,13 @@ use std::rc::Rc;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::candidates::{share_warnings, without_compiling, worth_compiling};
+use super::job::{Build, Job, Step};
+use super::programs::Programs;
 use super::shape::Shape;
-use super::survey::{Needs, ProgramId, Survey};
+use super::survey::{Needs, Survey};
 use super::target::Target;
 use crate::family::Config;
 use crate::tune::Failure;
-
-/// Work for the timer.
-pub struct Job {
-    pub target: usize,
-    pub step: Step,
-    /// What must be compiled first.
-    pub builds: Vec<Build>,
-}
-
-pub enum Step {
-    Time(Config),
-    Final(Vec<Config>),
-    /// The champion's check, which ends in its row being stored, or a reserve's.
-    Verify {
-        config: Config,
-        shapes: Vec<(Shape, bool)>,
-        is_champion: bool,
-    },
-}
-
-impl Job {
-    /// Whether its target's settling is over if it fails.
-    pub fn decides(&self) -> bool {
-        matches!(
-            self.step,
-            Step::Final(_)
-                | Step::Verify {
-                    is_champion: true,
-                    ..
-                }
-        )
-    }
-
-    /// Whether it explores, rather than settles what exploring found.
-    pub fn explores(&self) -> bool {
-        matches!(self.step, Step::Time(_))
-    }
-}
-
-/// Work for a builder.
-#[derive(Clone)]
-pub struct Build {
-    pub target: usize,
-    pub config: Config,
-    pub shape: Shape,
-    /// Whether it is for a verification, whose output has guard zones.
-    pub guarded: bool,
-    pub explores: bool,
-    pub programs: Vec<ProgramId>,
-}
-
-enum Program {
-    Building,
-    Built,
-    Failed(Failure),
-}
 
 /// Targets of one family, element type and class, which run the same programs.
 #[derive(Default)]
@@ -98,8 +44,8 @@ pub struct Schedule {
     pub survey: Survey,
     /// Checks that configurations have passed.
     pub verified: FxHashSet<(Config, Shape)>,
+    pub programs: Programs,
     groups: Vec<Group>,
-    programs: FxHashMap<ProgramId, Program>,
     weigh_by_time: bool,
 }
 
@@ -123,7 +69,7 @@ impl Schedule {
             survey,
             verified: FxHashSet::default(),
             groups,
-            programs: FxHashMap::default(),
+            programs: Programs::default(),
             weigh_by_time,
         };
         for index in 0..schedule.targets.len() {
@@ -147,14 +93,10 @@ impl Schedule {
             }
     }
 
-    pub fn is_built(&self, programs: &[ProgramId]) -> bool {
-        all_built(&self.programs, programs)
-    }
-
     fn is_ready(&self, job: &Job) -> bool {
         job.builds
             .iter()
-            .all(|build| self.is_built(&build.programs))
+            .all(|build| self.programs.are_built(&build.programs))
     }
 
     /// What `config` needs for the target's own shape, or `None` if it does not fit.
@@ -194,13 +136,8 @@ impl Schedule {
         self.lanes.iter_mut().find_map(|lane| {
             let (place, config, failure) =
                 lane.queue.iter().enumerate().find_map(|(place, job)| {
-                    let mut programs = job
-                        .builds
-                        .iter()
-                        .flat_map(|build| build.programs.iter().map(|id| (build.config, id)));
-                    programs.find_map(|(config, id)| match self.programs.get(id)? {
-                        Program::Failed(failure) => Some((place, config, failure.clone())),
-                        _ => None,
+                    job.builds.iter().find_map(|build| {
+                        Some((place, build.config, self.programs.failure(build)?.clone()))
                     })
                 })?;
             Some((lane.queue.remove(place)?, config, failure))
@@ -216,13 +153,8 @@ impl Schedule {
             .flat_map(|lane| &lane.queue)
             .flat_map(|job| &job.builds);
         let mut owed = builds.filter(|build| explore || !build.explores);
-        if let Some(build) = owed.find(|build| {
-            build
-                .programs
-                .iter()
-                .any(|id| !self.programs.contains_key(id))
-        }) {
-            return self.begin(build.clone());
+        if let Some(build) = owed.find(|build| self.programs.lacks_any(build)) {
+            return self.programs.begin(build.clone());
         }
         while explore && let Some(index) = self.neediest(depth) {
             let (first, turn) = (self.is_untouched(index), self.lanes[index].compiles);
@@ -234,7 +166,7 @@ impl Schedule {
             let Some(job) = self.claim(index, config) else {
                 continue;
             };
-            let build = self.begin(job.builds[0].clone());
+            let build = self.programs.begin(job.builds[0].clone());
             let lane = &mut self.lanes[index];
             lane.queue.push_back(job);
             if build.is_some() {
@@ -247,14 +179,6 @@ impl Schedule {
             }
         }
         None
-    }
-
-    /// Narrows `build` to the programs that nobody has started on, and marks them.
-    fn begin(&mut self, mut build: Build) -> Option<Build> {
-        build.programs.retain(|id| !self.programs.contains_key(id));
-        self.programs
-            .extend(build.programs.iter().map(|&id| (id, Program::Building)));
-        (!build.programs.is_empty()).then_some(build)
     }
 
     fn is_untouched(&self, index: usize) -> bool {
@@ -299,29 +223,11 @@ impl Schedule {
     /// Takes in the end of a build; `None` if it was cancelled.
     pub fn built(&mut self, build: &Build, result: Option<Result<(), Failure>>) {
         self.groups[self.lanes[build.target].group].epoch += 1;
-        for id in &build.programs {
-            self.programs.remove(id);
-        }
-        match (result, build.programs.as_slice()) {
-            (Some(Ok(())), programs) => self
-                .programs
-                .extend(programs.iter().map(|&id| (id, Program::Built))),
-            (Some(Err(failure)), &[only]) => {
-                drop(self.programs.insert(only, Program::Failed(failure)))
-            }
-            // Which of several is at fault is not known, so only this candidate takes the blame.
-            (Some(Err(failure)), _) => {
-                let blame = fastrand::u64(..);
-                self.programs.insert(blame, Program::Failed(failure));
-                let builds = self.lanes[build.target]
-                    .queue
-                    .iter_mut()
-                    .flat_map(|job| &mut job.builds);
-                builds
-                    .filter(|queued| queued.config == build.config)
-                    .for_each(|queued| queued.programs = vec![blame]);
-            }
-            (None, _) => {}
+        if let Some(blame) = self.programs.end(build, result) {
+            let jobs = self.lanes[build.target].queue.iter_mut();
+            jobs.flat_map(|job| &mut job.builds)
+                .filter(|queued| queued.config == build.config)
+                .for_each(|queued| queued.programs = vec![blame]);
         }
     }
 
@@ -380,7 +286,7 @@ impl Schedule {
             let waits_for_incumbent = !lane.queue.is_empty();
             let mut free = |config: &Config| {
                 needs(lane, &mut self.survey, &target.shape, config)
-                    .is_none_or(|needs| all_built(&self.programs, &needs.programs))
+                    .is_none_or(|needs| self.programs.are_built(&needs.programs))
             };
             let siblings = group
                 .members
@@ -414,12 +320,6 @@ impl Schedule {
         lane.timer_seconds += seconds;
         self.groups[lane.group].epoch += 1;
     }
-}
-
-fn all_built(states: &FxHashMap<ProgramId, Program>, programs: &[ProgramId]) -> bool {
-    programs
-        .iter()
-        .all(|id| matches!(states.get(id), Some(Program::Built)))
 }
 
 fn needs(

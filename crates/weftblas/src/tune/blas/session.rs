@@ -3,10 +3,10 @@
 use std::time::{Duration, Instant};
 
 use super::gather::gather;
+use super::job::{Build, Job, Step};
 use super::journal::Journal;
 use super::outcome::{Outcome, Progress};
-use super::runner::{Request, Task};
-use super::schedule::{Build, Job, Schedule, Step};
+use super::schedule::Schedule;
 use super::settle::{self, CLEAR_LEAD, NEAR_MISS};
 use super::shape::Shape;
 use super::store::Store;
@@ -16,10 +16,9 @@ use crate::device::Device;
 use crate::error::{Error, ErrorKind, Result};
 use crate::family::Config;
 use crate::tune::pool::{Done, Pool, TIMER};
-use crate::tune::protocol::{self, Answer};
+use crate::tune::protocol::Answer;
 use crate::tune::{Failure, FailureKind, MAX_BUDGET};
 
-const BUILD_TIMEOUT: Duration = Duration::from_secs(60);
 /// Settling may run this far past the budget; then the workers are killed.
 const OVERTIME: f64 = 1.05;
 /// The share of the timer's time that goes to settling before the end.
@@ -191,16 +190,9 @@ impl Session<'_> {
             while let Some(slot) = self.pool.free_builder()
                 && let Some(build) = self.schedule.next_build(explore, self.pool.builders() + 2)
             {
-                let request = self.request(
-                    build.target,
-                    &[build.config],
-                    Task::Build {
-                        shape: build.shape,
-                        guarded: build.guarded,
-                    },
-                );
+                let request = build.request(&self.schedule.targets[build.target]);
                 self.pool
-                    .start(slot, Work::Build(build), &request, &[], BUILD_TIMEOUT)?;
+                    .start(slot, Work::Build(build), &request, &[], Build::TIMEOUT)?;
             }
         }
         self.assign_timer(true)
@@ -284,48 +276,12 @@ impl Session<'_> {
             return Ok(());
         };
         let target = &self.schedule.targets[job.target];
-        let (shape, best) = (target.shape, target.best_seconds());
-        let (request, calls) = match &job.step {
-            Step::Time(config) => (
-                self.request(job.target, &[*config], Task::Time { shape, best }),
-                20.0,
-            ),
-            Step::Final(entrants) => (
-                self.request(
-                    job.target,
-                    entrants,
-                    Task::Final {
-                        shape,
-                        seconds: best.unwrap_or(1.0),
-                    },
-                ),
-                100.0,
-            ),
-            Step::Verify { config, shapes, .. } => (
-                self.request(
-                    job.target,
-                    &[*config],
-                    Task::Verify {
-                        shapes: shapes.clone(),
-                    },
-                ),
-                100.0,
-            ),
-        };
-        // Loading a program may mean compiling it again, if the disk cache has lost it.
-        let loading = (3.0 + 3.0 * self.seconds_a_build()) * job.builds.len().max(1) as f64;
-        let timeout = Duration::from_secs_f64(loading + best.map_or(60.0, |best| calls * best));
+        let (request, timeout) = (
+            job.request(target),
+            job.timeout(target, self.seconds_a_build()),
+        );
         self.pool
             .start(TIMER, Work::Run(job), &request, &[], timeout)
-    }
-
-    fn request(&self, target: usize, configs: &[Config], task: Task) -> protocol::Request {
-        let family = self.schedule.targets[target].key.family.name().to_owned();
-        protocol::Request::Blas(Request {
-            family,
-            configs: configs.iter().map(Config::to_string).collect(),
-            task,
-        })
     }
 
     fn take_in(

@@ -2,7 +2,8 @@
 
 use weftblas_cl::DeviceInfo;
 
-use super::schedule::{Build, Job, Schedule, Step};
+use super::job::{Build, Job, Step};
+use super::schedule::Schedule;
 use super::shape::{Alignment, Shape};
 use super::target::Target;
 use crate::family::Config;
@@ -79,7 +80,7 @@ impl Schedule {
         let awkward = self.fitting(index, config, &awkward_shapes(&shape));
         let (free, dear): (Vec<_>, Vec<_>) = awkward
             .into_iter()
-            .partition(|build| self.is_built(&build.programs));
+            .partition(|build| self.programs.are_built(&build.programs));
         builds.extend(dear.into_iter().take(usize::from(free.is_empty())));
         builds.extend(free);
         self.check(index, config, builds, true)
@@ -88,7 +89,7 @@ impl Schedule {
     /// Checks a reserve on the awkward shapes that cost no compile, if there are any.
     fn vetting(&mut self, index: usize, config: Config) -> Option<Job> {
         let mut builds = self.fitting(index, config, &awkward_shapes(&self.targets[index].shape));
-        builds.retain(|build| self.is_built(&build.programs));
+        builds.retain(|build| self.programs.are_built(&build.programs));
         (!builds.is_empty()).then(|| self.check(index, config, builds, false))
     }
 

@@ -5,22 +5,14 @@ use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use weftblas_cl::DeviceInfo;
-use weftblas_search::{Point, Search, Space};
 
+use super::kernel_search::KernelSearch;
 use super::shape::Shape;
 use crate::family::{Config, Kernel, Key};
 use crate::tune::Failure;
 
 /// The most challengers in a final.
 const CHALLENGERS: usize = 2;
-
-/// The search among one kernel's configurations.
-struct KernelSearch {
-    kernel: &'static Kernel,
-    search: Search,
-    asked: usize,
-    exhausted: bool,
-}
 
 pub struct Target {
     pub shape: Shape,
@@ -60,15 +52,6 @@ pub struct Target {
     searches: Vec<KernelSearch>,
 }
 
-pub fn point(config: &Config) -> Point {
-    config.values().iter().map(|&value| value.into()).collect()
-}
-
-fn config_at(kernel: &'static Kernel, point: &[u32]) -> Option<Config> {
-    let values: arrayvec::ArrayVec<u16, 16> = point.iter().map(|&value| value as u16).collect();
-    Config::new(kernel, &values)
-}
-
 impl Target {
     /// Only kernels that appear in `starts` are searched; `outsiders` are of other kernels.
     pub fn new(
@@ -84,25 +67,7 @@ impl Target {
             .kernels()
             .iter()
             .filter(|&&kernel| starts.iter().any(|config| config.kernel == kernel));
-        let searches = kernels.map(|&kernel| {
-            let info = Arc::clone(info);
-            let fits = move |point: &[u32]| {
-                config_at(kernel, point)
-                    .is_some_and(|config| key.family.accepts(&info, &key, &config))
-            };
-            let space = kernel
-                .params
-                .iter()
-                .fold(Space::new().constraint(fits), |space, param| {
-                    space.parameter(param.name, param.values.iter().map(|&value| value.into()))
-                });
-            KernelSearch {
-                kernel,
-                search: Search::new(space, fastrand::u64(..)),
-                asked: 0,
-                exhausted: false,
-            }
-        });
+        let searches = kernels.map(|&kernel| KernelSearch::new(info, key, kernel));
         Self {
             shape,
             key,
@@ -137,11 +102,7 @@ impl Target {
 
     /// Whether `config` is of a kernel that is searched, and has not been considered yet.
     pub fn is_new(&self, config: &Config) -> bool {
-        !self.seen.contains(config)
-            && self
-                .searches
-                .iter()
-                .any(|search| search.kernel == config.kernel)
+        !self.seen.contains(config) && self.kernels().any(|kernel| kernel == config.kernel)
     }
 
     /// Marks `config` as considered, and says whether it is worth timing. `launches` identifies
@@ -205,12 +166,18 @@ impl Target {
         }
     }
 
+    fn timed_champion(&self) -> Option<(Config, f64)> {
+        Some((self.champion?, self.seconds(&self.champion?)?))
+    }
+
+    /// The timed configurations of `kernel`, fastest first.
+    pub fn ranking_of(&self, kernel: &Kernel) -> impl Iterator<Item = &(Config, f64)> {
+        (self.ranking.iter()).filter(move |(config, _)| config.kernel == kernel)
+    }
+
     /// The champion, then the untested rivals that take less than `margin` times as long.
     pub fn entrants(&self, margin: f64) -> Vec<Config> {
-        let Some((champion, to_beat)) = self
-            .champion
-            .and_then(|champion| Some((champion, self.seconds(&champion)?)))
-        else {
+        let Some((champion, to_beat)) = self.timed_champion() else {
             return Vec::new();
         };
         let limit = (to_beat * margin).min(self.best_seconds().unwrap_or(to_beat) * 1.1);
@@ -250,10 +217,7 @@ impl Target {
 
     /// The champion and its checked reserves, with their times, in the order that calls try them.
     pub fn row(&self) -> Vec<(Config, f64)> {
-        let Some((champion, to_beat)) = self
-            .champion
-            .and_then(|champion| Some((champion, self.seconds(&champion)?)))
-        else {
+        let Some((champion, to_beat)) = self.timed_champion() else {
             return Vec::new();
         };
         // A reserve that did not win a final is not faster, whatever one measurement said.
@@ -293,10 +257,7 @@ impl Target {
 
     /// The best speed of `kernel` over the best of all, if it has been timed.
     pub fn standing(&self, kernel: &Kernel) -> Option<f64> {
-        let (_, fastest) = self
-            .ranking
-            .iter()
-            .find(|(config, _)| config.kernel == kernel)?;
+        let (_, fastest) = self.ranking_of(kernel).next()?;
         Some(self.best_seconds()? / fastest)
     }
 
@@ -305,94 +266,13 @@ impl Target {
         let Some(standing) = self.standing(kernel) else {
             return self.champion.is_some() && self.shunned.contains(&kernel);
         };
-        let tries = self
-            .ranking
-            .iter()
-            .filter(|(config, _)| config.kernel == kernel)
-            .take(4)
-            .count();
+        let tries = self.ranking_of(kernel).take(4).count();
         standing < [0.25, 0.45, 0.6, 0.7][tries - 1]
     }
 
-    /// Untried configurations that differ from a leader in one run-time parameter, by one step.
-    pub fn run_time_steps(&self) -> impl Iterator<Item = Config> + '_ {
-        let limit = self.best_seconds().unwrap_or(0.0) * 1.2;
-        let leaders = self
-            .ranking
-            .iter()
-            .take(4)
-            .take_while(move |(_, seconds)| *seconds <= limit);
-        let steps = leaders.flat_map(|(leader, _)| {
-            let params = leader
-                .kernel
-                .params
-                .iter()
-                .enumerate()
-                .filter(|(_, param)| param.run_time);
-            params.flat_map(move |(axis, param)| {
-                let place = param
-                    .values
-                    .iter()
-                    .position(|value| *value == leader.values()[axis])
-                    .unwrap_or(0);
-                [place + 1, place.wrapping_sub(1), place + 2]
-                    .into_iter()
-                    .filter_map(move |place| {
-                        let mut moved = point(leader);
-                        moved[axis] = (*param.values.get(place)?).into();
-                        config_at(leader.kernel, &moved)
-                    })
-            })
-        });
-        steps.filter(|config| self.is_new(config))
-    }
-
-    /// `config` with the run-time values of this target's fastest use of the same kernel.
-    pub fn adapted(&self, config: &Config) -> Config {
-        let Some((leader, _)) = self
-            .ranking
-            .iter()
-            .find(|(ranked, _)| ranked.kernel == config.kernel)
-        else {
-            return *config;
-        };
-        let params = config.kernel.params.iter().enumerate();
-        let mixed: Point = params
-            .map(|(axis, param)| if param.run_time { leader } else { config }.values()[axis].into())
-            .collect();
-        config_at(config.kernel, &mixed).unwrap_or(*config)
-    }
-
-    /// The leader carried over to another kernel: that kernel's fastest, with the leader's values
-    /// for the parameters that both have.
-    pub fn translated_leader(&self) -> Option<Config> {
-        let (leader, _) = self.ranking.first()?;
-        let close = self.searches.iter().filter(|search| {
-            self.standing(search.kernel)
-                .is_some_and(|standing| standing > 0.8)
-        });
-        let translations = close.filter_map(|search| {
-            let (own, _) = self
-                .ranking
-                .iter()
-                .find(|(config, _)| config.kernel == search.kernel)?;
-            let values =
-                search
-                    .kernel
-                    .params
-                    .iter()
-                    .zip(own.values())
-                    .map(|(param, &value)| {
-                        let shared = leader.kernel.params.iter().zip(leader.values()).find(
-                            |(theirs, value)| {
-                                theirs.name == param.name && param.values.contains(value)
-                            },
-                        );
-                        shared.map_or(value, |(_, &value)| value)
-                    });
-            Config::new(search.kernel, &values.collect::<Vec<_>>())
-        });
-        translations.into_iter().find(|config| self.is_new(config))
+    /// The kernels that are searched.
+    pub fn kernels(&self) -> impl Iterator<Item = &'static Kernel> {
+        self.searches.iter().map(|search| search.kernel)
     }
 
     /// The search's next proposal. Kernels get turns in steep proportion to their best speed.
@@ -409,17 +289,9 @@ impl Target {
                 ))
             });
             let (index, _) = turns.min_by(|a, b| a.1.total_cmp(&b.1))?;
-            let search = &mut self.searches[index];
-            search.asked += 1;
-            match search
-                .search
-                .ask(1)
-                .pop()
-                .and_then(|point| config_at(search.kernel, &point))
-            {
-                Some(config) if !self.seen.contains(&config) => return Some(config),
-                Some(_) => {}
-                None => search.exhausted = true,
+            let proposal = self.searches[index].ask();
+            if let Some(config) = proposal.filter(|config| !self.seen.contains(config)) {
+                return Some(config);
             }
         }
     }
@@ -435,13 +307,8 @@ impl Target {
 
     fn tell(&mut self, config: &Config, seconds: Option<f64>) {
         self.seen.insert(*config);
-        if let Some(search) = self
-            .searches
-            .iter_mut()
-            .find(|search| search.kernel == config.kernel)
-            && search.search.space().allows(&point(config))
-        {
-            search.search.tell(point(config), seconds);
+        for search in &mut self.searches {
+            search.tell(config, seconds);
         }
     }
 }

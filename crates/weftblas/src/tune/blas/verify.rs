@@ -6,12 +6,13 @@ use num_complex::Complex64;
 use rustc_hash::FxHashMap;
 
 use super::arena::{Arena, Data, integer};
-use super::routines::{Call, Inputs, with_scalar};
+use super::routines::{Call, Inputs};
 use super::shape::{GUARD, Shape, buffer_len};
 use crate::scalar::{DType, Scalar};
 use crate::stream::Stream;
 use crate::tune::{Failure, FailureKind};
 use crate::view::Layout;
+use crate::with_scalar;
 
 /// An output that takes the host more multiplications than this is sampled, not compared whole.
 const WHOLE_TERMS: usize = 3_000_000;
