@@ -16,7 +16,10 @@ pub fn plain(text: &str) -> String {
 fn stand_in(name: &str) -> Option<&'static Routine> {
     Routine::named(match name {
         "swap" | "scal" | "copy" | "had" | "rot" | "rotm" => "axpy",
-        "dotu" | "dotc" | "nrm2" | "asum" | "sum" | "amax" | "amin" => "dot",
+        "dotu" | "dotc" | "nrm2" | "asum" | "sum" | "amax" | "amin" | "max" | "min" => "dot",
+        "tbmv" => "gbmv",
+        "tpmv" => "trmv",
+        "tpsv" => "trsv",
         "hemv" | "spmv" | "hpmv" => "symv",
         "geru" | "gerc" => "ger",
         "her" | "syr2" | "her2" | "spr" | "hpr" | "spr2" | "hpr2" => "syr",
@@ -38,6 +41,9 @@ pub fn routine(name: &str) -> Result<(&'static Routine, Option<DType>)> {
     ];
     let lower = name.to_lowercase();
     let bare = lower.strip_prefix("cblas_").unwrap_or(&lower);
+    // The type's letter follows the i of `isamax`.
+    let is_search = bare.ends_with("max") || bare.ends_with("min");
+    let bare = bare.strip_prefix('i').filter(|_| is_search).unwrap_or(bare);
     let prefixed = || {
         prefixes
             .iter()
@@ -103,4 +109,24 @@ pub fn number(cell: &str, separator: char) -> Result<f64> {
         .ok()
         .filter(|value| (0.0..=1e30).contains(value))
         .context("that is not a number from 0 up")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn blas_names_stand_for_the_routine_whose_rows_serve_them() {
+        for (name, tuned, dtype) in [
+            ("cblas_idamax", "dot", Some(DType::F64)),
+            ("min", "dot", None),
+            ("STBMV", "gbmv", Some(DType::F32)),
+            ("tpsv", "trsv", None),
+            ("herk", "syrk", None),
+        ] {
+            let (found, implied) = routine(name).unwrap();
+            assert_eq!((found.name, implied), (tuned, dtype), "{name}");
+        }
+        assert!(routine("igemm").is_err());
+    }
 }
