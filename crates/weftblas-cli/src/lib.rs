@@ -116,7 +116,7 @@ pub fn main(arguments: Vec<OsString>) -> u8 {
     match run(Cli::parse_from([&name].into_iter().chain(arguments))) {
         Ok(()) => 0,
         Err(error) => {
-            eprintln!("weft: {error:#}");
+            output::say!("weft: {error:#}");
             1
         }
     }

@@ -27,6 +27,15 @@ pub fn print(text: impl Display) -> Result<()> {
     }
 }
 
+/// Writes a line to standard error. Unlike `eprintln!`, it does not panic if that fails.
+macro_rules! say {
+    ($($format:tt)*) => {{
+        use std::io::Write;
+        let _ = writeln!(std::io::stderr(), $($format)*);
+    }};
+}
+pub(crate) use say;
+
 /// Prints a table without trailing spaces.
 pub fn print_table(table: &Table) -> Result<()> {
     print(table.trim_fmt())

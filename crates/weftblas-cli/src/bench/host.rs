@@ -13,7 +13,7 @@ use super::peers::{Cublas, bind, scalar};
 use super::timing::median;
 use crate::Globals;
 use crate::devices::Identity;
-use crate::output::{self, figure};
+use crate::output::{self, figure, say};
 
 const RUNS: usize = 5;
 const SAMPLES: usize = 100;
@@ -140,7 +140,7 @@ pub fn run(globals: &Globals, device: &Device, order: usize, with_cublas: bool) 
     let mut timings = vec![ours(device, &mut arrays)?];
     if with_cublas {
         let timing = cublas_xt(device, &mut arrays);
-        timings.extend(timing.inspect_err(|error| eprintln!("cuBLASXt is left out: {error:#}")));
+        timings.extend(timing.inspect_err(|error| say!("cuBLASXt is left out: {error:#}")));
     }
     let device = Identity::of(device.info());
     if globals.json {

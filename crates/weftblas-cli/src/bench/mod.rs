@@ -25,10 +25,11 @@ use anyhow::{Context, Result, ensure};
 use weftblas::internals::{Force, control};
 use weftblas::{Device, DeviceKind, Stream};
 
+use crate::Globals;
 use crate::devices::Identity;
 use crate::filter::Filter;
+use crate::output::{self, say};
 use crate::workers::{self, Outcome, Workers};
-use crate::{Globals, output};
 use measure::{Bench, Ours};
 use peers::{Against, Clblast, Peer};
 use results::Results;
@@ -173,7 +174,7 @@ pub fn run(globals: &Globals, args: Args) -> Result<()> {
 
     let peers: Vec<_> = thread::scope(|scope| {
         if args.workers.count().min(cases.len()) > 2 {
-            eprintln!("Building kernels for {}", device.info().name);
+            say!("Building kernels for {}", device.info().name);
             let groups: Vec<_> = (0..cases.len()).map(|index| index..index + 1).collect();
             let workers = &args.workers;
             scope.spawn(move || workers.run(&groups, |_, _| {}));
@@ -203,7 +204,7 @@ pub fn run(globals: &Globals, args: Args) -> Result<()> {
     };
     for (index, case) in cases.iter().enumerate() {
         let row = bench.measure(&case.name, &*case.workload);
-        eprintln!(
+        say!(
             "[{}/{}] {}",
             index + 1,
             cases.len(),

@@ -10,6 +10,7 @@ use clap::Subcommand;
 use weftblas::internals::db::{DeviceRows, Store, merge};
 
 use crate::Globals;
+use crate::output::say;
 
 #[derive(Subcommand)]
 pub enum Command {
@@ -64,7 +65,7 @@ impl Selection {
 fn warn_of(problems: &[String]) {
     problems
         .iter()
-        .for_each(|problem| eprintln!("weft: left out {problem}"));
+        .for_each(|problem| say!("weft: left out {problem}"));
 }
 
 /// `4096x16x4096`, without the trailing ones past the second extent.

@@ -9,7 +9,8 @@ use weftblas::DeviceInfo;
 use weftblas::internals::db::{self, DeviceRows, Source, Store};
 
 use super::{Selection, count};
-use crate::{Globals, output};
+use crate::Globals;
+use crate::output::{self, say};
 
 /// How far another machine's clock may be ahead, as it is with a wrong time zone.
 const CLOCK_SLACK: Duration = Duration::from_secs(24 * 3600);
@@ -109,7 +110,7 @@ pub fn import(globals: &Globals, store: &Store, args: &ImportArgs) -> Result<()>
                 tally
             }
             Err(error) => {
-                eprintln!("weft: cannot import {}: {error:#}", path.display());
+                say!("weft: cannot import {}: {error:#}", path.display());
                 Tally {
                     error: Some(error.to_string()),
                     ..Tally::of(path, &[])

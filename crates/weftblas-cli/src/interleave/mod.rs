@@ -15,7 +15,8 @@ use anyhow::{Context, Result, ensure};
 use weftblas::interleave::{Setup, search};
 use weftblas::{Device, Interleave};
 
-use crate::{Globals, output};
+use crate::Globals;
+use crate::output::{self, say};
 use config::{LaneConfig, MAX_BATCH, MAX_LANES};
 use measure::Setting;
 use results::{Outcome, Sheet};
@@ -108,7 +109,7 @@ impl Args {
         let configs = config::read(path, &Device::list()?, selector)?;
         let mut lanes = configs.iter().flat_map(|config| &config.lanes);
         if self.workload == Kind::Gemm && lanes.any(|lane| lane.work_group.is_some()) {
-            eprintln!("`work_group` is not used: gemm's comes from the tuning database");
+            say!("`work_group` is not used: gemm's comes from the tuning database");
         }
         let rig = |config: config::DeviceConfig| {
             Ok(Rig {
@@ -161,7 +162,7 @@ impl Args {
                 let run = &measure::run(&mut [workers], &[setting], self.seconds)?[0];
                 ensure!(run.verified, "{lanes} lanes of {batch} gave a wrong result");
                 let rate = run.statistics.device.rate;
-                eprintln!(
+                say!(
                     "{lanes} lanes of {batch}: {} {}",
                     output::figure(rate),
                     self.workload.unit()
@@ -171,7 +172,7 @@ impl Args {
         )?;
         device.store_lanes(&workload.name(), &found)?;
         let (best, _) = found[0];
-        eprintln!("Stored: {} lanes of {}", best.lanes, best.batch);
+        say!("Stored: {} lanes of {}", best.lanes, best.batch);
         Ok(best)
     }
 
@@ -221,7 +222,7 @@ impl Args {
             rigs.iter().map(workers).collect::<Result<_>>()?;
         let count = settings[0].len();
         let least = self.seconds.mul_f64((count * self.runs) as f64);
-        eprintln!("Running {} for at least {least:.1?}", self.workload.name());
+        say!("Running {} for at least {least:.1?}", self.workload.name());
 
         // Settings take turns, so that a drifting clock or temperature meets them all.
         let mut runs: Vec<Vec<_>> = (0..count * rigs.len()).map(|_| Vec::new()).collect();

@@ -15,8 +15,9 @@ use weftblas::{DType, DeviceInfo};
 
 use self::shapes::Shapes;
 use self::summary::Summary;
+use crate::Globals;
 use crate::devices::Identity;
-use crate::{Globals, output};
+use crate::output::{self, say};
 
 /// Where there is no terminal for a bar, a line of progress is printed this often.
 const LINE_PERIOD: Duration = Duration::from_secs(10);
@@ -87,7 +88,7 @@ pub fn run(globals: &Globals, args: Args) -> Result<()> {
         kernel: args.kernel,
         jobs: args.jobs.map(usize::from),
     };
-    eprintln!(
+    say!(
         "Tuning for {} on {identity}",
         humantime::format_duration(args.budget)
     );
@@ -108,9 +109,10 @@ pub fn run(globals: &Globals, args: Args) -> Result<()> {
             format!("{compiled} compiled, {timed} timed, {failed} failed, {stored} stored");
         if args.progress_lines {
             let seconds = elapsed.as_secs_f64();
-            println!("weft-progress {seconds} {compiled} {timed} {failed} {stored}");
+            let line = format!("weft-progress {seconds} {compiled} {timed} {failed} {stored}");
+            let _ = output::print(line);
         } else if elapsed >= next_line && !std::io::stderr().is_terminal() {
-            eprintln!("{:4} s: {counts}", elapsed.as_secs());
+            say!("{:4} s: {counts}", elapsed.as_secs());
             next_line += LINE_PERIOD;
         }
         bar.set_position(elapsed.as_millis() as u64);

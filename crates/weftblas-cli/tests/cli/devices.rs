@@ -61,3 +61,11 @@ fn no_device_says_what_to_install_or_register() {
     );
     fails(&mut devices(), "/etc/OpenCL/vendors/nvidia.icd");
 }
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_full_standard_error_is_no_panic() {
+    let full = fs::File::options().write(true).open("/dev/full").unwrap();
+    let status = weft("devices|--device|99").stderr(full).status().unwrap();
+    assert_eq!(status.code(), Some(1));
+}

@@ -20,6 +20,7 @@ pub use foreign::{Call, Library, Status, ints, scalar, type_letter};
 pub use openblas::OpenBlas;
 
 use super::workload::Workload;
+use crate::output::say;
 
 /// How a library names an array: a host pointer, a device pointer or a `cl_mem`.
 pub type Address = *mut c_void;
@@ -75,7 +76,7 @@ impl Against {
             Self::Clblast => ("CLBlast", boxed(Clblast::open(device))),
             Self::None => return None,
         };
-        let peer = peer.inspect_err(|error| eprintln!("{name} is left out: {error:#}"));
+        let peer = peer.inspect_err(|error| say!("{name} is left out: {error:#}"));
         Some((name, peer.ok()?))
     }
 }
