@@ -13,6 +13,8 @@ use crate::family::{Config, Key};
 const UNMEASURED: f64 = 2.0;
 /// A configuration this much slower than the best is only a fallback.
 const FALLBACK: f64 = 1.25;
+/// The tuner gives up on a kernel that is this much slower, so its computed default is the safer bet.
+const ABANDONED: f64 = 2.0;
 /// How many configurations a key keeps, beside the best of each other kernel.
 const KEPT: usize = 3;
 
@@ -124,6 +126,7 @@ fn entry(members: &[&Member]) -> Entry {
     let costs = relative_times(members);
     let mut kernels = BTreeSet::new();
     let configs = (costs.iter().enumerate())
+        .filter(|(_, (_, cost))| *cost <= ABANDONED * costs[0].1)
         .filter(|(rank, (config, _))| kernels.insert(config.kernel.name) || *rank < KEPT)
         .map(|(_, (config, cost))| (config.to_string(), *cost > FALLBACK * costs[0].1))
         .collect();

@@ -124,13 +124,21 @@ fn a_row_that_does_not_fit_gives_way_but_not_to_its_losers() {
     small.max_group_size = 64;
     let wishes = [("BM", 32), ("BN", 16)];
     let loser = adapt::nearest(&small, &large(), &config(1), &wishes).unwrap();
-    let row = Row::measured(&t4(), &large(), &[(config(0), 1.0), (loser, 9.0)]);
+    let row = Row::measured(&t4(), &large(), &[(config(0), 1.0), (loser, 1.8)]);
     let (_home, store) = store_of(&[DeviceRows::of(&t4(), vec![row])]);
     assert_eq!(
         store.table(&t4()).candidates(&large())[..2],
         [config(0), loser]
     );
     assert_eq!(winner(&store, &small, large()).level, Level::Computed);
+}
+
+#[test]
+fn a_far_slower_loser_is_no_fallback() {
+    let (_home, store) = store_of(&[rows(&t4(), large(), &[(0, 1.0), (1, 1.9), (2, 2.1)])]);
+    let candidates = store.table(&t4()).candidates(&large());
+    assert_eq!(candidates[..2], [config(0), config(1)]);
+    assert!(!candidates.contains(&config(2)));
 }
 
 #[test]
