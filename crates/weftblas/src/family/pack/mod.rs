@@ -30,6 +30,8 @@ static FOR_ANY: Kernel = Kernel {
 
 /// A matrix with a shorter side than this is copied element by element, not in tiles.
 const LEAST_SIDE: usize = 8;
+/// The bytes that a GPU writes to memory together.
+const SECTOR: usize = 32;
 
 pub(crate) static PACK: Sweep = Sweep {
     name: "pack",
@@ -44,7 +46,7 @@ pub(crate) static PACK: Sweep = Sweep {
 fn fits(info: &DeviceInfo, shape: &Shape) -> bool {
     let side = shape.values[0];
     let runs = side * side / shape.run;
-    let local_bytes = side * (side + shape.run) * shape.dtype.size();
+    let local_bytes = (side * shape.dtype.size() + SECTOR) * (side + shape.run);
     local_bytes as u64 <= info.local_memory
         && (shape.threads == 1 || (1..=16).contains(&(runs / shape.threads)))
 }
@@ -101,7 +103,13 @@ impl Transpose {
     pub fn plan(&self, info: &DeviceInfo, config: &Config, plan: &mut Plan) -> Result<()> {
         let shape = PACK.shape(info, self.dtype, config);
         let (side, operands) = (shape.values[0], [self.a, self.b]);
-        let tiles = operands.map(|layout| layout.rows.div_ceil(side));
+        let sector = SECTOR / self.dtype.size();
+        let skews = !shape.for_cpu
+            && self.b.row_stride == 1
+            && self.b.base_aligned
+            && !self.b.columns_start_on(sector);
+        let skew = if skews { sector } else { 0 };
+        let tiles = [self.a.rows, self.b.rows + skew].map(|length| length.div_ceil(side));
         let whole_runs = operands.map(|layout| {
             shape.moves_runs(layout.row_stride == 1, || {
                 layout.columns_start_on(shape.run)
@@ -112,13 +120,14 @@ impl Transpose {
             tiles[0],
             tiles[1],
             whole_runs[0].into(),
-            whole_runs[1].into(),
+            (skews || whole_runs[1]).into(),
             scales.into(),
             self.a.conjugate.into(),
         ];
         shape
             .launch(&SOURCE, tiles[0] * tiles[1] * self.b.batch, plan)?
             .define("SIDE", side)
+            .define("SKEW", skew)
             .value(Arguments {
                 strides: operands.map(strides),
                 lengths: operands.map(|layout| layout.rows as u64),
