@@ -41,7 +41,8 @@ const MAX_SPAN: usize = 1 << 30;
 pub(crate) static REDUCE: Sweep = Sweep {
     name: "reduce",
     kernels: &[&FOR_CPU, &FOR_ANY],
-    usual: |_| [&[4, 8], &[4, 8]],
+    // More groups than a GPU holds at once would leave a part-filled second wave.
+    usual: |_| [&[4, 8], &[4, 4]],
     fits: |info, shape| (shape.threads * PARTIAL_BYTES) as u64 <= info.local_memory,
 };
 

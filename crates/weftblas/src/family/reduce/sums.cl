@@ -55,17 +55,24 @@ INLINE void absorb(State *state, const Reduce *r, const Bits *x_runs, const Bits
         if (IS_COMPLEX) state->sums[1] += second;
     } else if (r->operation == NRM2) {
         EACH_RUN(i, count) {
-            const Numbers x = fabs(to_numbers(widen_run(x_runs[i]))), zero = 0;
-            // No finite f16 has a square outside f32's range.
-            const Numbers small = DTYPE == F16 ? zero : (x < SMALL ? x : zero) * GROW;
-            const Numbers large = DTYPE == F16 ? zero : (x > LARGE ? x : zero) * SHRINK;
-            const Numbers middling = DTYPE == F16 ? x : (x < SMALL) | (x > LARGE) ? zero : x;
-            plain += middling * middling;
-            second += small * small;
-            third += large * large;
+            const Numbers x = to_numbers(widen_run(x_runs[i]));
+            plain += x * x;
         }
-        state->sums[1] += second;
-        state->sums[2] += third;
+        // In a middling sum nothing overflowed, and what underflowed is below its rounding. No
+        // finite f16 has a square outside f32's range.
+        if (DTYPE != F16 && !all((plain >= SMALL * SMALL) & (plain <= LARGE * LARGE))) {
+            plain = 0;
+            EACH_RUN(i, count) {
+                const Numbers x = fabs(to_numbers(widen_run(x_runs[i]))), zero = 0;
+                const Numbers small = (x < SMALL ? x : zero) * GROW, large = (x > LARGE ? x : zero) * SHRINK;
+                const Numbers middling = (x < SMALL) | (x > LARGE) ? zero : x;
+                plain += middling * middling;
+                second += small * small;
+                third += large * large;
+            }
+            state->sums[1] += second;
+            state->sums[2] += third;
+        }
     } else {
         EACH_RUN(i, count) {
             const Numbers x = to_numbers(read_run(x_runs[i], r->x_conjugate));
