@@ -126,7 +126,7 @@ fn assorted(scope: &Scope, dtype: DType, rng: &mut Rng) -> Vec<Trial> {
     // times that for symmetric matrices; past two blocks, pairs of them are batched.
     let edges: [(Action, &[usize]); 5] = [
         (Solve, &[8, 16, 32, 64, 128, 192, 512]),
-        (MultiplyInPlace, &[8, 96, 192, 256, 480, 512, 1280]),
+        (MultiplyInPlace, &[8, 32, 64, 96, 192, 256, 480, 512, 1280]),
         (Multiply, &[8, 384, 768, 1024, 2048]),
         (RankOne, &[16, 128]),
         (RankTwo, &[16, 128]),

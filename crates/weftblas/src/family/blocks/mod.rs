@@ -4,6 +4,7 @@
 use num_complex::Complex64;
 use weftblas_cl::{DeviceInfo, DeviceKind};
 
+use super::DIVIDE;
 use super::gemm::Strides;
 use crate::error::Result;
 use crate::plan::{Slot, Source};
@@ -13,7 +14,10 @@ use crate::view::{Pattern, Structure, Structured, Triangle, View};
 
 const STRIDES: &str = "typedef struct { long offset, row, col, batch; } Strides;\n";
 static ASSIGN: Source = Source::new("assign", &[STRIDES, include_str!("assign.cl")]);
-static SOLVE: Source = Source::new("solve_block", &[STRIDES, include_str!("solve.cl")]);
+static TRIANGLE: Source = Source::new(
+    "triangle_block",
+    &[STRIDES, DIVIDE, include_str!("triangle.cl")],
+);
 
 /// The side of the square that one work-group assigns.
 const SQUARE: usize = 32;
@@ -25,23 +29,32 @@ fn group_size(info: &DeviceInfo, most: usize) -> usize {
     }
 }
 
-/// The right-hand sides that one work-group solves for.
-fn solved_columns(info: &DeviceInfo) -> usize {
-    if info.local_memory >= 32 << 10 {
-        32
-    } else {
-        16
-    }
+/// The largest triangle that [`Stream::apply_triangle`] takes, and the columns of a work-group.
+pub(crate) fn block_size(info: &DeviceInfo, dtype: DType) -> [usize; 2] {
+    let fits = |&[order, columns]: &[usize; 2]| {
+        let bytes = order * (order + 4 + columns + 1) * dtype.accumulator().size();
+        bytes as u64 <= info.local_memory.min(48 << 10)
+    };
+    let sizes = [[64, 32], [64, 16], [32, 32], [32, 16], [16, 16]];
+    sizes.into_iter().find(fits).unwrap_or([8, 16])
 }
 
-/// The largest triangle that [`Stream::solve_block`] takes.
-pub(crate) fn solved_order(info: &DeviceInfo, dtype: DType) -> usize {
-    let bytes =
-        |order: usize| order * (order + 4 + solved_columns(info) + 1) * dtype.accumulator().size();
-    [64, 32, 16]
-        .into_iter()
-        .find(|&order| bytes(order) as u64 <= info.local_memory.min(48 << 10))
-        .unwrap_or(8)
+/// Whether one launch multiplies `b` by a triangle sooner than GEMM and its copies would.
+pub(crate) fn multiplies_at_once(info: &DeviceInfo, b: &View<'_>) -> bool {
+    let [order, columns] = block_size(info, b.dtype);
+    let groups = if info.kind == DeviceKind::Cpu {
+        1
+    } else {
+        4 * info.compute_units as usize
+    };
+    b.layout.rows <= order && b.layout.cols <= groups * columns
+}
+
+/// What a triangle does to the columns beside it.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Action {
+    Multiply,
+    Solve,
 }
 
 impl Stream {
@@ -85,11 +98,12 @@ impl Stream {
         })
     }
 
-    /// `x` ← α·A⁻¹·`sides` by substitution, for an A of at most [`solved_order`] rows.
+    /// `x` ← α·A·`sides` or α·A⁻¹·`sides`, for an A of at most [`block_size`]'s rows.
     ///
-    /// `sides` has the accumulator's type, and is `x` itself unless that is a half.
-    pub(crate) fn solve_block(
+    /// `sides` is `x` itself, but for a solve in a half, where it has the accumulator's type.
+    pub(crate) fn apply_triangle(
         &mut self,
+        action: Action,
         alpha: Complex64,
         a: Structured<'_>,
         sides: View<'_>,
@@ -107,10 +121,11 @@ impl Stream {
         }
         let unit = a.pattern.structure == Structure::UnitDiagonal;
         self.run_untuned(&[a.view.memory, sides.memory, x.memory], |info, plan| {
-            let (threads, columns) = (group_size(info, 256), solved_columns(info));
+            let (threads, [order, columns]) = (group_size(info, 256), block_size(info, x.dtype));
             let groups = x.layout.cols.div_ceil(columns);
-            plan.launch(&SOLVE, x.dtype)
-                .define("ORDER", solved_order(info, x.dtype))
+            plan.launch(&TRIANGLE, x.dtype)
+                .define("SOLVES", action == Action::Solve)
+                .define("ORDER", order)
                 .define("COLUMNS", columns)
                 .define("THREADS", threads)
                 .value(layouts.map(Strides::from))

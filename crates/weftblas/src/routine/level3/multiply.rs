@@ -9,6 +9,7 @@ use weftblas_cl::{DeviceKind, Memory};
 
 use super::{Product, Sums, block, check_left_of, full, rows_of};
 use crate::error::{Error, ErrorKind, Result};
+use crate::family::blocks::{Action, multiplies_at_once};
 use crate::plan::scratch_limit;
 use crate::scalar::Scalar;
 use crate::stream::Stream;
@@ -81,6 +82,9 @@ impl Stream {
     ) -> Result<()> {
         if c.layout.is_empty() || alpha == Complex64::ZERO {
             return self.scale_matrix(beta, c);
+        }
+        if !a.pattern.is_mirrored() && multiplies_at_once(self.device().info(), &c) {
+            return self.apply_triangle(Action::Multiply, alpha, a, b, c);
         }
         let limit = scratch_limit(self.device().info());
         let (order, side) = (c.layout.rows, self.diagonal_side(&a, limit / 4));

@@ -4,7 +4,7 @@ use num_complex::Complex64;
 
 use super::{Product, Sums, block, check_left_of, full, rows_of};
 use crate::error::Result;
-use crate::family::blocks::solved_order;
+use crate::family::blocks::{Action, block_size};
 use crate::plan::scratch_limit;
 use crate::scalar::Scalar;
 use crate::stream::Stream;
@@ -71,9 +71,9 @@ impl Stream {
         sides: View<'_>,
         x: View<'_>,
     ) -> Result<()> {
-        let (order, leaf) = (x.layout.rows, solved_order(self.device().info(), x.dtype));
+        let (order, [leaf, _]) = (x.layout.rows, block_size(self.device().info(), x.dtype));
         if order <= leaf {
-            return self.solve_block(alpha, a, sides, x);
+            return self.apply_triangle(Action::Solve, alpha, a, sides, x);
         }
         let middle = order.div_ceil(leaf).div_ceil(2) * leaf;
         let (first, second) = match a.pattern.triangle() {
