@@ -6,8 +6,10 @@ use std::collections::BTreeSet;
 use std::fs;
 use std::process::Command;
 
-use weftblas::internals::{Config, Feature, Key, family, gemm_program_texts};
-use weftblas::{DType, DeviceInfo};
+use weftblas::internals::{
+    Config, Feature, Key, family, gemm_program_texts, planned_texts, pretend,
+};
+use weftblas::{Complex64, DType, DeviceInfo, Triangle};
 
 const SHAPES: [[usize; 4]; 2] = [[4096, 4096, 4096, 1], [4096, 16, 4096, 1]];
 
@@ -107,7 +109,7 @@ fn assemble_for(sm: u32, target: &str, gathered: &[DType], entries: &[(&str, &[u
                     .map(move |config| (key, config))
             });
             let is_native = |(key, config): &(Key, Config)| {
-                // Before Hopper, ptxas refuses large local arrays, and the library falls back.
+                // ptxas takes large local arrays only for sm_90a, though the driver allows more.
                 let assembles = |feature| sm >= 90 || feature != Feature::LargeLocal;
                 config.kernel == kernel && family.needs(&info, key, config).is_some_and(assembles)
             };
@@ -161,4 +163,26 @@ fn for_hopper() {
         ("gemm_wgmma", &[DENSE, TRIANGULAR]),
     ];
     assemble_for(90, "sm_90a", &[DType::F16, DType::F32], &entries);
+}
+
+#[test]
+fn the_chained_solve() {
+    let device = pretend(&crate::DEVICE, card(80)).unwrap();
+    let mut stream = device.stream().unwrap();
+    stream.force_kernel(Some("chain")).unwrap();
+    let (a, x) = (
+        stream.zeros::<Complex64>(64).unwrap(),
+        stream.zeros(8).unwrap(),
+    );
+    let texts = planned_texts(&mut stream, |stream| {
+        stream.trsv(
+            a.col_major(8, 8)?.triangular(Triangle::Lower)?,
+            x.vector_mut(),
+        )
+    });
+    let texts = texts.unwrap();
+    assemble(
+        texts.iter().find(|text| text.contains("asm")).unwrap(),
+        "sm_80",
+    );
 }

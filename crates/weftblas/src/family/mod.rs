@@ -21,6 +21,9 @@ pub(crate) use key::bucket_of;
 
 use crate::probe::Feature;
 
+/// OpenCL C that divides by a pivot.
+const DIVIDE: &str = include_str!("divide.cl");
+
 /// Every family.
 pub static FAMILIES: &[&dyn Family] = &[
     &gemm::GEMM,

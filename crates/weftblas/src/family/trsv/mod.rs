@@ -12,19 +12,32 @@ use super::lanes::{LANES, admits_lanes, native_lanes};
 use super::matvec::cpu::{SUMS, TILE_BYTES, WIDE};
 use super::matvec::gpu::GROUP;
 use super::matvec::operand::OPERAND;
-use super::{Config, Family, Kernel, Key, Param};
-use crate::error::Result;
-use crate::plan::{Plan, Source, scratch_limit};
+use super::{Config, DIVIDE, Family, Kernel, Key, Param};
+use crate::error::{Error, ErrorKind, Result};
+use crate::plan::{Launch, Plan, Slot, Source, scratch_limit};
+use crate::probe::Feature;
+use crate::scalar::DType;
 
 const FRAME: &str = include_str!("frame.cl");
-static SOURCE: Source = Source::new(
+const TILES: &str = include_str!("substitute.cl");
+static SOURCE: Source = Source::new("trsv_substitute", &[OPERAND, DIVIDE, FRAME, GROUP, TILES]);
+static CHAIN_SOURCE: Source = Source::new(
     "trsv_substitute",
-    &[OPERAND, FRAME, GROUP, include_str!("substitute.cl")],
+    &[
+        OPERAND,
+        DIVIDE,
+        FRAME,
+        GROUP,
+        include_str!("board.cl"),
+        TILES,
+    ],
 );
+static CLEAR_SOURCE: Source = Source::new("trsv_clear", &[include_str!("clear.cl")]);
 static CPU_SOURCE: Source = Source::new(
     "trsv_cpu_substitute",
     &[
         OPERAND,
+        DIVIDE,
         FRAME,
         LANES,
         WIDE,
@@ -33,26 +46,35 @@ static CPU_SOURCE: Source = Source::new(
     ],
 );
 
+/// The words of scratch memory before the board, the first of which counts tickets.
+const BOARD_START: usize = 16;
+
+/// The portable kernel's parameters; `chain` has all but the last.
+static PARAMS: [Param; 5] = [
+    Param::compiled("THREADS", &[1, 16, 32, 64, 128, 256, 512, 1024]),
+    // The side of a tile.
+    Param::compiled("LANES", &[1, 8, 16, 32, 64]),
+    // The tiles that are loaded before any is used.
+    Param::compiled("AHEAD", &[1, 2, 4, 8]),
+    // The entries that are solved between two barriers.
+    Param::compiled("BURST", &[1, 2, 4, 8, 16]),
+    // The rows that one launch solves.
+    Param::run_time("BLOCK", &[64, 128, 192, 256, 384, 512, 768, 1024]),
+];
 static SUBSTITUTE: Kernel = Kernel {
     name: "substitute",
-    params: &[
-        Param::compiled("THREADS", &[1, 16, 32, 64, 128, 256, 512, 1024]),
-        // The side of a tile.
-        Param::compiled("LANES", &[1, 8, 16, 32, 64]),
-        // The tiles that are loaded before any is used.
-        Param::compiled("AHEAD", &[1, 2, 4, 8]),
-        // The entries that are solved between two barriers.
-        Param::compiled("BURST", &[1, 2, 4, 8, 16]),
-        // The rows that one launch solves.
-        Param::run_time("BLOCK", &[64, 128, 192, 256, 384, 512, 768, 1024]),
-    ],
+    params: &PARAMS,
+};
+static CHAIN: Kernel = Kernel {
+    name: "chain",
+    params: PARAMS.split_at(4).0,
 };
 static CPU_SUBSTITUTE: Kernel = Kernel {
     name: "cpu-substitute",
     // The rows or columns that are read side by side.
     params: &[Param::compiled("WORK", &[1, 2, 4, 8, 16])],
 };
-static KERNELS: &[&Kernel] = &[&SUBSTITUTE, &CPU_SUBSTITUTE];
+static KERNELS: &[&Kernel] = &[&CHAIN, &SUBSTITUTE, &CPU_SUBSTITUTE];
 
 /// Its keys' extents are the order, the most elements in a row, and the batch.
 pub(crate) struct Trsv;
@@ -86,6 +108,7 @@ impl Family for Trsv {
         (side..=info.max_group_size.min(side * side)).contains(&threads)
             && (threads > 1 || info.max_group_size < 16)
             && (side * (side + ahead + 5) * size) as u64 <= info.local_memory
+            && (config.kernel != &CHAIN || Feature::AsyncCopy.is_expected_on(info))
             && share <= 16
             && share * ahead * size <= 128
             && share * ahead * size * threads <= 64 << 10
@@ -106,14 +129,25 @@ impl Family for Trsv {
         };
         let gpu = (shapes.into_iter().skip(too_large))
             .map(|[threads, side]| [threads, side, ahead, burst, 128])
-            .chain([[1, 1, 1, 1, 256]])
             .map(|values| Config::new(&SUBSTITUTE, &values));
+        let chain = Config::new(&CHAIN, &[256, if size > 8 { 32 } else { 64 }, 1, burst]);
+        // Where one work-group would do all, a chain only adds its delays.
+        let wants_chain = width > 256 && batch <= 128;
         let work = if width < 64 { 1 } else { (32 / size).max(4) };
-        [Config::new(&CPU_SUBSTITUTE, &[work])]
-            .into_iter()
-            .chain(gpu)
-            .flatten()
-            .collect()
+        [
+            Config::new(&CPU_SUBSTITUTE, &[work]),
+            chain.filter(|_| wants_chain),
+        ]
+        .into_iter()
+        .chain(gpu)
+        .chain([chain.filter(|_| !wants_chain)])
+        .chain([Config::new(&SUBSTITUTE, &[1, 1, 1, 1, 256])])
+        .flatten()
+        .collect()
+    }
+
+    fn needs(&self, _: &DeviceInfo, _: &Key, config: &Config) -> Option<Feature> {
+        (config.kernel == &CHAIN).then_some(Feature::AsyncCopy)
     }
 }
 
@@ -123,7 +157,7 @@ pub(crate) fn plan(
     config: &Config,
     plan: &mut Plan,
 ) -> Result<()> {
-    let (dtype, order, batch) = (problem.a.dtype, problem.x.rows, problem.x.batch);
+    let (dtype, order) = (problem.a.dtype, problem.x.rows);
     if config.kernel == &CPU_SUBSTITUTE {
         let step = Step {
             first_row: 0,
@@ -138,8 +172,75 @@ pub(crate) fn plan(
             .define("MOST_ROWS", TILE_BYTES / dtype.accumulator().size());
         return Ok(());
     }
-    let [threads, side, ahead, burst, block] = config.unpack();
-    let problem = problem.forward();
+    let plan_steps = if config.kernel == &CHAIN {
+        plan_chain
+    } else {
+        plan_blocks
+    };
+    plan_steps(info, &problem.forward(), config, plan)
+}
+
+fn launch_tiles<'p>(
+    problem: &Problem,
+    config: &Config,
+    step: Step,
+    plan: &'p mut Plan,
+) -> Result<&'p mut Launch> {
+    let [_, side, ahead, burst] = config.unpack();
+    let chained = config.kernel == &CHAIN;
+    Ok(problem
+        .launch(if chained { &CHAIN_SOURCE } else { &SOURCE }, step, plan)?
+        .define("CHAINED", chained)
+        .define("LANES", side)
+        .define("AHEAD", ahead)
+        .define("BURST", burst)
+        .define("BANDED", problem.is_banded())
+        .define("RUN_LENGTH", 1))
+}
+
+/// One launch, whose work-groups wait for each other.
+fn plan_chain(
+    info: &DeviceInfo,
+    problem: &Problem,
+    config: &Config,
+    plan: &mut Plan,
+) -> Result<()> {
+    let [threads, side] = config.unpack();
+    let (dtype, order) = (problem.a.dtype, problem.x.rows);
+    let words = (order * problem.x.batch)
+        .saturating_mul(dtype.accumulator().size() / 4)
+        .saturating_add(BOARD_START);
+    if words > scratch_limit(info) / 8 {
+        return Err(Error::new(
+            ErrorKind::Unsupported,
+            "x is too long to chain in scratch memory",
+        ));
+    }
+    plan.need_scratch(8 * words);
+    plan.launch(&CLEAR_SOURCE, DType::F32)
+        .preparing()
+        .value(words as u64)
+        .buffer(Slot::Scratch)
+        .grid(words.div_ceil(threads), threads);
+    let step = Step {
+        first_row: 0,
+        block: order,
+        groups: order.div_ceil(side),
+        threads,
+    };
+    launch_tiles(problem, config, step, plan)?.define("BOARD_START", BOARD_START);
+    Ok(())
+}
+
+/// A launch for each block of rows.
+fn plan_blocks(
+    info: &DeviceInfo,
+    problem: &Problem,
+    config: &Config,
+    plan: &mut Plan,
+) -> Result<()> {
+    let [threads, side, _, _, block] = config.unpack();
+    let (dtype, order, batch) = (problem.a.dtype, problem.x.rows, problem.x.batch);
     let reach = problem.a.width(1) - 1;
     let scratch = if dtype.is_half() {
         (order * batch).saturating_mul(4)
@@ -165,13 +266,7 @@ pub(crate) fn plan(
             groups: 1 + updated.div_ceil(side),
             threads,
         };
-        problem
-            .launch(&SOURCE, step, plan)?
-            .define("LANES", side)
-            .define("AHEAD", ahead)
-            .define("BURST", burst)
-            .define("BANDED", problem.is_banded())
-            .define("RUN_LENGTH", 1);
+        launch_tiles(problem, config, step, plan)?;
     }
     Ok(())
 }

@@ -4,20 +4,29 @@
 // others meanwhile take the previous block's share off the rows below. They write different rows
 // and read only what earlier launches wrote, so work-groups may run in any order.
 //
+// CHAINED, one launch does all: each work-group solves LANES rows, and awaits the entries above them
+// on the board. Rows go out in the order that work-groups start, so none waits for one that has not.
+//
 // A work-item holds one column and SHARE rows of each square tile.
 
 #define SHARE (LANES / TEAMS)
 
 // What is left of b lies in x; for halves, which would be rounded at every step, in scratch memory.
-#if IS_HALF
+#if IS_HALF && !CHAINED
 #define REST(row) scratch[row]
 #else
 #define REST(row) x[(row) * g.x.step]
 #endif
 
+#if CHAINED
+#define SOLVED_ENTRY(index) conjugate_if(g->conjugate, await_post(board, index, end - (index) <= LANES))
+#else
+#define SOLVED_ENTRY(index) entry(&g->x, x, index)
+#endif
+
 // Leaves the products of some rows and the solved entries `first` to `end` in the table, folded.
-INLINE void sum_solved(const Solve *g, global const T *a, global const T *x, const long *rows, int own_row,
-                       int own_col, long first, long end, local ACC *table, local ACC *shared) {
+INLINE void sum_solved(const Solve *g, global const T *a, global const T *x, global const ulong *board,
+                       const long *rows, int own_row, int own_col, long first, long end, local ACC *table, local ACC *shared) {
     ACC sums[SHARE];
     global const T *lines[SHARE];
     UNROLL for (int r = 0; r < SHARE; r++) {
@@ -34,7 +43,7 @@ INLINE void sum_solved(const Solve *g, global const T *a, global const T *x, con
             }
         }
         // With the factors behind a barrier, no compiler can save registers by waiting for each load.
-        for (int i = get_local_id(0); i < AHEAD * LANES && start + i < end; i += THREADS) shared[i] = entry(&g->x, x, start + i);
+        for (int i = get_local_id(0); i < AHEAD * LANES && start + i < end; i += THREADS) shared[i] = SOLVED_ENTRY(start + i);
         barrier(CLK_LOCAL_MEM_FENCE);
         UNROLL for (int t = 0; t < AHEAD; t++) {
             const long col = start + own_col + t * LANES;
@@ -78,17 +87,28 @@ INLINE ACC solve_tile(local const ACC *table, local const Pivot *pivots, local A
 GROUP_KERNEL trsv_substitute(SOLVE_ARGUMENTS) {
     const int item = get_local_id(0);
     const int own_row = BY_ROWS ? item / LANES : item % TEAMS, own_col = BY_ROWS ? item % LANES : item / TEAMS;
+#if CHAINED
+    local uint ticket;
+    if (item == 0) ticket = atomic_inc((global uint *)scratch);
+    barrier(CLK_LOCAL_MEM_FENCE);
+    const uint batch = get_num_groups(0) / g.groups;
+    const long member = ticket % batch, first = (long)(ticket / batch) * LANES, end = first + 1;
+    const bool solves = true;
+    global ulong *const board = (global ulong *)scratch + BOARD_START + member * g.order * WORDS;
+#else
     const uint group = get_group_id(0), role = group % g.groups;
     const long member = group / g.groups, block_end = min(g.first_row + g.block, g.order);
-    a += MEMBER(g.a, member);
-    x += MEMBER(g.x, member);
-    if (IS_HALF && g.block < g.order) scratch += member * g.order;
-    local ACC table[TABLE_SIZE(LANES, LANES)], shared[AHEAD * LANES];
-    local Pivot pivots[LANES];
-
     const bool solves = role == 0;
     const long first = solves ? g.first_row : block_end + (long)(role - 1) * LANES;
     const long end = solves ? block_end : first + 1;
+    global ulong *const board = 0;
+    if (IS_HALF && g.block < g.order) scratch += member * g.order;
+#endif
+    a += MEMBER(g.a, member);
+    x += MEMBER(g.x, member);
+    local ACC table[TABLE_SIZE(LANES, LANES)], shared[AHEAD * LANES];
+    local Pivot pivots[LANES];
+
     for (long row = first; row < end; row += LANES) {
         const int count = min((long)LANES, g.order - row);
         long rows[SHARE];
@@ -101,15 +121,20 @@ GROUP_KERNEL trsv_substitute(SOLVE_ARGUMENTS) {
         }
         if (item < count) rest = g.first_row == 0 ? widen(x[(row + item) * g.x.step]) : REST(row + item);
         if (item < count) pivot = element(&g.a, a, row + item, row + item);
+        // A chain has time to spare here; a launch would wait for the load.
+        if (CHAINED && item < LANES) pivots[item] = prepare(conjugate_if(g.conjugate, pivot));
 
         const long first_col = max(max(g.first_row - g.block, row - g.a.below), 0L) / LANES * LANES;
-        sum_solved(&g, a, x, rows, own_row, own_col, first_col, solves ? row : g.first_row, table, shared);
+        sum_solved(&g, a, x, board, rows, own_row, own_col, first_col, solves ? row : g.first_row, table, shared);
         if (item < count) rest -= folded_total(table, LANES, LANES, item);
-        if (item < LANES) pivots[item] = prepare(conjugate_if(g.conjugate, pivot));
+        if (!CHAINED && item < LANES) pivots[item] = prepare(conjugate_if(g.conjugate, pivot));
         barrier(CLK_LOCAL_MEM_FENCE);
         UNROLL for (int r = 0; r < SHARE; r++) PART(table, LANES, own_col, own_row + r * TEAMS) = conjugate_if(g.conjugate, tile[r]);
         rest = solve_tile(table, pivots, shared, rest, solves ? count : 0, min(g.a.below, (long)LANES));
         if (item < count) {
+#if CHAINED
+            post(board, row + item, rest);
+#endif
             if (solves) {
                 x[(row + item) * g.x.step] = narrow(rest);
             } else {

@@ -1,0 +1,34 @@
+// How NVIDIA's work-groups hand each other solved entries within one launch.
+//
+// Each 32 bits of an entry share a word with a flag. A word moves whole, so no fence is needed.
+
+enum { WORDS = ACC_BYTES / 4 };
+typedef union { ACC value; uint parts[WORDS]; } Posted;
+
+// A wait this long means a fault; trapping turns a hung device into an error.
+#define MOST_TRIES (1 << 26)
+
+INLINE void post(global ulong *board, long index, ACC value) {
+    const Posted posted = {value};
+    UNROLL for (int i = 0; i < WORDS; i++) {
+        asm volatile("st.relaxed.gpu.global.u64 [%0], %1;" :: "l"(board + index * WORDS + i), "l"(upsample(1u, posted.parts[i])) : "memory");
+    }
+}
+
+// A work-group that is in no hurry rests between looks, which leaves the cache to the one that is.
+INLINE ACC await_post(global const ulong *board, long index, bool is_urgent) {
+    Posted posted;
+    _Pragma("unroll 1") for (uint tries = 0;; tries++) {
+        ulong flags = ULONG_MAX;
+        UNROLL for (int i = 0; i < WORDS; i++) {
+            ulong word;
+            asm volatile("ld.relaxed.gpu.global.u64 %0, [%1];" : "=l"(word) : "l"(board + index * WORDS + i) : "memory");
+            posted.parts[i] = word;
+            flags &= word;
+        }
+        if (flags >> 32) return posted.value;
+        if (tries == MOST_TRIES) asm volatile("trap;");
+        if (!is_urgent) asm volatile("nanosleep.u32 500;");
+    }
+}
+
