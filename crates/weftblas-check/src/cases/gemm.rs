@@ -245,6 +245,13 @@ fn around_tile(
             1,
         ));
     }
+    if waves && config.kernel.name == "wgmma" {
+        // Where tiles fill the device, it lowers them to the height that fits best.
+        let units = scope.device.info().compute_units as usize;
+        for height in ((rows / 2).max(64)..rows).step_by(32) {
+            shapes.extend([1, 2].map(|tiles| ([tiles * height - 8, 24, 2 * step + 8], units)));
+        }
+    }
     // An extent of one would change the class, or send the call to GEMV.
     let trial = |(sizes, batch): ([usize; 3], _)| {
         form.trial(

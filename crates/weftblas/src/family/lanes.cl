@@ -51,10 +51,10 @@ INLINE Lanes exchange_parts(Lanes z) {
     return exchanged;
 }
 
-INLINE Lanes repeat_pair(REAL real, REAL imaginary) {
+INLINE Lanes repeat_pair(REAL real, REAL imag) {
     Lanes pairs;
     pairs.even = real;
-    pairs.odd = imaginary;
+    pairs.odd = imag;
     return pairs;
 }
 

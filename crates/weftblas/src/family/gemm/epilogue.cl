@@ -66,19 +66,58 @@ INLINE ACC decorate(const Target *target, int row, int col, ACC value) {
 
 // Sums for EMIT_RUN neighbouring rows, starting at a multiple of EMIT_RUN.
 typedef RUN(ACC, EMIT_RUN) Sums;
+typedef RUN(OUT, EMIT_RUN) Outputs;
 
-// How sums are written. PLAIN is CHECKED for a whole tile with beta = 0, and so has no branches.
+// How sums are written. A WHOLE tile meets no edge and no diagonal; a PLAIN one also has beta = 0.
 #define CHECKED 0
-#define PLAIN 1
-#define PARTIAL 2
+#define WHOLE 1
+#define PLAIN 2
+#define PARTIAL 3
 
-// Runs write(way) with the way that suits the piece, as a constant.
+// Runs write(way) with the way that suits the piece, as a constant. Only triangles gain by WHOLE.
 #define WRITE_PIECE(write) \
     if (piece.partial >= 0) { write(PARTIAL); } \
-    else if (C_VECTORS && FORM != TRIANGULAR && piece.rows == BM && piece.cols == BN && is_zero(piece.beta)) { write(PLAIN); } \
+    else if (C_VECTORS && is_whole(&g, &piece) && is_zero(piece.beta)) { write(PLAIN); } \
+    else if (C_VECTORS && is_whole(&g, &piece) && FORM == TRIANGULAR) { write(WHOLE); } \
     else { write(CHECKED); }
 
-INLINE void emit(const Target *target, const int way, int row, int col, Sums sums) {
+INLINE bool is_whole(const Gemm *g, const Piece *piece) {
+    const int clearance = g->slope > 0 ? piece->skew - piece->cols : -piece->skew - piece->rows;
+    return piece->rows == g->tile_rows && piece->cols == g->tile_cols && (FORM != TRIANGULAR || clearance >= 0);
+}
+
+INLINE bool is_written(const Target *target, const int way, int row, int col) {
+    return way != CHECKED || ((row < target->rows) & (col < target->cols) & (inside_by(target, row, col) >= 0));
+}
+
+INLINE bool reads_c(const Target *target, const int way) {
+    return way == WHOLE || (way == CHECKED && !is_zero(target->beta));
+}
+
+INLINE bool moves_vectors(const int way) {
+    return C_VECTORS && sizeof(Outputs) <= 16 && (FORM != TRIANGULAR || way != CHECKED);
+}
+
+// What C holds at a run, if that is needed. No load can overtake a store that might alias it, so
+// main loops fetch this many runs, about 16 registers, before they emit any.
+enum { FETCHED_RUNS = MAX(MIN(64 / sizeof(Outputs), C_VECTORS ? 16 : 16 / EMIT_RUN), 1) };
+
+INLINE Outputs fetch(const Target *target, const int way, int row, int col) {
+    Outputs old;
+    old.all = 0;
+    if (moves_vectors(way)) {
+        if (reads_c(target, way) & is_written(target, way, row, col)) {
+            old.all = *(global const PASTE(OUT_, EMIT_RUN) *)element_of(target, row, col);
+        }
+        return old;
+    }
+    UNROLL for (int i = 0; i < EMIT_RUN; i++) {
+        if (reads_c(target, way) & is_written(target, way, row + i, col)) old.at[i] = *element_of(target, row + i, col);
+    }
+    return old;
+}
+
+INLINE void emit(const Target *target, const int way, int row, int col, Sums sums, Outputs run) {
     // Partial sums are scaled too. Stored as they are, they would be tied to consecutive registers,
     // whose banks collide with the operands' all through the main loop.
     UNROLL for (int i = 0; i < EMIT_RUN; i++) sums.at[i] = scale(target->alpha, sums.at[i]);
@@ -86,30 +125,21 @@ INLINE void emit(const Target *target, const int way, int row, int col, Sums sum
         if (col < target->cols) *(global PASTE(ACC_, EMIT_RUN) *)(target->partial + row + col * target->tile_rows) = sums.all;
         return;
     }
-    if (way == CHECKED && (row >= target->rows || col >= target->cols)) return;
-    const bool reads_c = way == CHECKED && !is_zero(target->beta);
-#if C_VECTORS && EMIT_RUN * ACC_BYTES <= (OUT_DTYPE <= BF16 ? 32 : 16)
-    if (inside_by(target, row, col) > 0 && inside_by(target, row + EMIT_RUN - 1, col) > 0) {
-        global PASTE(OUT_, EMIT_RUN) *vector = (global PASTE(OUT_, EMIT_RUN) *)element_of(target, row, col);
-        RUN(OUT, EMIT_RUN) run;
-        if (reads_c) {
-            run.all = *vector;
-            UNROLL for (int i = 0; i < EMIT_RUN; i++) sums.at[i] += scale(target->beta, widen_out(run.at[i]));
-        }
+    if (way != PLAIN) {
+        UNROLL for (int i = 0; i < EMIT_RUN; i++) sums.at[i] += scale(target->beta, widen_out(run.at[i]));
+    }
+    if (moves_vectors(way)) {
+        if (!is_written(target, way, row, col)) return;
         UNROLL for (int i = 0; i < EMIT_RUN; i++) run.at[i] = narrow_out(decorate(target, row + i, col, sums.at[i]));
-        *vector = run.all;
+        *(global PASTE(OUT_, EMIT_RUN) *)element_of(target, row, col) = run.all;
         return;
     }
-#endif
     UNROLL for (int i = 0; i < EMIT_RUN; i++) {
-        if (way == PLAIN || (row + i < target->rows && inside_by(target, row + i, col) >= 0)) {
-            global OUT *element = element_of(target, row + i, col);
-            ACC value = sums.at[i];
-            if (reads_c) value += scale(target->beta, widen_out(*element));
 #if IS_COMPLEX
-            if (inside_by(target, row + i, col) == 0 && target->hermitian) value.y = 0;
+        if (inside_by(target, row + i, col) == 0 && target->hermitian) sums.at[i].y = 0;
 #endif
-            *element = narrow_out(decorate(target, row + i, col, value));
+        if (is_written(target, way, row + i, col)) {
+            *element_of(target, row + i, col) = narrow_out(decorate(target, row + i, col, sums.at[i]));
         }
     }
 }

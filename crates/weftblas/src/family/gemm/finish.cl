@@ -26,6 +26,6 @@ void gemm_finish(GEMM_ARGUMENTS, const uint2 sharers_and_groups) {
     barrier(CLK_LOCAL_MEM_FENCE);
     if (share == 0) {
         for (uint other = 1; other < sharers; other++) sums.all += shares[id + other * runs_per_group];
-        emit(&target, CHECKED, 0, 0, sums);
+        emit(&target, CHECKED, 0, 0, sums, fetch(&target, CHECKED, 0, 0));
     }
 }

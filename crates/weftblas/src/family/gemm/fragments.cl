@@ -2,44 +2,97 @@
 //
 // The instructions compute C transposed, so that a lane's neighbouring sums are neighbours in
 // memory. In each block of 8 rows by 16 columns, lane 4g + t holds rows 2t and 2t + 1 of columns
-// g and g + 8. Lanes trade sums until each has EMIT_RUN rows of one column.
+// g and g + 8. Lanes trade sums until each has EMIT_RUN rows of one column. With 1, which is for
+// a C that is not made of vectors, each has one of 32 rows in 8 columns: a store is then contiguous.
 
-#if EMIT_RUN > 2
-// Of two runs, the lower lane of a pair ends with both lanes' first, the upper with their second.
-INLINE void trade(float *runs, const int length, uint lane, const uint partner) {
+enum {
+    // The sums that a lane trades together, and the runs that they make.
+    TRADED = EMIT_RUN == 1 ? 8 : EMIT_RUN,
+    RUNS = TRADED / EMIT_RUN,
+    // The trades that are written together.
+    TOGETHER = MAX(FETCHED_RUNS / RUNS, 1),
+};
+
+// Of each two runs, the lower lane of a pair ends with both lanes' first, the upper with their second.
+INLINE void trade(ACC *runs, const int length, uint lane, const uint partner) {
     const bool upper = lane & partner;
-    UNROLL for (int i = 0; i < length; i++) {
-        const float first = runs[i], second = runs[length + i];
-        float traded = upper ? first : second;
-        asm volatile("shfl.sync.bfly.b32 %0, %0, %1, 31, -1;" : "+f"(traded) : "r"(partner));
-        runs[i] = upper ? traded : first;
-        runs[length + i] = upper ? second : traded;
+    UNROLL for (int i = 0; i < TRADED; i++) {
+        if (i & length) continue;
+        const ACC first = runs[i], second = runs[i + length];
+        union { ACC sum; uint words[ACC_BYTES / 4]; } traded = {upper ? first : second};
+        UNROLL for (int word = 0; word < ACC_BYTES / 4; word++) {
+            asm volatile("shfl.sync.bfly.b32 %0, %0, %1, 31, -1;" : "+r"(traded.words[word]) : "r"(partner));
+        }
+        runs[i] = upper ? traded.sum : first;
+        runs[i + length] = upper ? second : traded.sum;
     }
 }
-#endif
 
 // The first row and column that this lane writes, from its warp's.
 INLINE int lane_row(void) {
-    const uint t = get_local_id(0) % 4;
+    const uint t = get_local_id(0) % 4, g = get_local_id(0) % 32 / 4;
+    if (EMIT_RUN == 1) return 2 * t + g % 2 + g / 2 * 8;
     return EMIT_RUN == 2 ? 2 * t : EMIT_RUN == 4 ? t % 2 * 8 + t / 2 * 4 : 8 * t;
 }
-INLINE int lane_col(void) { return get_local_id(0) % 32 / 4; }
+INLINE int lane_col(void) { return EMIT_RUN == 1 ? 0 : get_local_id(0) % 32 / 4; }
+
+// What depends on the operand is then computed where it is used, not before the loop and spilled.
+#define KEEP_IN_LOOP(operand) asm volatile("" : operand)
+
+// Trades go down the blocks and then to the other side of 8 columns; if EMIT_RUN is 1, across first.
+#define SIDE_OF(trade) (EMIT_RUN == 1 ? (trade) % 2 : (trade) / (trades / 2))
+#define BLOCK_OF(trade) ((EMIT_RUN == 1 ? (trade) / 2 : (trade) % (trades / 2)) * TRADED / 2)
+#define PLACE(trade, run) 8 * BLOCK_OF(trade), col + 8 * SIDE_OF(trade) + (run)
+
+INLINE void take_traded(ACC *runs, const ACC *sums, const int index, const int trades) {
+    uint lane = get_local_id(0);
+    if (EMIT_RUN == 1) KEEP_IN_LOOP("+r"(lane));
+    UNROLL for (int i = 0; i < TRADED; i++) runs[i] = sums[(BLOCK_OF(index) + i / 2) * 4 + SIDE_OF(index) * 2 + i % 2];
+    UNROLL for (int length = 1; length < TRADED; length *= 2) {
+        if (EMIT_RUN == 1 || length > 1) trade(runs, length, lane, EMIT_RUN == 1 ? 4 * length : length / 2);
+    }
+}
+
+// Writes TOGETHER of the `trades` from `first` on, which need not be a constant if EMIT_RUN is 1.
+INLINE void emit_trades(const Target *target, const int way, int col, const ACC *sums, uint first, const int trades) {
+    Outputs old[TOGETHER * RUNS];
+    UNROLL for (int i = 0; i < TOGETHER * RUNS; i++) {
+        if (EMIT_RUN == 1 || first + i / RUNS < trades) old[i] = fetch(target, way, PLACE(first + i / RUNS, i % RUNS));
+    }
+    UNROLL for (int t = 0; t < TOGETHER; t++) {
+        ACC runs[TRADED];
+#if EMIT_RUN == 1
+        // Registers have no index, so each trade has its own branch.
+        UNROLL for (int index = t; index < 16; index += TOGETHER) {
+            if (index < trades && index == first + t) take_traded(runs, sums, index, trades);
+        }
+#else
+        if (first + t >= trades) continue;
+        take_traded(runs, sums, first + t, trades);
+#endif
+        UNROLL for (int r = 0; r < RUNS; r++) {
+            Sums run;
+            UNROLL for (int e = 0; e < EMIT_RUN; e++) run.at[e] = runs[r + e];
+            emit(target, way, PLACE(first + t, r), run, old[t * RUNS + r]);
+        }
+    }
+}
 
 // `sums` holds four for each of `blocks` blocks, which go down the 16 columns from `col`.
 INLINE void emit_blocks(const Target *target, const int way, int col, const ACC *sums, const int blocks) {
-    const uint lane = get_local_id(0);
-    UNROLL for (int side = 0; side < 2; side++) {
-        UNROLL for (int block = 0; block < blocks; block += EMIT_RUN / 2) {
-            ACC pairs[EMIT_RUN];
-            UNROLL for (int i = 0; i < EMIT_RUN; i++) pairs[i] = sums[(block + i / 2) * 4 + side * 2 + i % 2];
-#if EMIT_RUN > 2
-            UNROLL for (int i = 0; i < EMIT_RUN; i += 4) trade(pairs + i, 2, lane, 1);
-            if (EMIT_RUN == 8) trade(pairs, 4, lane, 2);
-#endif
-            Sums run;
-            UNROLL for (int i = 0; i < EMIT_RUN; i++) run.at[i] = pairs[i];
-            emit(target, way, 8 * block, col + 8 * side, run);
-        }
+    const int trades = 4 * blocks / TRADED;
+#if EMIT_RUN == 1
+    // Unrolled, this outgrows the registers and the instruction cache.
+    const uint end = min(trades, max(target->rows + lane_row() + 31, 0) / 32 * 2);
+    _Pragma("unroll 1") for (uint pair = 0; pair < end / 2; pair++) {
+        Target fresh = *target;
+        KEEP_IN_LOOP("+l"(fresh.c_col));
+        KEEP_IN_LOOP("+r"(fresh.tile_rows));
+        KEEP_IN_LOOP("+l"(fresh.bias_col));
+        UNROLL for (uint side = 0; side < 2; side += TOGETHER) emit_trades(&fresh, way, col, sums, 2 * pair + side, trades);
     }
+#else
+    UNROLL for (int first = 0; first < trades; first += TOGETHER) emit_trades(target, way, col, sums, first, trades);
+#endif
 }
 

@@ -34,6 +34,7 @@ void gemm_mma(GEMM_ARGUMENTS) {
         STORE_A(stages + stage * STAGE_BYTES);
         COMMIT_COPIES();
     }
+    EXPECT_C(THREADS);
     ACC sums[WN / 16][WM / 2];
     UNROLL for (int j = 0; j < WN / 16; j++) {
         UNROLL for (int i = 0; i < WM / 2; i++) sums[j][i] = ZERO;

@@ -209,7 +209,7 @@ impl MainLoop for Mma {
                     .define("CELLS", cells)
                     .define("SM", info.nvidia_sm.unwrap_or(0))
                     .define("THREADS", threads)
-                    .define("EMIT_RUN", emit_run(block, emit))
+                    .define("EMIT_RUN", emit_run(block, emit, wm))
                     .define("A_VECTORS", block.a.vectors)
                     .define("B_VECTORS", block.b.vectors)
                     .grid(schedule.pieces(), threads);

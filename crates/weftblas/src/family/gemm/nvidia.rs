@@ -17,11 +17,13 @@ pub(super) fn true_local_memory(info: &DeviceInfo) -> usize {
     kilobytes << 10
 }
 
-/// The rows of C that a lane writes at once, given at most `most`. Lanes only trade floats.
-pub(super) fn emit_run(problem: &Problem, most: usize) -> usize {
+/// The rows of C that a lane writes at once: at most `most`, of its warp's `rows`.
+pub(super) fn emit_run(problem: &Problem, most: usize, rows: usize) -> usize {
     let run = full_run(problem.epilogue.dtype);
     if problem.c.columns_are_vectors_of(run) {
         run.min(most).max(2)
+    } else if rows >= 32 {
+        1
     } else {
         2
     }

@@ -46,9 +46,9 @@ INLINE void emit_column(const Target *target, global OUT *column, global const L
     UNROLL for (int i = 0; i < PANEL_STEP; i++) {
         Lanes values = sums[i];
 #if IS_COMPLEX
-        const Lanes real = sums[i / 2 * 2], imaginary = sums[i / 2 * 2 + 1];
+        const Lanes real = sums[i / 2 * 2], imag = sums[i / 2 * 2 + 1];
         values.even = i % 2 ? real.hi : real.lo;
-        values.odd = i % 2 ? imaginary.hi : imaginary.lo;
+        values.odd = i % 2 ? imag.hi : imag.lo;
 #endif
         global OUT *first = column + i * (LANES / PARTS);
         values = scale_lanes(target->alpha, values);
@@ -75,7 +75,8 @@ INLINE void emit_patch(const Target *target, bool partial, int row, int col, glo
 #else
             sum.all = parts[0];
 #endif
-            emit(target, partial ? PARTIAL : CHECKED, row + i, col + j, sum);
+            const int way = partial ? PARTIAL : CHECKED;
+            emit(target, way, row + i, col + j, sum, fetch(target, way, row + i, col + j));
         }
     }
 }

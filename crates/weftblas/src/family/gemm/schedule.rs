@@ -75,7 +75,9 @@ pub(super) struct Tiling {
 /// Which work-group computes what.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Schedule {
-    tile: [usize; 3],
+    pub tile: [usize; 3],
+    /// A rough estimate of its time.
+    pub microseconds: f32,
     tiles: [usize; 2],
     /// Tiles that one work-group sums alone. They come first.
     whole: usize,
@@ -119,11 +121,16 @@ impl Schedule {
         let rest = count
             .checked_rem(info.compute_units as usize * tiling.fill)
             .unwrap_or(0);
-        let split_depth = best_split_depth(info, problem, tiling, rest);
+        let (rest_time, split_depth) = best_split(info, problem, tiling, rest);
+        let whole_work =
+            (count - rest) as f32 * (tile_rows * tile_cols) as f32 * (depth + 2 * step) as f32;
+        let microseconds =
+            rest_time + whole_work / (info.compute_units as usize * tiling.rate) as f32;
         let splits = depth.div_ceil(split_depth.max(1));
         let rest = if splits > 1 { rest } else { 0 };
         Ok(Self {
             tile: tiling.tile,
+            microseconds,
             tiles,
             whole: count - rest,
             rest,
@@ -131,6 +138,10 @@ impl Schedule {
             split_depth,
             scratch_start,
         })
+    }
+
+    pub fn tile_count(&self) -> usize {
+        self.whole + self.rest
     }
 
     /// Whole tiles and parts of tiles.
@@ -254,18 +265,18 @@ impl Schedule {
     }
 }
 
-/// The depth of each piece of the `rest` leftover tiles that should finish soonest.
-fn best_split_depth(info: &DeviceInfo, problem: &Problem, tiling: Tiling, rest: usize) -> usize {
+/// The least time that the `rest` leftover tiles should take, and the depth of their pieces then.
+fn best_split(info: &DeviceInfo, problem: &Problem, tiling: Tiling, rest: usize) -> (f32, usize) {
     /// A second launch, in microseconds.
     const LAUNCH: f32 = 3.0;
     /// The least that a step takes, however small the tile.
     const STEP_LATENCY: f32 = 0.25;
     /// Sums that one compute unit writes and reads back in a microsecond.
-    const PARTIALS_RATE: f32 = 4000.0;
+    const PARTIALS_RATE: f32 = 3000.0;
 
     let depth = problem.depth();
     if rest == 0 {
-        return depth;
+        return (0.0, depth);
     }
     let Tiling {
         tile: [rows, cols, step],
@@ -303,7 +314,7 @@ fn best_split_depth(info: &DeviceInfo, problem: &Problem, tiling: Tiling, rest: 
             best = (time, piece_depth);
         }
     }
-    best.1
+    best
 }
 
 /// The `count` configurations that should be fastest on `[m, n, k, batch]`. Each starts with its

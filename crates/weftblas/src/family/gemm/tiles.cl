@@ -7,14 +7,12 @@ enum {
     LANES_M = MIN(ITEMS_M, 8),
     PAIR = MIN(ITEMS_N, 2),
     STAGE = A_TILE + B_TILE,
-    // Tiles that are on their way while one is summed.
-    A_AHEAD = A_ASYNC ? STAGES - 1 : 1,
-    B_AHEAD = B_ASYNC ? STAGES - 1 : 1,
 };
 
 #ifndef COMMIT_COPIES
 #define COMMIT_COPIES()
 #define AWAIT_COPIES(groups_left)
+#define EXPECT_C(workers)
 #endif
 
 // Adds the outer product of a and b. How well a compiler keeps operands in different register banks
@@ -33,6 +31,20 @@ INLINE void add_products(ACC sums[TN][TM], const ACC *a, const ACC *b) {
 #else
             sums[j][i] = multiply_add(a[i], b[j], sums[j][i]);
 #endif
+        }
+    }
+}
+
+INLINE void emit_runs(const Target *target, const int way, ACC sums[TN][TM]) {
+    enum { DOWN = TM / EMIT_RUN, TOGETHER = MIN(DOWN * TN, FETCHED_RUNS) };
+#define PLACE(run) (run) % DOWN * EMIT_RUN * ITEMS_M, (run) / DOWN / B_READ_RUN * B_READ_RUN * ITEMS_N + (run) / DOWN % B_READ_RUN
+    UNROLL for (int first = 0; first < DOWN * TN; first += TOGETHER) {
+        Outputs old[TOGETHER];
+        UNROLL for (int i = 0; i < TOGETHER; i++) old[i] = fetch(target, way, PLACE(first + i));
+        UNROLL for (int i = 0; i < TOGETHER; i++) {
+            Sums run;
+            UNROLL for (int e = 0; e < EMIT_RUN; e++) run.at[e] = sums[(first + i) / DOWN][(first + i) % DOWN * EMIT_RUN + e];
+            emit(target, way, PLACE(first + i), run, old[i]);
         }
     }
 }
@@ -69,9 +81,12 @@ void gemm_tiles(GEMM_ARGUMENTS) {
     }
     A_store(&a_loader, stages);
     B_store(&b_loader, stages + A_TILE);
+    if (!A_ASYNC && steps > 1) A_fetch_next(&a_loader, stages);
+    if (!B_ASYNC && steps > 1) B_fetch_next(&b_loader, stages);
     AWAIT_COPIES(STAGES - 2);
     barrier(CLK_LOCAL_MEM_FENCE);
 
+    EXPECT_C(THREADS);
     ACC sums[TN][TM], a_numbers[2][TM], b_numbers[2][TN];
     UNROLL for (int j = 0; j < TN; j++) {
         UNROLL for (int i = 0; i < TM; i++) sums[j][i] = ZERO;
@@ -82,8 +97,8 @@ void gemm_tiles(GEMM_ARGUMENTS) {
 
     int current = 0, spent = (STAGES - 1) * STAGE;
     _Pragma("unroll 1") for (int left = steps; left > 0; left--) {
-        if (left > A_AHEAD) A_fetch_next(&a_loader, stages + spent);
-        if (left > B_AHEAD) B_fetch_next(&b_loader, stages + spent + A_TILE);
+        if (A_ASYNC && left >= STAGES) A_fetch_next(&a_loader, stages + spent);
+        if (B_ASYNC && left >= STAGES) B_fetch_next(&b_loader, stages + spent + A_TILE);
         COMMIT_COPIES();
         UNROLL for (int depth = 0; depth < BK; depth++) {
             if (depth == BK - 1) {
@@ -95,6 +110,9 @@ void gemm_tiles(GEMM_ARGUMENTS) {
                 // After the last tile these store and read leftovers, which nothing uses.
                 A_store(&a_loader, stages + current);
                 B_store(&b_loader, stages + current + A_TILE);
+                // Loads into registers start here: after the barrier, a compiler would put them off.
+                if (!A_ASYNC && left > 2) A_fetch_next(&a_loader, stages);
+                if (!B_ASYNC && left > 2) B_fetch_next(&b_loader, stages);
                 AWAIT_COPIES(STAGES - 2);
                 barrier(CLK_LOCAL_MEM_FENCE);
             }
@@ -105,13 +123,6 @@ void gemm_tiles(GEMM_ARGUMENTS) {
     }
 
     const Target target = FIND_TARGET(row, col);
-#define EACH_RUN(way) \
-    UNROLL for (int j = 0; j < TN; j++) { \
-        UNROLL for (int i = 0; i < TM; i += EMIT_RUN) { \
-            Sums run; \
-            UNROLL for (int e = 0; e < EMIT_RUN; e++) run.at[e] = sums[j][i + e]; \
-            emit(&target, way, i * ITEMS_M, j / B_READ_RUN * B_READ_RUN * ITEMS_N + j % B_READ_RUN, run); \
-        } \
-    }
+#define EACH_RUN(way) emit_runs(&target, way, sums)
     WRITE_PIECE(EACH_RUN)
 }

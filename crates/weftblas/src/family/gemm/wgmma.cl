@@ -5,8 +5,8 @@ enum {
     SUMMING_WARPS = BN / 16,
     // A tile's lines are 128 bytes. One that is not deep comes as squares of BK rows.
     SQUARE_BYTES = 64 * 128,
-    A_BYTES = BM * 128,
-    STAGE_BYTES = (BM + BN) * 128,
+    A_BYTES = (A_DEEP ? BM : (BM + 63) / 64 * 64) * 128,
+    STAGE_BYTES = A_BYTES + BN * 128,
     // Local memory after the stages.
     MAPS = STAGES * STAGE_BYTES,
     FILLED = MAPS + 2 * MAP_BYTES,
@@ -29,7 +29,7 @@ INLINE void copy_tile(uint to, global const void *map, const bool deep, const in
     if (deep) {
         copy_box(to, map, k, row, member, barrier);
     } else {
-        UNROLL for (int i = 0; i < side / 64; i++) copy_box(to + i * SQUARE_BYTES, map, row + 64 * i, k, member, barrier);
+        UNROLL for (int i = 0; i * 64 < side; i++) copy_box(to + i * SQUARE_BYTES, map, row + 64 * i, k, member, barrier);
     }
 }
 
@@ -100,6 +100,7 @@ void gemm_wgmma(GEMM_ARGUMENTS, const Tensors tensors) {
         const Piece piece = FIND_PIECE(index);
         const int steps = (piece.depth + BK - 1) / BK;
         uint previous = 0;
+        EXPECT_C(32 * SUMMING_WARPS);
         pin(sums);
         _Pragma("unroll 1") for (int step = 0; step < steps; step++) {
             const uint tile = base + ring.stage * STAGE_BYTES;

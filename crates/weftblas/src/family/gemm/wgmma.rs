@@ -123,6 +123,29 @@ fn local_bytes(config: &Config) -> usize {
     stages * (bm + bn) * LINE_BYTES + 1536
 }
 
+/// The schedule with tiles of `most_rows`, or with lower ones if those fill the last wave clearly better.
+fn fit_to_waves(
+    info: &DeviceInfo,
+    most_rows: usize,
+    form: Form,
+    schedule: impl Fn(usize) -> Result<Schedule>,
+) -> Result<Schedule> {
+    let mut best = schedule(most_rows)?;
+    // Each height is a program of its own, which a small product or a slight gain is not worth.
+    if matches!(form, Form::Dense) && 2 * best.tile_count() >= info.compute_units as usize {
+        let mut to_beat = 0.97 * best.microseconds;
+        for rows in ((most_rows / 2).max(64)..most_rows).step_by(32) {
+            if let Some(lower) = schedule(rows)
+                .ok()
+                .filter(|lower| lower.microseconds < to_beat)
+            {
+                (best, to_beat) = (lower, lower.microseconds);
+            }
+        }
+    }
+    Ok(best)
+}
+
 impl MainLoop for Wgmma {
     fn kernel(&self) -> &'static Kernel {
         &KERNEL
@@ -182,10 +205,11 @@ impl MainLoop for Wgmma {
         let resident = (true_local_memory(info) / local_bytes(config))
             .min(by_registers)
             .max(1);
-        let tiling = Tiling {
-            tile: [bm, bn, LINE_BYTES / dtype.size()],
+        let tiling = |rows: usize| Tiling {
+            tile: [rows, bn, LINE_BYTES / dtype.size()],
             fill: resident,
-            rate: 5_000_000 / dtype.size(),
+            // A lower tile loads more for each product.
+            rate: 7_000_000 / dtype.size() * rows / (rows + 40),
         };
         let wishes = [problem.a, problem.b].map(|operand| {
             Tensor::of(&operand, dtype, bm)
@@ -198,13 +222,15 @@ impl MainLoop for Wgmma {
                 (info.compute_units as usize * resident).min(pack::RESERVED / MAPS_BYTES);
             let maps_end = maps_start + most_groups * MAPS_BYTES;
             plan.need_scratch(maps_end);
-            let schedule = Schedule::new(info, block, tiling, maps_end)?;
-            let [a, b] = [(&block.a, bm), (&block.b, bn)]
+            let schedule = fit_to_waves(info, bm, block.form, |rows| {
+                Schedule::new(info, block, tiling(rows), maps_end)
+            })?;
+            let [a, b] = [(&block.a, schedule.tile[0]), (&block.b, bn)]
                 .map(|(operand, side)| Tensor::of(operand, dtype, side).ok_or_else(too_large));
             schedule
                 .launch_main(&SOURCE, block, plan)
                 .define("STAGES", stages)
-                .define("EMIT_RUN", emit_run(block, emit))
+                .define("EMIT_RUN", emit_run(block, emit, bm))
                 .value(Tensors {
                     operands: [a?, b?],
                     maps_offset: maps_start as u64,

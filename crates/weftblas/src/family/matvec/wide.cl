@@ -17,10 +17,10 @@ INLINE Lanes spread(ACC z) { return repeat_pair(z.x, z.y); }
 INLINE Lanes wide_conjugate_if(bool wanted, Lanes z) { return wanted ? z * repeat_pair(1, -1) : z; }
 
 INLINE Lanes wide_multiply_add(Lanes a, Lanes b, Lanes sum) {
-    Lanes real = b, imaginary = b;
+    Lanes real = b, imag = b;
     real.odd = b.even;
-    imaginary.even = -b.odd;
-    return exchange_parts(a) * imaginary + (a * real + sum);
+    imag.even = -b.odd;
+    return exchange_parts(a) * imag + (a * real + sum);
 }
 #else
 INLINE Lanes spread(ACC x) { return (Lanes)(x); }
