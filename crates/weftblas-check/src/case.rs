@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use weftblas::internals::{Force, control};
+use weftblas::internals::{Force, control, poison_scratch};
 use weftblas::{ErrorKind, Stream};
 
 /// Why a case did not pass.
@@ -69,8 +69,14 @@ impl Case {
         }
     }
 
+    /// Its subject without the type.
+    pub fn routine_and_kernel(&self) -> &str {
+        self.subject.rsplit_once(' ').unwrap_or_default().0
+    }
+
     /// Runs it. A failure names the configuration that ran.
     pub fn run(&self, stream: &mut Stream) -> Result<(), Failure> {
+        poison_scratch(stream)?;
         control(stream).force(self.force);
         control(stream).last = None;
         let outcome = (self.body)(stream);

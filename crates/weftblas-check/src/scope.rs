@@ -1,5 +1,7 @@
 //! What to check on a device: which types, kernels and configurations, and how thoroughly.
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use fastrand::Rng;
 use weftblas::internals::{Config, FAMILIES, Force, Kernel, Key, Param, candidates};
 use weftblas::{DType, Device};
@@ -18,8 +20,7 @@ pub fn parse_force(text: &str) -> Result<Force, String> {
             .flat_map(|&family| family.kernels().iter().map(move |&kernel| (family, kernel)))
     };
     let Some((family, kernel)) = kernels().find(|(_, kernel)| kernel.name == name) else {
-        let known: std::collections::BTreeSet<_> =
-            kernels().map(|(_, kernel)| kernel.name).collect();
+        let known: BTreeSet<_> = kernels().map(|(_, kernel)| kernel.name).collect();
         return Err(format!("the kernels are {known:?}"));
     };
     if text.trim() == name {
@@ -66,6 +67,18 @@ impl Scope {
         groups
     }
 
+    /// At most `count` of `groups` for each routine and kernel, which costs about as many programs.
+    pub fn sample(&self, mut groups: Vec<Group>, count: usize) -> Vec<Group> {
+        self.rng("sample").shuffle(&mut groups);
+        let mut kernels = BTreeMap::<String, Vec<Group>>::new();
+        for group in groups {
+            let kernel = group[0].routine_and_kernel().to_owned();
+            kernels.entry(kernel).or_default().push(group);
+        }
+        let first = |groups: Vec<Group>| groups.into_iter().take(count);
+        kernels.into_values().flat_map(first).collect()
+    }
+
     /// A generator of its own for `topic`, so that adding cases elsewhere changes none of these.
     pub fn rng(&self, topic: &str) -> Rng {
         Rng::with_seed(topic.bytes().fold(self.seed, |seed, byte| {
@@ -89,7 +102,12 @@ impl Scope {
 
     /// Whether so many multiply-adds take a moment. A simulator is a million times slower.
     pub fn affords(&self, work: usize) -> bool {
-        work <= 200_000 || !self.device.info().platform.contains("Oclgrind")
+        work <= 200_000 || !self.device.info().is_oclgrind()
+    }
+
+    /// The same for one pass over so many elements, each of which takes many instructions.
+    pub fn affords_pass(&self, elements: usize) -> bool {
+        self.affords(elements * if self.quick { 32 } else { 2 })
     }
 
     /// The configuration of `kernel` to check calls like `key` with, if it has one.

@@ -67,6 +67,11 @@ impl DeviceInfo {
     pub fn is_pocl(&self) -> bool {
         self.platform == "Portable Computing Language"
     }
+
+    #[doc(hidden)]
+    pub fn is_oclgrind(&self) -> bool {
+        self.platform == "Oclgrind"
+    }
 }
 
 /// An OpenCL device.

@@ -5,12 +5,13 @@ use std::time::Instant;
 use anyhow::{Result, ensure};
 use indicatif::ProgressBar;
 use serde::Serialize;
-use weftblas::Stream;
 use weftblas::internals::Force;
-use weftblas_check::{Case, Failure, Scope};
+use weftblas::{DeviceInfo, Stream};
+use weftblas_check::{Case, Failure, Profile, Scope};
 
 use crate::devices::Identity;
 use crate::filter::Filter;
+use crate::output::say;
 use crate::workers::{self, Outcome, Workers};
 use crate::{Globals, output};
 
@@ -30,6 +31,12 @@ pub struct Args {
     /// Check N configurations for each kernel and type, drawn at random, in place of the usual ones
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1000))]
     random: Option<u16>,
+    /// Keep N groups of cases for each routine and kernel; each group needs about one program
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..))]
+    sample: Option<u16>,
+    /// Keep to the limits and the kernels of another kind of device: phone, gpu or cpu
+    #[arg(long, value_name = "KIND")]
+    pretend: Option<Profile>,
     /// Another seed gives other sizes, values and configurations
     #[arg(long, default_value_t = 0)]
     seed: u64,
@@ -49,6 +56,8 @@ struct Tally<'a> {
     not_run: usize,
     failures: Vec<Problem<'a>>,
     #[serde(skip)]
+    routine_and_kernel: &'a str,
+    #[serde(skip)]
     reason_to_decline: Option<&'a str>,
 }
 
@@ -58,30 +67,35 @@ struct Problem<'a> {
     cause: &'a str,
 }
 
-pub fn run(globals: &Globals, args: Args) -> Result<()> {
+pub fn run(globals: &Globals, mut args: Args) -> Result<()> {
     let start = Instant::now();
-    let device = globals.open_device()?;
+    let mut device = globals.open_device()?;
+    if let Some(profile) = args.pretend {
+        device = profile.impose(&device)?;
+    }
     let scope = Scope {
         quick: args.quick,
         random: args.random.map(usize::from),
         only: args.kernel,
         ..Scope::new(&device, args.seed)
     };
-    let all = scope.groups();
+    let mut all = scope.groups();
     ensure!(
         !all.is_empty(),
         "the forced kernel cannot run on {}",
         device.info().name
     );
+    all.retain_mut(|group| {
+        group.retain(|case| args.filter.admits(&case.name));
+        !group.is_empty()
+    });
+    if let Some(count) = args.sample {
+        all = scope.sample(all, count.into());
+    }
     let (mut cases, mut groups) = (Vec::new(), Vec::new());
     for group in all {
-        let first = cases.len();
-        cases.extend(
-            group
-                .into_iter()
-                .filter(|case| args.filter.admits(&case.name)),
-        );
-        groups.extend((cases.len() > first).then_some(first..cases.len()));
+        groups.push(cases.len()..cases.len() + group.len());
+        cases.extend(group);
     }
     args.filter.require_some(&cases)?;
     if args.list {
@@ -92,8 +106,11 @@ pub fn run(globals: &Globals, args: Args) -> Result<()> {
         return workers::serve(|index| run_case(&mut stream, &cases[index]));
     }
 
+    if device.info().is_oclgrind() {
+        args.workers.simulator = Some(simulator_settings(device.info()));
+    }
     let device = Identity::of(device.info());
-    eprintln!(
+    say!(
         "Checking {} cases in {} groups on {device}",
         cases.len(),
         groups.len()
@@ -108,7 +125,7 @@ pub fn run(globals: &Globals, args: Args) -> Result<()> {
             && !announced.contains(&&case.subject)
         {
             announced.push(&case.subject);
-            progress.suspend(|| eprintln!("FAILED {}: {}", case.name, output::shorten(cause)));
+            progress.suspend(|| say!("FAILED {}: {}", case.name, output::shorten(cause)));
         }
         outcomes[index] = Some(outcome);
         progress.inc(1);
@@ -137,6 +154,20 @@ pub fn run(globals: &Globals, args: Args) -> Result<()> {
     Ok(())
 }
 
+/// Makes Oclgrind look for races, and hold kernels to the limits in `info` itself.
+fn simulator_settings(info: &DeviceInfo) -> Vec<(&'static str, u64)> {
+    vec![
+        ("OCLGRIND_DATA_RACES", 1),
+        ("OCLGRIND_UNIFORM_WRITES", 1),
+        ("OCLGRIND_MAX_ERRORS", 1),
+        ("OCLGRIND_CHECK_API", 1),
+        ("OCLGRIND_MAX_WGSIZE", info.max_group_size as u64),
+        ("OCLGRIND_LOCAL_MEM_SIZE", info.local_memory),
+        // Its cached programs would ignore OCLGRIND_BUILD_OPTIONS.
+        ("WEFT_CACHE_MB", 0),
+    ]
+}
+
 fn run_case(stream: &mut Stream, case: &Case) -> Outcome {
     match case.run(stream) {
         Ok(()) => Outcome::Passed,
@@ -155,6 +186,7 @@ fn tally<'a>(cases: &'a [Case], outcomes: &'a [Option<Outcome>]) -> Vec<Tally<'a
             .unwrap_or_else(|| {
                 tallies.push(Tally {
                     subject: &case.subject,
+                    routine_and_kernel: case.routine_and_kernel(),
                     ..Tally::default()
                 });
                 tallies.len() - 1
@@ -192,15 +224,7 @@ fn print(tallies: &[Tally]) -> Result<()> {
         }
     }
     // One line for each routine and kernel, with a cell for each type.
-    let heading = |tally: &Tally| {
-        tally
-            .subject
-            .rsplit_once(' ')
-            .unwrap_or_default()
-            .0
-            .to_owned()
-    };
-    let mut lines: Vec<(String, Vec<String>)> = Vec::new();
+    let mut lines: Vec<(&str, Vec<String>)> = Vec::new();
     for tally in tallies {
         let counts = [
             (tally.failures.len(), "FAILED"),
@@ -212,7 +236,7 @@ fn print(tallies: &[Tally]) -> Result<()> {
             .filter(|(count, _)| *count > 0)
             .map(|(count, what)| format!(" ({count} {what})"))
             .collect();
-        let heading = heading(tally);
+        let heading = tally.routine_and_kernel;
         let cell = format!(
             "{}: {}{remarks}",
             tally.subject[heading.len()..].trim(),
@@ -227,7 +251,7 @@ fn print(tallies: &[Tally]) -> Result<()> {
     table.add_rows(
         lines
             .into_iter()
-            .map(|(heading, cells)| [heading, cells.join(", ")]),
+            .map(|(heading, cells)| [heading.to_owned(), cells.join(", ")]),
     );
     output::print_table(&table)
 }

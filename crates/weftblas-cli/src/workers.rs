@@ -1,5 +1,6 @@
 //! Runs numbered tasks in copies of this process.
 
+use std::fs;
 use std::num::NonZero;
 use std::ops::Range;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -7,8 +8,9 @@ use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::thread;
 use std::time::Duration;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use serde::{Deserialize, Serialize};
+use tempfile::NamedTempFile;
 use weftblas::internals::child::{Child, Message, reply, requests};
 
 /// Options of the commands that use child processes.
@@ -23,6 +25,9 @@ pub struct Workers {
     /// This process is one of the children
     #[arg(long = "worker", hide = true)]
     pub is_child: bool,
+    /// The children's settings for a simulator. Whatever it then says fails the task at hand.
+    #[arg(skip)]
+    pub simulator: Option<Vec<(&'static str, u64)>>,
 }
 
 /// How a task ended.
@@ -79,10 +84,14 @@ impl Workers {
     fn ask(&self, worker: &mut Option<Worker>, task: usize) -> Result<Outcome> {
         let worker = match worker {
             Some(worker) => worker,
-            None => worker.insert(Worker::spawn().context("cannot start a child process")?),
+            None => worker.insert(self.spawn().context("cannot start a child process")?),
         };
         worker.child.ask(&task, &[]);
-        match worker.replies.recv_timeout(self.timeout) {
+        let answer = worker.replies.recv_timeout(self.timeout);
+        if let Some(reports) = &worker.reports {
+            refuse_any(&fs::read_to_string(reports)?)?;
+        }
+        match answer {
             Ok(Some((outcome, _))) => Ok(outcome),
             Err(RecvTimeoutError::Timeout) => {
                 bail!("no result in {}", humantime::format_duration(self.timeout))
@@ -90,20 +99,44 @@ impl Workers {
             _ => bail!("the process died ({})", worker.child.end()?),
         }
     }
+
+    fn spawn(&self) -> Result<Worker> {
+        let mut command = crate::same_command()?;
+        let mut reports = None;
+        if let Some(settings) = &self.simulator {
+            for (name, value) in settings {
+                command.env(name, value.to_string());
+            }
+            command.env_remove("OCLGRIND_LOG").env_remove("WEFT_LOG");
+            command.stderr(reports.insert(NamedTempFile::new()?).reopen()?);
+        }
+        let (sender, replies) = mpsc::channel();
+        let forward = move |_, reply| drop(sender.send(reply));
+        Ok(Worker {
+            child: Child::spawn(command.arg("--worker"), forward)?,
+            replies,
+            reports,
+        })
+    }
 }
 
 struct Worker {
     child: Child,
     replies: Receiver<Option<Message<Outcome>>>,
+    /// The child's standard error, if it runs a simulator.
+    reports: Option<NamedTempFile>,
 }
 
-impl Worker {
-    fn spawn() -> Result<Self> {
-        let (sender, replies) = mpsc::channel();
-        let forward = move |_, reply| drop(sender.send(reply));
-        let child = Child::spawn(crate::same_command()?.arg("--worker"), forward)?;
-        Ok(Self { child, replies })
-    }
+fn refuse_any(reports: &str) -> Result<()> {
+    // The simulator's compiler counts its warnings aloud.
+    let matters = |line: &&str| !line.is_empty() && !line.ends_with(" generated.");
+    let lines: Vec<_> = reports.lines().filter(matters).collect();
+    ensure!(
+        lines.is_empty(),
+        "the simulator reports: {}",
+        lines.join("\n")
+    );
+    Ok(())
 }
 
 /// The child's side: runs the tasks that the parent asks for.

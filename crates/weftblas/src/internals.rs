@@ -39,6 +39,11 @@ pub fn is_abandoned(stream: &mut Stream) -> bool {
     stream.is_abandoned()
 }
 
+/// Fills the stream's scratch memory with NaN.
+pub fn poison_scratch(stream: &Stream) -> Result<()> {
+    stream.poison_scratch()
+}
+
 /// Refuses a buffer of another context than the stream's.
 pub fn check_context<T>(stream: &Stream, buffer: &crate::Buffer<T>) -> Result<()> {
     stream.check_context("buffer", &buffer.memory)

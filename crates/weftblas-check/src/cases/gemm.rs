@@ -231,6 +231,14 @@ fn around_tile(
     // Few tiles and a long sum, which gets split.
     shapes.push(([rows - 1, cols / 2 + 1, rng.usize(6000..12000) / shrink], 1));
     shapes.push(([rows + 1, cols, rng.usize(1500..3000) / shrink], 2));
+    if !scope.affords(rows * cols * 1500) {
+        // A simulator's share of those: several steps, and the shortest sum that is split.
+        shapes.push(([rows.min(37), cols.min(13), 2 * step + 1], 1));
+        shapes.push(match config.kernel.name {
+            "panels" => ([7, 4, 4200], 1),
+            _ => ([rows - 1, cols / 2 + 1, 32 * step + 3], 1),
+        });
+    }
     if waves {
         // More tiles than the device holds at once, and a last wave that is not full.
         let resident =

@@ -21,7 +21,11 @@ pub fn groups(scope: &Scope) -> Vec<Group> {
 
 fn transposes(scope: &Scope, mut setting: Setting) -> Group {
     add_copy(&mut setting, [1, 64, 64], [C, N], [Packed; 2], Some(1.0));
-    add_copy(&mut setting, [1, 256, 128], [T, N], [Aligned; 2], None);
+    let (whole, most) = match scope.affords_pass(200 * 200) {
+        true => ([1, 256, 128], 200),
+        false => ([1, 64, 128], 70),
+    };
+    add_copy(&mut setting, whole, [T, N], [Aligned; 2], None);
     for _ in 0..if scope.quick { 1 } else { 3 } {
         for spacings in [
             [Padded; 2],
@@ -30,7 +34,7 @@ fn transposes(scope: &Scope, mut setting: Setting) -> Group {
             [Scattered; 2],
         ] {
             let rng = &mut setting.rng;
-            let extents = [rng.usize(1..3), rng.usize(8..200), rng.usize(8..200)];
+            let extents = [rng.usize(1..3), rng.usize(8..most), rng.usize(8..most)];
             let ops = [[T, N], [C, N], [N, T], [R, T]][rng.usize(..4)];
             let alpha = rng.bool().then_some(1.0);
             add_copy(&mut setting, extents, ops, spacings, alpha);

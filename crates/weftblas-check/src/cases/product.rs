@@ -312,6 +312,9 @@ pub fn degenerate(form: Form, rng: &mut Rng) -> Vec<Trial> {
 
 /// The trials that the device can afford, each with the device's own choice of kernel.
 pub fn unforced(scope: &Scope, mut trials: Vec<Trial>) -> Group {
-    trials.retain(|trial| scope.affords(trial.work()));
+    trials.retain(|trial| match trial.form.gemv {
+        true => scope.affords_pass(trial.work()),
+        false => scope.affords(trial.work()),
+    });
     trials.into_iter().map(|trial| trial.case(None)).collect()
 }

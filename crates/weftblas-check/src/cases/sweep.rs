@@ -80,11 +80,16 @@ impl Setting {
         } else {
             70_000
         } / self.dtype.size();
+        let middling = if scope.affords_pass(9000) {
+            1000..9000
+        } else {
+            300..1500
+        };
         let mut vectors = vec![
             (rng.usize(1..40), Spacing::Packed),
             (long + rng.usize(..5000), Spacing::Aligned),
-            (rng.usize(1000..9000), Spacing::Unaligned),
-            (rng.usize(1000..9000), Spacing::Scattered),
+            (rng.usize(middling.clone()), Spacing::Unaligned),
+            (rng.usize(middling), Spacing::Scattered),
         ];
         if !scope.quick {
             vectors.extend([(0, Spacing::Aligned), (long + 1, Spacing::Scattered)]);

@@ -1,10 +1,7 @@
 //! A seeded sample of `weft check`. `WEFT_TEST_SEED` draws another.
 
-use std::collections::BTreeMap;
-
-use weftblas::internals::pretend;
-use weftblas::{Device, DeviceKind};
-use weftblas_check::{Failure, Group, Scope};
+use weftblas::Device;
+use weftblas_check::{Failure, Profile, Scope};
 
 use crate::DEVICE;
 
@@ -16,27 +13,23 @@ fn quick_scope(device: &Device) -> Scope {
     }
 }
 
-/// Runs `count` groups for each routine and kernel, which costs about as many programs.
+/// Runs `count` groups for each routine and kernel.
 fn check_sample(scope: &Scope, count: usize, wanted: impl Fn(&str) -> bool) {
     let mut groups = scope.groups();
-    scope.rng("sample").shuffle(&mut groups);
-    let mut kernels = BTreeMap::<String, Vec<Group>>::new();
-    for group in groups.into_iter().filter(|group| wanted(&group[0].subject)) {
-        let (kernel, _) = group[0].subject.rsplit_once(' ').unwrap();
-        kernels.entry(kernel.to_owned()).or_default().push(group);
-    }
-    assert!(!kernels.is_empty());
+    groups.retain(|group| wanted(&group[0].subject));
+    let groups = scope.sample(groups, count);
+    assert!(!groups.is_empty());
     let mut stream = scope.device.stream().unwrap();
-    for (kernel, groups) in kernels {
+    for kernel in groups.chunk_by(|a, b| a[0].routine_and_kernel() == b[0].routine_and_kernel()) {
         let mut passed = 0;
-        for case in groups.iter().take(count).flatten() {
+        for case in kernel.iter().flatten() {
             match case.run(&mut stream) {
                 Ok(()) => passed += 1,
                 Err(Failure::Declined(_)) => {}
                 Err(failure) => panic!("seed {}, {}: {failure}", scope.seed, case.name),
             }
         }
-        assert!(passed > 0, "{kernel} declined every case");
+        assert!(passed > 0, "{} declined every case", kernel[0][0].subject);
     }
 }
 
@@ -68,11 +61,7 @@ fn the_devices_own_choices() {
 
 #[test]
 fn portable_half_precision_within_a_phones_limits() {
-    let mut info = DEVICE.info().clone();
-    (info.kind, info.nvidia_sm, info.has_f64, info.compute_units) =
-        (DeviceKind::Gpu, None, false, 6);
-    (info.max_group_size, info.local_memory, info.max_allocation) = (64, 16 << 10, 128 << 20);
-    let phone = pretend(&DEVICE, info).unwrap();
+    let phone = Profile::Phone.impose(&DEVICE).unwrap();
     for dtype in ["f16", "bf16"] {
         check_sample(&quick_scope(&phone), 1, |subject| {
             subject == format!("gemm tiles {dtype}")

@@ -15,7 +15,7 @@ pub(crate) fn native_lanes(info: &DeviceInfo, dtype: DType) -> usize {
 
 /// Whether such kernels may run here: on a CPU, or on the simulator that checks their accesses.
 pub(crate) fn admits_lanes(info: &DeviceInfo) -> bool {
-    info.kind == DeviceKind::Cpu || info.platform == "Oclgrind"
+    info.kind == DeviceKind::Cpu || info.is_oclgrind()
 }
 
 /// The real numbers in one element.

@@ -25,6 +25,23 @@ impl Stream {
             .clone()
             .ok_or_else(|| Error::new(ErrorKind::OutOfMemory, "no workspace"))
     }
+
+    /// Replaces what earlier calls left in scratch memory, so that a kernel which reads it shows.
+    pub(crate) fn poison_scratch(&self) -> Result<()> {
+        let mut buffers = [&self.scratch, &self.workspace]
+            .into_iter()
+            .flat_map(Scratch::memory);
+        buffers.try_for_each(|memory| poison(&self.device, &self.queue, memory))
+    }
+}
+
+/// Fills `memory` with bits that are NaN in every type.
+fn poison(device: &Device, queue: &Queue, memory: &Memory) -> Result<()> {
+    // After a fill, Oclgrind takes all but the first pattern to be uninitialised for good.
+    if device.info().is_oclgrind() {
+        return Ok(queue.write(memory, 0, &vec![0xff; memory.bytes()])?);
+    }
+    Ok(queue.fill(memory, &[0xff; 16])?)
 }
 
 impl Scratch {
@@ -53,7 +70,7 @@ impl Scratch {
             bytes.next_power_of_two().max(SMALLEST).min(limit) & !15,
         )?;
         // Drivers allocate on first use: fail here, before the call has written anything.
-        queue.fill(&memory, &[0; 16])?;
+        poison(device, queue, &memory)?;
         self.0 = Some(Arc::new(memory));
         Ok(())
     }

@@ -114,7 +114,7 @@ fn group(
         None => return None,
     };
     let mut trials = trials(scope, form, rng);
-    trials.retain(|trial| scope.affords(trial.work()));
+    trials.retain(|trial| scope.affords_pass(trial.work()));
     if kernel.is_none() {
         trials.extend(degenerate(form, rng));
     }
@@ -162,7 +162,12 @@ fn trials(scope: &Scope, form: Form, rng: &mut Rng) -> Vec<Trial> {
     if form.storage == BAND {
         shapes.push([4500, 4300, 37, 21, 1]);
     } else if form.structure == General {
-        shapes.extend([[9000, 9, 0, 0, 1], [7, 20_000, 0, 0, 2]]);
+        let long = if scope.affords_pass(1 << 20) {
+            20_000
+        } else {
+            400
+        };
+        shapes.extend([[9000, 9, 0, 0, 1], [7, long, 0, 0, 2]]);
     }
     for _ in 0..if scope.quick { 2 } else { 5 } {
         // Tiles are powers of two.

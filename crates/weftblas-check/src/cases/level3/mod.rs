@@ -12,7 +12,7 @@ use std::rc::Rc;
 
 use fastrand::Rng;
 use weftblas::internals::{Force, Key, family, gemm_tile, pretend};
-use weftblas::{Complex64, DType, Device, DeviceKind, Stream};
+use weftblas::{Complex64, DType, Device, Stream};
 
 use super::gemm::{LARGE, key};
 use super::product::{Form, MAX_ROUNDED_DEPTH};
@@ -81,10 +81,9 @@ impl Subject {
     fn forced(&self, scope: &Scope) -> Vec<Group> {
         let family = family(self.family).expect("it is a family");
         let mut groups = Vec::new();
-        let is_brief =
-            scope.quick && scope.only.is_none() && scope.device.info().kind == DeviceKind::Cpu;
+        let is_brief = scope.quick && scope.only.is_none() && scope.device.info().is_pocl();
         for &kernel in family.kernels() {
-            // PoCL takes half a minute to compile each of these, and a CPU prefers its own loop.
+            // PoCL takes half a minute to compile each of these.
             if is_brief && (self.family, kernel.name) == ("conv", "tiles") {
                 continue;
             }

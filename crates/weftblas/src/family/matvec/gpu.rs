@@ -226,7 +226,7 @@ pub(super) fn plan(
             .define("WORK", work)
             .define("AHEAD", ahead)
             .define("BYPASS", bypass)
-            .define("SIMULATED", info.platform == "Oclgrind")
+            .define("SIMULATED", info.is_oclgrind())
             .define("RUN_LENGTH", run)
             .define("X_VECTORS", by_rows && problem.x.columns_start_on(run));
     };
