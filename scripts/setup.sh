@@ -31,6 +31,15 @@ pip_install() {
     "$tools/bin/pip" install --quiet --disable-pip-version-check "$@" >&2
 }
 
+# conda_install FOLDER PACKAGE...: installs from conda-forge.
+conda_install() {
+    if ! command -v micromamba >/dev/null; then
+        say "Install micromamba, which fetches ${*:2} from conda-forge"
+        exit 1
+    fi
+    micromamba create --yes --quiet --prefix "$1" --override-channels --channel conda-forge "${@:2}" >&2
+}
+
 need_rust() {
     if ! command -v cargo >/dev/null; then
         say "weftblas needs Rust: install it from https://rustup.rs"
