@@ -3,7 +3,7 @@
 //! Each feature is tried once for a device, on a product whose result is known. Configurations
 //! that need a feature which failed are passed over.
 
-use std::sync::OnceLock;
+use std::sync::{Mutex, OnceLock};
 
 use weftblas_cl::DeviceInfo;
 
@@ -52,29 +52,37 @@ impl Feature {
 }
 
 #[derive(Default)]
-pub(crate) struct Probes([OnceLock<Result<()>>; Feature::ALL.len()]);
+pub(crate) struct Probes {
+    outcomes: [OnceLock<Result<()>>; Feature::ALL.len()],
+    running: [Mutex<()>; Feature::ALL.len()],
+}
 
 impl Device {
     pub(crate) fn require(&self, feature: Feature) -> Result<()> {
-        let outcome = self.0.probes.0[feature as usize].get_or_init(|| {
-            let lacks = |cause: &dyn std::fmt::Display| {
-                Error::new(
-                    ErrorKind::Unsupported,
-                    format!("{} lacks {}: {cause}", self.info().name, feature.name()),
-                )
-            };
-            if !feature.is_expected_on(self.info()) {
+        let Probes { outcomes, running } = &self.0.probes;
+        let outcome = &outcomes[feature as usize];
+        let _alone = (outcome.get().is_none()).then(|| running[feature as usize].lock());
+        if let Some(known) = outcome.get() {
+            return known.clone();
+        }
+        let lacks = |cause: &dyn std::fmt::Display| {
+            Error::new(
+                ErrorKind::Unsupported,
+                format!("{} lacks {}: {cause}", self.info().name, feature.name()),
+            )
+        };
+        let probed = match feature {
+            _ if !feature.is_expected_on(self.info()) => {
                 return Err(lacks(&"its architecture does not have it"));
             }
-            let probed = match feature {
-                Feature::AsyncCopy => self.probe::<f32>(feature),
-                _ => self.probe::<f16>(feature),
-            };
-            probed
-                .map_err(|error| lacks(&error))
-                .inspect_err(|error| tracing::warn!(%error, "a probe failed"))
-        });
-        outcome.clone()
+            Feature::AsyncCopy => self.probe::<f32>(feature),
+            _ => self.probe::<f16>(feature),
+        };
+        match probed.inspect_err(|error| tracing::warn!(%error, ?feature, "a probe failed")) {
+            // That says nothing of the feature, so the next call asks again.
+            Err(error) if error.kind() == ErrorKind::OutOfMemory => Err(error),
+            probed => (outcome.get_or_init(|| probed.map_err(|error| lacks(&error)))).clone(),
+        }
     }
 
     /// Multiplies small integers, which every type does exactly, deep enough to use every stage.

@@ -32,8 +32,8 @@ struct Slots<'a> {
 }
 
 /// A cache that drops the block that was used longest ago. It needs two slots a lane.
-pub(super) struct Blocks<'a> {
-    memory: &'a [Memory],
+pub(super) struct Blocks<'m, 'a> {
+    memory: &'m [Memory],
     state: Mutex<Slots<'a>>,
     changed: Condvar,
     failure: OnceLock<Error>,
@@ -41,12 +41,12 @@ pub(super) struct Blocks<'a> {
 
 /// Keeps a block in its slot. Drop it only once the device has finished with the block.
 pub(super) struct Held<'b, 'a> {
-    blocks: &'b Blocks<'a>,
+    blocks: &'b Blocks<'b, 'a>,
     slot: usize,
 }
 
-impl<'a> Held<'_, 'a> {
-    pub fn memory(&self) -> &'a Memory {
+impl<'b> Held<'b, '_> {
+    pub fn memory(&self) -> &'b Memory {
         &self.blocks.memory[self.slot]
     }
 }
@@ -68,8 +68,8 @@ impl Drop for Upload<'_, '_> {
     }
 }
 
-impl<'a> Blocks<'a> {
-    pub fn new(memory: &'a [Memory]) -> Self {
+impl<'m, 'a> Blocks<'m, 'a> {
+    pub fn new(memory: &'m [Memory]) -> Self {
         Self {
             memory,
             state: Mutex::new(Slots {

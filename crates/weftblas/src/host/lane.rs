@@ -36,7 +36,7 @@ pub(super) struct Tile<'l, 'a> {
     pub tiling: &'l Tiling,
     pub lane: &'l mut Lane,
     pub memory: &'l Memory,
-    pub blocks: &'l Blocks<'a>,
+    pub blocks: &'l Blocks<'l, 'a>,
     pub wrote: &'l AtomicBool,
 }
 

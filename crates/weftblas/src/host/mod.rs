@@ -178,8 +178,14 @@ impl Host {
         }
     }
 
-    fn stream<'a>(&'a mut self, sizes: Sizes, job: &impl Job<'a>) -> Result<()> {
+    /// A lane that fails may leave commands in its queue, so the next call gets new buffers.
+    fn stream<'a>(&mut self, sizes: Sizes, job: &impl Job<'a>) -> Result<()> {
         let tiling = &self.prepare(sizes)?;
+        self.run_tiles(tiling, job)
+            .inspect_err(|_| self.stations.iter_mut().for_each(Station::release))
+    }
+
+    fn run_tiles<'a>(&mut self, tiling: &Tiling, job: &impl Job<'a>) -> Result<()> {
         let tiles = (0..tiling.tiles()).map(|index| tiling.tile(index));
         let stored = |[rows, cols]: &[_; 2]| job.output().stores_any(rows, cols);
         let tiles = &tiles.filter(stored).collect::<Vec<_>>();

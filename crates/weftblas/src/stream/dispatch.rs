@@ -227,7 +227,10 @@ impl Stream {
             ErrorKind::Unsupported | ErrorKind::OutOfMemory => Failure::Unfit(error),
             _ => Failure::Final(error),
         })?;
-        self.build_kernels().map_err(Failure::Broken)?;
+        self.build_kernels().map_err(|error| match error.kind() {
+            ErrorKind::OutOfMemory => Failure::Unfit(error),
+            _ => Failure::Broken(error),
+        })?;
         if self.control.build_only {
             return Ok(());
         }
