@@ -26,7 +26,8 @@ pub fn guard(name: &str, body: impl FnOnce() -> Result) -> StatusCode {
 
 fn start_log() {
     if let Ok(filter) = EnvFilter::try_from_env("WEFT_LOG") {
-        let log = tracing_subscriber::fmt().with_env_filter(filter);
+        // A report that standard error is full would go there too, and panic.
+        let log = (tracing_subscriber::fmt().with_env_filter(filter)).log_internal_errors(false);
         // It fails only if there is a log already.
         let _ = log.with_writer(std::io::stderr).try_init();
     }

@@ -110,6 +110,7 @@ pub fn main(arguments: Vec<OsString>) -> u8 {
     tracing_subscriber::fmt()
         .with_env_filter(EnvFilter::from_env("WEFT_LOG"))
         .with_writer(std::io::stderr)
+        .log_internal_errors(false)
         .init();
     weftblas::tune::serve_if_worker();
     let name = OsString::from("weft");

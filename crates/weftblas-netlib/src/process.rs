@@ -63,6 +63,8 @@ fn start_log() -> bool {
         && (tracing_subscriber::fmt())
             .with_env_filter(EnvFilter::from_env("WEFT_LOG"))
             .with_writer(std::io::stderr)
+            // A report that standard error is full would go there too, and panic.
+            .log_internal_errors(false)
             .try_init()
             .is_ok()
         && tracing::enabled!(tracing::Level::INFO)
