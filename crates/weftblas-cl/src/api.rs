@@ -45,49 +45,7 @@ macro_rules! entry_points {
     };
 }
 
-entry_points! {
-    clGetPlatformIDs(u32, *mut H, *mut u32) -> i32;
-    clGetPlatformInfo(H, u32, usize, Out, *mut usize) -> i32;
-    clGetDeviceIDs(H, u64, u32, *mut H, *mut u32) -> i32;
-    clGetDeviceInfo(H, u32, usize, Out, *mut usize) -> i32;
-    clCreateContext(*const isize, u32, *const H, In, Out, *mut i32) -> H;
-    clGetContextInfo(H, u32, usize, Out, *mut usize) -> i32;
-    clRetainContext(H) -> i32;
-    clReleaseContext(H) -> i32;
-    clCreateCommandQueue(H, H, u64, *mut i32) -> H;
-    clGetCommandQueueInfo(H, u32, usize, Out, *mut usize) -> i32;
-    clRetainCommandQueue(H) -> i32;
-    clReleaseCommandQueue(H) -> i32;
-    clCreateBuffer(H, u64, usize, Out, *mut i32) -> H;
-    clGetMemObjectInfo(H, u32, usize, Out, *mut usize) -> i32;
-    clRetainMemObject(H) -> i32;
-    clReleaseMemObject(H) -> i32;
-    clCreateProgramWithSource(H, u32, *const *const u8, *const usize, *mut i32) -> H;
-    clCreateProgramWithBinary(H, u32, *const H, *const usize, *const *const u8, *mut i32, *mut i32) -> H;
-    clBuildProgram(H, u32, *const H, *const c_char, In, Out) -> i32;
-    clGetProgramInfo(H, u32, usize, Out, *mut usize) -> i32;
-    clGetProgramBuildInfo(H, H, u32, usize, Out, *mut usize) -> i32;
-    clReleaseProgram(H) -> i32;
-    clCreateKernel(H, *const c_char, *mut i32) -> H;
-    clSetKernelArg(H, u32, usize, In) -> i32;
-    clReleaseKernel(H) -> i32;
-    clEnqueueNDRangeKernel(H, H, u32, *const usize, *const usize, *const usize, u32, *const H, *mut H) -> i32;
-    clEnqueueReadBuffer(H, H, u32, usize, usize, Out, u32, *const H, *mut H) -> i32;
-    clEnqueueWriteBuffer(H, H, u32, usize, usize, In, u32, *const H, *mut H) -> i32;
-    clEnqueueCopyBuffer(H, H, H, usize, usize, usize, u32, *const H, *mut H) -> i32;
-    clEnqueueFillBuffer(H, H, In, usize, usize, usize, u32, *const H, *mut H) -> i32;
-    clEnqueueMarkerWithWaitList(H, u32, *const H, *mut H) -> i32;
-    clEnqueueBarrierWithWaitList(H, u32, *const H, *mut H) -> i32;
-    clEnqueueMapBuffer(H, H, u32, u64, usize, usize, u32, *const H, *mut H, *mut i32) -> Out;
-    clEnqueueUnmapMemObject(H, H, Out, u32, *const H, *mut H) -> i32;
-    clGetEventProfilingInfo(H, u32, usize, Out, *mut usize) -> i32;
-    clFlush(H) -> i32;
-    clFinish(H) -> i32;
-    clWaitForEvents(u32, *const H) -> i32;
-    clGetEventInfo(H, u32, usize, Out, *mut usize) -> i32;
-    clRetainEvent(H) -> i32;
-    clReleaseEvent(H) -> i32;
-}
+include!("entry_points.rs");
 
 /// The loader is never unloaded: drivers keep threads running until the process ends.
 pub(crate) fn api() -> Result<&'static Api> {

@@ -225,3 +225,34 @@ impl Header {
         })
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn fuzz_npy_files() {
+        let headers = [
+            "{'descr': '<f4', 'fortran_order': False, 'shape': (2, 3), }",
+            "{\"descr\": \">c16\", \"fortran_order\": True, \"shape\": (1L, 0L, 4L)}",
+        ];
+        let files = headers.map(|header| {
+            [
+                MAGIC,
+                &[1, 0, 100, 0],
+                format!("{header:100}").as_bytes(),
+                &[0; 64],
+            ]
+            .concat()
+        });
+        let file = tempfile::NamedTempFile::new().unwrap();
+        weftblas_fuzz::fuzz(1000, &files, |bytes| {
+            std::fs::write(&file, bytes).unwrap();
+            if let Ok(npy) = Npy::read(file.path()) {
+                let len: usize = npy.shape.iter().product();
+                assert!(npy.array.len() == len && npy.array.bytes().len() < bytes.len());
+                assert!(npy.strides().iter().all(|&stride| stride > 0));
+            }
+        });
+    }
+}

@@ -258,3 +258,71 @@ impl<T: Element> Half<T> {
         Ok(Self::of(layout, uplo, n, array, Storage::Packed))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use weftblas_fuzz::{Arguments, fuzz};
+
+    use super::*;
+    use crate::argument::Argument;
+
+    const START: usize = 1 << 20;
+
+    /// The corners of an array are where BLAS says: `step` elements apart, down and across.
+    fn check(array: Array<f32>, extents: [i128; 2], first: i128, steps: [i128; 2]) {
+        assert_eq!(array.len() as i128, extents[0] * extents[1]);
+        for corner in (0..4).filter(|_| array.len() > 0) {
+            let [i, j] = [0, 1].map(|axis| (corner >> axis & 1) * (extents[axis] - 1));
+            let expected = START as i128 + 4 * (first + i * steps[0] + j * steps[1]);
+            assert_eq!(array.at(i as usize, j as usize).addr(), expected as usize);
+        }
+    }
+
+    #[test]
+    fn fuzz_operands() {
+        fuzz(20_000, &Arguments::seeds(), |input| {
+            let mut arguments = Arguments(input);
+            let layout = [Layout::ColMajor, Layout::RowMajor][arguments.below(2)];
+            let start = std::ptr::without_provenance_mut::<f32>(START);
+            // SAFETY: only addresses are worked out, and no element is touched.
+            unsafe {
+                let ints = [(); 4].map(|()| Int::from_c(arguments.size() as i32, "").unwrap());
+                let ([m, n, k, lead], wide) = (ints, ints.map(|int| i128::from(int.value)));
+                let (len, step) = (wide[0].max(0), wide[3]);
+                let first = if step < 0 { (1 - len) * step } else { 0 };
+                check(
+                    Array::vector(m.or_zero(), start, lead),
+                    [len, 1],
+                    first,
+                    [step, 0],
+                );
+                let (Ok(rows), Ok(cols), Ok(width)) = (m.count(), n.count(), k.count()) else {
+                    return;
+                };
+
+                let held = as_held([rows, cols], layout).map(|extent| extent as i128);
+                let stored = |array: Outcome<Array<f32>>, extents: [i128; 2]| {
+                    assert_eq!(array.is_ok(), step >= extents[0].max(1));
+                    array
+                        .into_iter()
+                        .for_each(|array| check(array, extents, 0, [1, step]));
+                };
+                let dense = Matrix::dense(layout, [rows, cols], start, lead);
+                // The library refuses what passes the end of memory.
+                dense
+                    .iter()
+                    .for_each(|matrix| _ = (matrix.as_input(), matrix.as_output()));
+                stored(dense.map(|matrix| matrix.array), held);
+                let banded = Matrix::banded(layout, [rows, cols], [width, rows], start, lead);
+                stored(
+                    banded.map(|matrix| matrix.array),
+                    [wide[2] + wide[0] + 1, held[1]],
+                );
+                let half = Half::banded(layout, Triangle::Upper, [n, k], start, lead);
+                stored(half.map(|half| half.array), [wide[2] + 1, wide[1]]);
+                let packed = Half::packed(layout, Triangle::Lower, n, start).unwrap();
+                check(packed.array, [wide[1] * (wide[1] + 1) / 2, 1], 0, [1, 0]);
+            }
+        });
+    }
+}

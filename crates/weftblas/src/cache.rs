@@ -3,17 +3,15 @@
 use std::fs::{self, File};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
-use std::time::{Duration, SystemTime};
+use std::time::SystemTime;
 
 use weftblas_cl::DeviceInfo;
 
-use crate::home::{Home, Keep, UNFINISHED, digest, publish};
+use crate::home::{Home, Keep, digest, note_uncached, publish, remove_abandoned};
 
 /// An entry is this line, a checksum and the driver's binary.
 const HEADER: &str = "weftblas program 1\n";
 const DEFAULT_CAP_MIB: u64 = 256;
-/// An unfinished file of this age has lost its writer.
-const ABANDONED: Duration = Duration::from_secs(3600);
 
 pub(crate) struct Cache {
     directory: PathBuf,
@@ -80,6 +78,7 @@ impl Cache {
     }
 
     pub fn store(&self, key: &str, binary: &[u8]) {
+        remove_abandoned(&self.directory);
         let sum = checksum(key, binary);
         let stored = publish(
             &self.path(key),
@@ -87,7 +86,7 @@ impl Cache {
             Keep::AsCache,
         );
         if let Err(error) = stored.and_then(|()| trim(&self.directory, self.cap)) {
-            tracing::info!(%error, directory = %self.directory.display(), "a program is not cached");
+            note_uncached("a program", &error);
         }
     }
 
@@ -112,8 +111,6 @@ fn trim(directory: &Path, cap: u64) -> io::Result<()> {
         let starts = |prefix: &str| name.as_encoded_bytes().starts_with(prefix.as_bytes());
         if starts("program-") || starts("index-") {
             files.push((std::cmp::Reverse(used), facts.len(), entry.path()));
-        } else if starts(UNFINISHED) && used.elapsed().is_ok_and(|age| age > ABANDONED) {
-            let _ = fs::remove_file(entry.path());
         }
     }
     files.sort();
@@ -130,6 +127,8 @@ fn trim(directory: &Path, cap: u64) -> io::Result<()> {
 
 #[cfg(test)]
 mod tests {
+    use std::time::Duration;
+
     use super::*;
 
     fn cache(home: &tempfile::TempDir, cap: u64) -> Cache {
@@ -175,6 +174,18 @@ mod tests {
         }
         fs::write(cache.path(&key_of("b")), whole).unwrap();
         assert_eq!(cache.load(&key_of("b")), None);
+    }
+
+    #[test]
+    fn fuzz_entries() {
+        let home = tempfile::tempdir().unwrap();
+        let (cache, key) = (cache(&home, 1000), key_of("a"));
+        cache.store(&key, b"binary 1");
+        let whole = fs::read(cache.path(&key)).unwrap();
+        weftblas_fuzz::fuzz(500, &[&whole], |entry| {
+            fs::write(cache.path(&key), entry).unwrap();
+            assert_eq!(cache.load(&key).is_some(), entry == whole);
+        });
     }
 
     #[test]

@@ -3,6 +3,7 @@
 use std::fs;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use etcetera::{BaseStrategy, choose_base_strategy};
 use sha2::{Digest, Sha256};
@@ -46,7 +47,9 @@ pub enum Keep {
 }
 
 /// How the name of a file that is still being written begins.
-pub(crate) const UNFINISHED: &str = ".unfinished-";
+const UNFINISHED: &str = ".unfinished-";
+/// An unfinished file of this age has lost its writer.
+const ABANDONED: Duration = Duration::from_secs(3600);
 
 /// Writes beside `path` and renames, so that other processes see all of the file or none.
 pub fn publish(path: &Path, parts: &[&[u8]], keep: Keep) -> io::Result<()> {
@@ -61,7 +64,34 @@ pub fn publish(path: &Path, parts: &[&[u8]], keep: Keep) -> io::Result<()> {
         file.as_file().sync_all()?;
     }
     file.persist(path)?;
+    if keep == Keep::Durably {
+        // The new name is the directory's to keep. Not every system can open one.
+        let _ = fs::File::open(directory).and_then(|directory| directory.sync_all());
+    }
     Ok(())
+}
+
+/// Removes what killed writers have left in `directory`.
+pub(crate) fn remove_abandoned(directory: &Path) {
+    let is_abandoned = |entry: &fs::DirEntry| {
+        let age = || entry.metadata().ok()?.modified().ok()?.elapsed().ok();
+        (entry.file_name().as_encoded_bytes()).starts_with(UNFINISHED.as_bytes())
+            && age().is_some_and(|age| age > ABANDONED)
+    };
+    let entries = fs::read_dir(directory).into_iter().flatten().flatten();
+    for entry in entries.filter(is_abandoned) {
+        let _ = fs::remove_file(entry.path());
+    }
+}
+
+/// Logs a failure to cache `what`. A full disk needs attention, but a read-only cache is a choice.
+pub(crate) fn note_uncached(what: &str, error: &io::Error) {
+    match error.kind() {
+        io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded => {
+            tracing::warn!(%error, "{what} is not cached")
+        }
+        _ => tracing::info!(%error, "{what} is not cached"),
+    }
 }
 
 /// SHA-256 in hexadecimal. Lengths are hashed too, so text cannot move from one part to the next.

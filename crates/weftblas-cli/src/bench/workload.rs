@@ -192,3 +192,24 @@ impl Words {
         })
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn fuzz_cases() {
+        let suites = FAMILIES
+            .iter()
+            .flat_map(|family| [family.gpu, family.gpu_extra, family.cpu]);
+        weftblas_fuzz::fuzz(20_000, &Vec::from_iter(suites.flatten()), |bytes| {
+            if let Ok(workload) = parse(&String::from_utf8_lossy(bytes)) {
+                let (Work::Flops(work) | Work::Bytes(work)) = workload.work();
+                assert!(work > 0.0 && work.is_finite());
+                for Argument { dtype, layout, .. } in workload.arguments() {
+                    assert!(layout.buffer_len.checked_mul(dtype.size()).is_some());
+                }
+            }
+        });
+    }
+}

@@ -193,3 +193,35 @@ impl Parser<'_> {
         )
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn fuzz_interleave_files() {
+        let devices = ["first", "second"].map(|name| {
+            let mut info = DeviceInfo::default();
+            (info.name, info.max_group_size) = (name.into(), 256);
+            info
+        });
+        let files = [
+            "[[device]]\nname = \"first\"\ninterleave = 40\nlanes = 2\nbatch = 0x10\n[[device]]\nname = 1\n",
+            "[device]\ninterleave = 'auto'\nlanes = [{ batch = 1_024, work_group = 64 }, {}] # two",
+        ];
+        weftblas_fuzz::fuzz(3000, &files, |bytes| {
+            let parser = Parser {
+                text: &String::from_utf8_lossy(bytes),
+                devices: &devices,
+                selector: "",
+            };
+            for DeviceConfig { index, lanes, .. } in parser.file().into_iter().flatten() {
+                assert!(index < 2 && (1..=MAX_LANES).contains(&lanes.len()));
+                for LaneConfig { batch, work_group } in lanes {
+                    assert!((1..=MAX_BATCH).contains(&batch.unwrap_or(1)));
+                    assert!((1..=256).contains(&work_group.unwrap_or(1)));
+                }
+            }
+        });
+    }
+}

@@ -77,3 +77,43 @@ impl File {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn file_at(path: PathBuf) -> File {
+        File {
+            path: Some(path),
+            conditions: json!({"version": VERSION}),
+        }
+    }
+
+    #[test]
+    fn fuzz_thresholds() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("saved");
+        let file = file_at(path.clone());
+        let texts = [Some(512), None].map(|threshold| {
+            file.write(threshold, &[]);
+            assert_eq!(file.read(), Some(threshold));
+            fs::read(&path).unwrap()
+        });
+        weftblas_fuzz::fuzz(500, &texts, |bytes| {
+            fs::write(&path, bytes).unwrap();
+            assert!(
+                file.read()
+                    .flatten()
+                    .is_none_or(|order| order >= LEAST_ORDER)
+            );
+        });
+    }
+
+    #[test]
+    fn a_threshold_that_cannot_be_written_is_only_missing() {
+        let obstacle = tempfile::NamedTempFile::new().unwrap();
+        let file = file_at(obstacle.path().join("saved"));
+        file.write(Some(512), &[]);
+        assert_eq!(file.read(), None);
+    }
+}

@@ -6,8 +6,10 @@ use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
 use super::identity::Identity;
-use super::{DeviceName, DeviceRows, Level, Row, Source, merge};
-use crate::family::{Config, Key};
+use super::merge::{slot, sorted};
+use super::{DeviceName, DeviceRows, Level, Row, Source};
+use crate::family::{Config, Key, family};
+use crate::{DType, DeviceInfo};
 
 /// The least that a configuration is taken to cost, relative to the best, where it has not run.
 const UNMEASURED: f64 = 2.0;
@@ -17,6 +19,8 @@ const FALLBACK: f64 = 1.25;
 const ABANDONED: f64 = 2.0;
 /// How many configurations a key keeps, beside the best of each other kernel.
 const KEPT: usize = 3;
+/// How many of the rows that a device's row has replaced are kept behind it.
+const REPLACED: usize = 3;
 
 /// What a device or a group has for one key.
 #[derive(Debug, Serialize, Deserialize)]
@@ -33,6 +37,32 @@ pub(super) struct Entry {
     pub driver: String,
     pub devices: usize,
     pub vendors: usize,
+    /// A device's older rows, newest first.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    replaced: Vec<Entry>,
+}
+
+impl Entry {
+    /// The newest whose winner fits the device. Another release may have admitted more.
+    pub fn newest_that_fits(mut self, info: &DeviceInfo) -> Self {
+        let mut older = std::mem::take(&mut self.replaced);
+        older.retain(|entry| entry.winner_fits(info) == Some(true));
+        match older.into_iter().next() {
+            Some(entry) if self.winner_fits(info) != Some(true) => entry,
+            _ => self,
+        }
+    }
+
+    fn winner_fits(&self, info: &DeviceInfo) -> Option<bool> {
+        let key = Key {
+            family: family(&self.family)?,
+            dtype: DType::from_name(&self.dtype)?,
+            class: self.class,
+            bucket: self.bucket,
+        };
+        let winner = Config::parse(key.family, &self.configs.first()?.0).ok()?;
+        Some(key.family.accepts(info, &key, &winner))
+    }
 }
 
 /// The ranked entries of every device and group.
@@ -72,7 +102,6 @@ struct Member<'a> {
 }
 
 pub(super) fn rank(mut devices: Vec<DeviceRows>) -> Ranked {
-    // Before merging, so that an unusable row does not replace a usable one.
     for DeviceRows { device, rows } in &mut devices {
         rows.retain(|row| {
             row.resolve()
@@ -80,7 +109,7 @@ pub(super) fn rank(mut devices: Vec<DeviceRows>) -> Ranked {
                 .is_ok()
         });
     }
-    let devices = merge(devices);
+    let devices = sorted(devices);
     let identities: Vec<_> = devices.iter().map(|rows| rows.device.identity()).collect();
     let members: Vec<Vec<_>> = (devices.iter().zip(&identities))
         .map(|(DeviceRows { rows, .. }, Identity { vendor, .. })| {
@@ -99,12 +128,19 @@ pub(super) fn rank(mut devices: Vec<DeviceRows>) -> Ranked {
     let mut ranked = Ranked::default();
     let mut groups = BTreeMap::<_, BTreeMap<_, Vec<_>>>::new();
     for ((rows, identity), members) in devices.iter().zip(&identities).zip(&members) {
-        let entries = members.iter().map(|member| entry(&[member])).collect();
+        let histories = || members.chunk_by(|a, b| slot(a.row) == slot(b.row));
+        let with_replaced = |history: &[Member]| Entry {
+            replaced: (history[1..].iter().take(REPLACED))
+                .map(|member| entry(&[member]))
+                .collect(),
+            ..entry(&[&history[0]])
+        };
+        let entries = histories().map(with_replaced).collect();
         ranked.devices.push((rows.device.clone(), entries));
         for (_, group) in groups_of(identity) {
             let keys = groups.entry(group).or_default();
-            for member in members
-                .iter()
+            for member in histories()
+                .map(|history| &history[0])
                 .filter(|member| member.row.source == Source::Measured)
             {
                 let key = member.key;
@@ -146,6 +182,7 @@ fn entry(members: &[&Member]) -> Entry {
             .map(|member| member.vendor)
             .collect::<BTreeSet<_>>()
             .len(),
+        replaced: Vec::new(),
     }
 }
 

@@ -1,6 +1,6 @@
 //! A cached form of the whole database, from which a process reads only its own device's share.
 //!
-//! The file is a line of [`Header`] and then sections, each a JSON list of entries.
+//! The file is a line of [`Header`] after its checksum, and then sections, each a JSON list of entries.
 
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Cursor, Read, Seek, SeekFrom};
@@ -10,10 +10,11 @@ use serde::{Deserialize, Serialize};
 use super::groups::{Entry, groups_of, rank};
 use super::{DeviceName, Level, Store, Table};
 use crate::DeviceInfo;
-use crate::home::{Keep, digest, publish};
+use crate::home::{Keep, digest, note_uncached, publish};
 
 /// Raised when the layout or the ranking changes.
-const VERSION: u32 = 2;
+const VERSION: u32 = 3;
+const CHECKSUM_DIGITS: usize = 16;
 
 #[derive(Serialize, Deserialize)]
 struct Header {
@@ -33,7 +34,7 @@ struct Section {
 }
 
 fn checksum(bytes: &[u8]) -> String {
-    digest(&[bytes])[..16].into()
+    digest(&[bytes])[..CHECKSUM_DIGITS].into()
 }
 
 /// Reads the device's table from the index, which is made afresh if it is old or damaged.
@@ -56,7 +57,7 @@ pub(super) fn table(store: &Store, wanted: &DeviceName, info: &DeviceInfo) -> Ta
         let path = path.filter(|_| !contents.incomplete);
         let made = write(contents, &fingerprint).and_then(|bytes| {
             if let Some(Err(error)) = path.map(|path| publish(&path, &[&bytes], Keep::AsCache)) {
-                tracing::info!(%error, "the database's index is not cached");
+                note_uncached("the database's index", &error);
             }
             read(Cursor::new(bytes), &fingerprint, wanted, info)
         });
@@ -82,10 +83,9 @@ fn write(contents: super::Contents, fingerprint: &str) -> io::Result<Vec<u8>> {
         devices: write_sections(devices, &mut body)?,
         groups: write_sections(ranked.groups, &mut body)?,
     };
-    let mut bytes = serde_json::to_vec(&header)?;
-    bytes.push(b'\n');
-    bytes.append(&mut body);
-    Ok(bytes)
+    let line = serde_json::to_string(&header)? + "\n";
+    let sum = checksum(line.as_bytes());
+    Ok([sum.as_bytes(), line.as_bytes(), &body].concat())
 }
 
 fn write_sections<T>(
@@ -116,7 +116,11 @@ fn read(
 ) -> io::Result<Table> {
     let mut line = String::new();
     let body = index.read_line(&mut line)? as u64;
-    let header: Header = serde_json::from_str(&line)?;
+    let damaged = || io::Error::other("the index is damaged");
+    let (_, line) = (line.split_at_checked(CHECKSUM_DIGITS))
+        .filter(|(sum, line)| *sum == checksum(line.as_bytes()))
+        .ok_or_else(damaged)?;
+    let header: Header = serde_json::from_str(line)?;
     if header.fingerprint != fingerprint {
         return Err(io::Error::other("the index is out of date"));
     }
@@ -149,10 +153,13 @@ fn read(
             .take(section.length)
             .read_to_end(&mut bytes)?;
         if checksum(&bytes) != section.checksum {
-            return Err(io::Error::other("the index is damaged"));
+            return Err(damaged());
         }
         let read: Vec<Entry> = serde_json::from_slice(&bytes)?;
-        entries.extend(read.into_iter().map(|entry| (level, entry)));
+        entries.extend(
+            read.into_iter()
+                .map(|entry| (level, entry.newest_that_fits(info))),
+        );
     }
     Ok(Table {
         info: info.clone(),

@@ -11,6 +11,7 @@ mod groups;
 mod identity;
 mod index;
 mod lookup;
+mod merge;
 mod store;
 mod vendors;
 
@@ -23,7 +24,8 @@ pub use clblast::{from_clblast, is_clblast};
 pub use format::{DeviceRows, Row, Source, Timing, parse, read_file, to_text};
 pub use identity::DeviceName;
 pub use lookup::{Choice, Level, Table};
-pub use store::{Contents, Store, merge};
+pub use merge::merge;
+pub use store::{Contents, Store};
 pub use vendors::describe;
 
 use crate::{Device, DeviceInfo};

@@ -1,13 +1,12 @@
 //! The files that rows live in. None is ever changed, so processes need no locks.
 
-use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 use super::format::{MAX_FILE_BYTES, storage, validate};
-use super::{DeviceName, DeviceRows, Row, Source, Table, index, parse, read_file, to_text};
-use crate::family::{FAMILIES, bucket_of};
-use crate::home::{Home, Keep, digest, publish};
+use super::{DeviceName, DeviceRows, Table, index, parse, read_file, to_text};
+use crate::family::FAMILIES;
+use crate::home::{Home, Keep, digest, publish, remove_abandoned};
 use crate::{DeviceInfo, Result};
 
 include!(concat!(env!("OUT_DIR"), "/shipped.rs"));
@@ -22,7 +21,7 @@ pub struct Store {
 /// Everything in a store.
 #[derive(Debug, Default)]
 pub struct Contents {
-    /// The rows as the files have them, some perhaps replaced by others: see [`merge`].
+    /// The rows as the files have them, some perhaps replaced by others: see [`merge`](super::merge).
     pub devices: Vec<DeviceRows>,
     /// For each file that was left out, its path and why.
     pub problems: Vec<String>,
@@ -89,6 +88,7 @@ impl Store {
             copy += 1;
             path.set_file_name(format!("{name}-{copy}.json"));
         }
+        remove_abandoned(&directory);
         publish(&path, &[text.as_bytes()], Keep::Durably).map_err(|error| {
             storage(format!(
                 "cannot store rows in {}: {error}",
@@ -227,54 +227,4 @@ impl Contents {
         self.problems.push(format!("{}: {error}", path.display()));
         self.incomplete |= error.raw_os_error().is_some();
     }
-}
-
-/// One sorted section a device and one row a key, whatever order the rows came in.
-pub fn merge(devices: Vec<DeviceRows>) -> Vec<DeviceRows> {
-    let mut by_identity = BTreeMap::new();
-    for DeviceRows { device, mut rows } in devices {
-        let merged = by_identity
-            .entry(device.identity())
-            .or_insert_with(|| DeviceRows {
-                device: device.clone(),
-                rows: Vec::new(),
-            });
-        merged.device = device.min(merged.device.clone());
-        merged.rows.append(&mut rows);
-    }
-    let mut devices: Vec<_> = by_identity.into_values().collect();
-    for DeviceRows { rows, .. } in &mut devices {
-        rows.sort_by(|a, b| {
-            let by_contents = || a.partial_cmp(b).unwrap_or(std::cmp::Ordering::Equal);
-            slot(a)
-                .cmp(&slot(b))
-                .then(precedence(a).cmp(&precedence(b)))
-                .then_with(by_contents)
-        });
-        rows.dedup_by(|a, b| slot(a) == slot(b));
-    }
-    devices.retain(|device| !device.rows.is_empty());
-    devices
-}
-
-/// Rows of one device with the same slot replace each other.
-fn slot(row: &Row) -> (&str, u32, &str, &str, [u8; 4], Source) {
-    (
-        &row.family,
-        row.version,
-        &row.dtype,
-        &row.class,
-        bucket_of(&row.shape),
-        row.source,
-    )
-}
-
-/// The least wins: the user's, then the newest, then the fastest.
-fn precedence(row: &Row) -> impl Ord + use<> {
-    // Positive numbers are ordered as their bits are.
-    let time = row
-        .timings
-        .first()
-        .map_or(u64::MAX, |winner| winner.1.to_bits());
-    (row.shipped, std::cmp::Reverse(row.date), time)
 }

@@ -173,6 +173,32 @@ mod tests {
     }
 
     #[test]
+    fn fuzz_shapes() {
+        let header = format!(
+            "routine,dtype,trans,{},aligned,weight\n",
+            SIZE_NAMES.join(",")
+        );
+        let row = |routine: &&weftblas::internals::tune::Routine| {
+            let (name, sizes) = (routine.name, "12,".repeat(SIZE_NAMES.len()));
+            format!("{header}{name},f32,{},{sizes}yes,2\n", routine.variants[0])
+        };
+        let mut tables = Vec::from_iter(weftblas::internals::tune::ROUTINES.iter().map(row));
+        tables.push(
+            "Routine;Layout;M;N;K;TransA;Calls\r\nSGEMM;row;4096,0;1 024;\"8\";T;1,5E+03".into(),
+        );
+        weftblas_fuzz::fuzz(3000, &tables, |bytes| {
+            let shapes = parse(&String::from_utf8_lossy(bytes));
+            for (shape, weight) in shapes.into_iter().flat_map(|shapes| shapes.weighted) {
+                let (work, _) = shape.work();
+                assert!(
+                    work > 0.0 && weight > 0.0 && (work * weight).is_finite(),
+                    "{shape}"
+                );
+            }
+        });
+    }
+
+    #[test]
     fn names_the_line_and_the_cause() {
         for (row, cause) in [
             ("gemmm,f32,NN,1,2,3,1", "not a routine"),

@@ -3,7 +3,7 @@ use serde_json::{Value, json};
 use super::adapt::value_of;
 use super::*;
 
-fn tuner_file(kernel: &str, time: f64, parameters: Value) -> Value {
+pub(super) fn tuner_file(kernel: &str, time: f64, parameters: Value) -> Value {
     json!({
         "kernel_family": "any", "precision": "32", "arg_m": "1024", "arg_n": "1024", "arg_k": "1024",
         "clblast_device_type": "GPU", "clblast_device_vendor": "NVIDIA",
@@ -15,7 +15,7 @@ fn tuner_file(kernel: &str, time: f64, parameters: Value) -> Value {
     })
 }
 
-fn xgemm(time: f64, side: u32) -> Value {
+pub(super) fn xgemm(time: f64, side: u32) -> Value {
     tuner_file(
         "Xgemm",
         time,

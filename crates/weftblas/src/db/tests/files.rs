@@ -44,6 +44,65 @@ fn a_newer_row_takes_effect_though_the_index_is_cached() {
 }
 
 #[test]
+fn a_newer_row_that_cannot_be_used_hides_nothing() {
+    let dated = |date, winner: Option<&str>| {
+        let mut rows = rows(&t4(), large(), &[(date, 1.0)]);
+        rows.rows[0].date = date as u64;
+        winner.inspect(|&text| rows.rows[0].timings[0].0 = text.into());
+        rows
+    };
+    let unknown = Some("later BM=1");
+    let all = [
+        dated(0, None),
+        dated(1, unknown),
+        dated(2, None),
+        dated(3, unknown),
+        dated(4, unknown),
+    ];
+    // As an import and then an export merge them, in whichever parts they come.
+    for part in 1..=all.len() {
+        let merged = merge(
+            all.chunks(part)
+                .flat_map(|part| merge(part.to_vec()))
+                .collect(),
+        );
+        assert_eq!(
+            Vec::from_iter(merged[0].rows.iter().map(|row| row.date)),
+            [4, 2]
+        );
+        assert_eq!(
+            winner(&store_of(&merged).1, &t4(), large()).config,
+            config(2)
+        );
+    }
+
+    let too_large = "tiles BM=128 BN=128 BK=16 TM=8 TN=8 ORDER=0 PACK=0 FILL=2";
+    let (_home, store) = store_of(&[dated(0, None), dated(1, None), dated(2, Some(too_large))]);
+    let mut small = t4();
+    small.max_group_size = 128;
+    assert_eq!(winner(&store, &t4(), large()).config.to_string(), too_large);
+    assert_eq!(winner(&store, &small, large()).config, config(1));
+}
+
+#[test]
+fn what_a_killed_writer_left_is_removed_an_hour_later() {
+    let (home, store) = store_of(&[]);
+    let paths = [
+        (".unfinished-old", 4000),
+        (".unfinished-new", 10),
+        (".notes", 4000),
+    ]
+    .map(|(name, age)| {
+        let path = home.path().join("db").join(name);
+        let then = std::time::SystemTime::now() - std::time::Duration::from_secs(age);
+        fs::File::create(&path).unwrap().set_modified(then).unwrap();
+        path
+    });
+    store.add(&[]).unwrap();
+    assert_eq!(paths.map(|path| path.exists()), [false, true, true]);
+}
+
+#[test]
 fn bad_files_are_named_and_left_alone() {
     let good = [rows(&t4(), large(), &[(0, 1.0)])];
     let (home, store) = store_of(&good);

@@ -1,5 +1,6 @@
 mod clblast;
 mod files;
+mod fuzz;
 mod lookup;
 mod names;
 mod vendors;

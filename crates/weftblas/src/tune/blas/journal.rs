@@ -12,9 +12,12 @@ use serde::{Deserialize, Serialize};
 use super::target::Target;
 use crate::device::Device;
 use crate::family::Config;
+use crate::home::{Keep, publish};
 use crate::tune::Failure;
 
 const VERSION: u32 = 1;
+/// No call that was timed takes less or more.
+const SECONDS: std::ops::Range<f64> = 1e-9..1e5;
 
 /// One line of the file.
 #[derive(Serialize, Deserialize)]
@@ -117,7 +120,8 @@ impl Journal {
         let closed = if entries.is_empty() {
             fs::remove_file(path)
         } else {
-            fs::write(path, entries.iter().flat_map(line).collect::<Vec<_>>())
+            let lines: Vec<_> = entries.iter().flat_map(line).collect();
+            publish(&path, &[&lines], Keep::AsCache)
         };
         closed.unwrap_or_else(|error| tracing::debug!(%error, "the journal stays"));
     }
@@ -146,20 +150,54 @@ impl Journal {
             .as_ref()
             .and_then(|(path, _)| fs::read(path).ok())
             .unwrap_or_default();
-        let entries = bytes
-            .split(|&byte| byte == b'\n')
-            .filter_map(|line| serde_json::from_slice::<Entry>(line).ok());
-        entries
-            .filter(|entry| {
-                entry.version == VERSION
-                    && entry.result.as_ref().map_or(true, |&seconds| seconds > 0.0)
-            })
-            .collect()
+        parse(&bytes)
     }
+}
+
+/// Passes over lines that are cut short, damaged or of another version.
+fn parse(bytes: &[u8]) -> Vec<Entry> {
+    let lines = bytes.split(|&byte| byte == b'\n');
+    let is_usable = |entry: &Entry| {
+        entry.version == VERSION
+            && entry
+                .result
+                .as_ref()
+                .map_or(true, |seconds| SECONDS.contains(seconds))
+    };
+    (lines.flat_map(serde_json::from_slice).filter(is_usable)).collect()
 }
 
 fn line(entry: &Entry) -> Vec<u8> {
     let mut line = serde_json::to_vec(entry).unwrap_or_default();
     line.push(b'\n');
     line
+}
+
+#[cfg(test)]
+mod tests {
+    use std::time::Duration;
+
+    use super::*;
+    use crate::tune::FailureKind;
+
+    #[test]
+    fn fuzz_journals() {
+        let results = [Ok(1.0), Err(Failure::new(FailureKind::Wrong, "at 1"))];
+        let lines = results.map(|result| {
+            line(&Entry {
+                version: VERSION,
+                subject: "axpy f32 8".into(),
+                config: "map".into(),
+                result,
+            })
+        });
+        weftblas_fuzz::fuzz(2000, &lines, |damaged| {
+            let entries = parse(&[damaged, b"\n", &lines[0]].concat());
+            assert_eq!(entries.last().unwrap().result, Ok(1.0));
+            // Time-outs and counts of calls are worked out from these.
+            for seconds in entries.into_iter().flat_map(|entry| entry.result) {
+                assert!(!Duration::from_secs_f64(100.0 * seconds).is_zero());
+            }
+        });
+    }
 }

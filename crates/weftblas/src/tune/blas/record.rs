@@ -66,29 +66,42 @@ struct Recorder {
     rewriter: File,
     /// Where each row's count is in the file, and its value.
     counts: FxHashMap<Shape, (u64, u64)>,
+    /// A row could not be added, which is said once.
+    is_full: bool,
 }
 
 impl Recorder {
     fn open(path: &std::path::Path) -> io::Result<Self> {
-        let mut appender = File::options().append(true).create(true).open(path)?;
+        let mut recorder = Self {
+            appender: File::options().append(true).create(true).open(path)?,
+            rewriter: File::options().write(true).open(path)?,
+            counts: FxHashMap::default(),
+            is_full: false,
+        };
         // Every program writes a header, so rows stay readable after an older version's or a person's.
-        let gap = if appender.metadata()?.len() > 0 {
+        let gap = if recorder.appender.metadata()?.len() > 0 {
             "\n"
         } else {
             ""
         };
-        appender.write_all(
-            format!(
-                "{gap}routine,dtype,trans,{},aligned,weft_format,count\n",
-                SIZE_NAMES.join(",")
-            )
-            .as_bytes(),
-        )?;
-        Ok(Self {
-            appender,
-            rewriter: File::options().write(true).open(path)?,
-            counts: FxHashMap::default(),
-        })
+        let sizes = SIZE_NAMES.join(",");
+        recorder.append(&format!(
+            "{gap}routine,dtype,trans,{sizes},aligned,weft_format,count\n"
+        ))?;
+        Ok(recorder)
+    }
+
+    /// Appends all of `line` or only blanks, since part of a row would be refused or misread.
+    fn append(&mut self, line: &str) -> io::Result<()> {
+        let written = self.appender.write(line.as_bytes())?;
+        if written == line.len() {
+            return Ok(());
+        }
+        let end = self.appender.stream_position()?;
+        (self.rewriter).seek(SeekFrom::Start(end.saturating_sub(written as u64)))?;
+        self.rewriter.write_all("\n".repeat(written).as_bytes())?;
+        let cause = "no space is left for a row";
+        Err(io::Error::new(io::ErrorKind::StorageFull, cause))
     }
 
     fn count(&mut self, shape: Shape, aligned: bool) -> io::Result<()> {
@@ -97,7 +110,7 @@ impl Recorder {
             self.rewriter.seek(SeekFrom::Start(*position))?;
             return self.rewriter.write_all(count.to_string().as_bytes());
         }
-        if self.counts.len() < MAX_ROWS {
+        if self.counts.len() < MAX_ROWS && !self.is_full {
             let routine = shape.routine();
             let size = |name: &&str| {
                 routine
@@ -115,7 +128,7 @@ impl Recorder {
                 shape.variant(),
                 1
             );
-            self.appender.write_all(row.as_bytes())?;
+            self.append(&row).inspect_err(|_| self.is_full = true)?;
             let position = self
                 .appender
                 .stream_position()?

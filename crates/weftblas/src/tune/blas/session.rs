@@ -89,7 +89,7 @@ pub fn tune(
         ..
     } = session;
     drop(pool);
-    store.flush().and(ran)?;
+    store.close().and(ran)?;
     db::reload(device);
     journal.close(&schedule.targets);
     Ok(schedule
@@ -145,7 +145,7 @@ impl Session<'_> {
             {
                 self.take_in(done);
             }
-            self.store.flush_if_due()?;
+            self.store.flush_if_due();
             self.progress.elapsed = self.start.elapsed();
             report(&self.progress);
         }

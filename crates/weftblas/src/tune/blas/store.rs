@@ -8,6 +8,7 @@ use super::target::Target;
 use crate::db::{self, DeviceRows, Row, Table};
 use crate::error::{Error, ErrorKind, Result};
 use crate::family::{Config, Key};
+use crate::home::{Keep, digest, publish};
 
 /// Rows wait this long at most, so that a long run does not make a file for each.
 const FLUSH_PERIOD: Duration = Duration::from_secs(2);
@@ -82,19 +83,43 @@ impl<'a> Store<'a> {
         ));
     }
 
-    pub fn flush_if_due(&mut self) -> Result<()> {
-        if self.flushed.elapsed() < FLUSH_PERIOD {
-            Ok(())
-        } else {
-            self.flush()
+    /// Rows that cannot be stored keep waiting, since a full disk may have room later.
+    pub fn flush_if_due(&mut self) {
+        if self.flushed.elapsed() >= FLUSH_PERIOD
+            && let Err(error) = self.flush()
+        {
+            tracing::warn!(%error, "the rows wait for another try");
         }
     }
 
-    pub fn flush(&mut self) -> Result<()> {
+    /// Stores the last rows. If it cannot, the error says where they are, or holds them.
+    pub fn close(&mut self) -> Result<()> {
+        self.flush().map_err(|error| {
+            let text = db::to_text(&self.rows());
+            let name = format!("weftblas-rows-{}.json", &digest(&[text.as_bytes()])[..12]);
+            let path = std::env::temp_dir().join(name);
+            let advice = match publish(&path, &[text.as_bytes()], Keep::Durably) {
+                Ok(()) => format!("make room, and run `weft db import {}`", path.display()),
+                Err(_) => format!("save this text for `weft db import`:\n{text}"),
+            };
+            Error::new(
+                ErrorKind::Storage,
+                format!("{error}. To keep them, {advice}"),
+            )
+        })
+    }
+
+    fn rows(&self) -> [DeviceRows; 1] {
+        let rows = self.waiting.iter().map(|(_, row)| row.clone());
+        [DeviceRows::of(self.info, rows.collect())]
+    }
+
+    fn flush(&mut self) -> Result<()> {
         if !self.waiting.is_empty() {
-            let rows = self.waiting.drain(..).map(|(_, row)| row).collect();
-            self.files.add(&[DeviceRows::of(self.info, rows)])?;
+            let added = self.files.add(&self.rows());
             self.flushed = Instant::now();
+            added?;
+            self.waiting.clear();
         }
         Ok(())
     }
