@@ -3,9 +3,11 @@
 import argparse
 import json
 import math
+import multiprocessing
 import tempfile
 import time
 from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -16,6 +18,10 @@ import checkpoint
 import weftblas
 
 Array: TypeAlias = NDArray[Any]
+# The tokens of one generation, and its seconds in products and in copies.
+Run: TypeAlias = tuple[list[int], float, float]
+
+WARM_UPS, RUNS = 1, 9
 
 
 class NumpyProducts:
@@ -97,13 +103,29 @@ class Gpt2:
 
     def generate(self, prompt: list[int], count: int) -> list[int]:
         """The `count` greedy tokens after `prompt`."""
-        self.products.computing = self.products.copying = 0.0
         tokens, done = list(prompt), 0
         cache: dict[str, Array] = {}
         for _ in range(count):
-            tokens.append(int(self.logits(tokens[done:], done, cache).argmax()))
+            tokens.append(int(np.argmax(self.logits(tokens[done:], done, cache))))
             done = len(tokens) - 1
         return tokens[len(prompt) :]
+
+    def run(self, prompt: list[int], count: int) -> Run:
+        self.products.computing = self.products.copying = 0.0
+        return self.generate(prompt, count), self.products.computing, self.products.copying
+
+
+# A worker process's own.
+worker_model: Gpt2
+
+
+def load_in_worker(config: dict[str, Any], weights: dict[str, Array]) -> None:
+    global worker_model
+    worker_model = Gpt2(config, weights, DeviceProducts())
+
+
+def run_in_worker(prompt: list[int], count: int) -> Run:
+    return worker_model.run(prompt, count)
 
 
 def compare(
@@ -119,25 +141,41 @@ def compare(
     expected = reference.generate(prompt, count)
     print(decode(expected), end="\n\n")
 
-    def report(title: str, model: Gpt2) -> None:
-        runs = []
-        for _ in range(5):
-            if (tokens := model.generate(prompt, count)) != expected:
-                raise SystemExit(f"{title} gave other tokens: {decode(tokens)}")
-            runs.append((model.products.computing * 1e3, model.products.copying * 1e3))
-        computing, copying = sorted(runs)[2]
-        print(f"{title:24}{computing:9.1f} ms in products{copying:9.1f} ms in copies", flush=True)
+    def report(contenders: dict[str, Callable[[], Run]], runs: int) -> None:
+        """They take turns, so that drift in the machine's speed meets all alike."""
+        times: dict[str, list[list[float]]] = {title: [] for title in contenders}
+        for _ in range(WARM_UPS + runs):
+            for title, run in contenders.items():
+                tokens, *seconds = run()
+                if tokens != expected:
+                    raise SystemExit(f"{title} gave other tokens: {decode(tokens)}")
+                times[title].append(seconds)
+        for title, own in times.items():
+            quartiles = 1e3 * np.percentile(own[WARM_UPS:], [50, 25, 75], axis=0).T
+            computing, copying = ("{:8.1f} ms [{:.1f}, {:.1f}]".format(*column) for column in quartiles)
+            print(f"{title:16}{computing:28} in products{copying:28} in copies", flush=True)
 
-    print(f"{len(prompt)} + {count} tokens on {weftblas.Device().info.name}, median of 5 runs")
-    report("NumPy", reference)
-    with tempfile.TemporaryDirectory() as folder:
-        shapes = Path(folder, "shapes.csv")
-        with weftblas.record(shapes):
-            model.generate(prompt, count)
-        report("weftblas", model)
-        if budget:
+    print(f"{len(prompt)} + {count} tokens on {weftblas.Device().info.name}: median [quartiles]")
+    report({"NumPy": lambda: reference.run(prompt, count)}, 3)
+    if not budget:
+        report({"weftblas": lambda: model.run(prompt, count)}, RUNS)
+    else:
+        spawn = multiprocessing.get_context("spawn")
+        with (
+            tempfile.TemporaryDirectory() as folder,
+            ProcessPoolExecutor(1, spawn, load_in_worker, (config, weights)) as worker,
+        ):
+            shapes = Path(folder, "shapes.csv")
+            with weftblas.record(shapes):
+                model.generate(prompt, count)
+
+            # The control: a process that has chosen its kernels keeps them, whatever another tunes.
+            def untuned() -> Run:
+                return worker.submit(run_in_worker, prompt, count).result()
+
+            report({"control": untuned, "before tuning": lambda: model.run(prompt, count)}, RUNS)
             weftblas.tune(shapes=shapes, budget=budget)
-            report("weftblas, tuned for it", model)
+            report({"control": untuned, "after tuning": lambda: model.run(prompt, count)}, RUNS)
     print("The tokens are the same as NumPy's.")
 
 

@@ -1,28 +1,85 @@
 """What Python adds to a call on device arrays, and to a large product of NumPy arrays."""
 
 import argparse
-import statistics
 import subprocess
-import time
-from collections.abc import Callable
-from functools import partial
+import timeit
+from typing import Any
 
 import numpy as np
 
 import weftblas
 from weftblas import blas
 
+# Each statement, and the case of `call_times` that launches the same kernels.
+CALLS = {
+    "matmul(a, a, out=c)": "gemm",
+    "a @ a": "gemm",
+    "a @ a.T": "gemm-t",
+    "a @ x": "gemv",
+    "x @ a": "gemv-t",
+    "batch @ batch": "batch",
+    "matmul(a, a, bias=x, activation='relu')": "epilogue",
+    "matmul(a, a, dtype=np.float32, device=device)": "gemm",
+    "conv2d(images, filters, padding=1)": "conv",
+    "conv2d(images, filters, x, 1, (1, 1), activation='relu')": "conv-epilogue",
+    "c[...] = a.T": "omatcopy",
+    "blas.swap(y, z)": "swap",
+    "blas.sscal(2.0, y)": "scal",
+    "blas.copy(x, y)": "copy",
+    "blas.saxpy(x, y)": "axpy",
+    "blas.saxpy(x, y, n=16, a=2.0, offx=1, incx=2, incy=-1)": "axpy-strided",
+    "blas.axpy(a[0], c[1])": "axpy",
+    "blas.had(1.0, x, x)": "had",
+    "blas.srot(y, z, 0.6, 0.8, overwrite_x=1, overwrite_y=1)": "rot",
+    "blas.rotm(y, z, param, overwrite_x=1, overwrite_y=1)": "rotm",
+    "blas.rotg(number, number)": "rotg",
+    "blas.sdot(x, y)": "dot",
+    "blas.nrm2(x)": "nrm2",
+    "blas.isamax(x)": "amax",
+    "blas.gemv(1.0, a, x, y=y, overwrite_y=1)": "gemv",
+    "blas.sgemv(1.0, a, x, trans=1)": "gemv-t",
+    "blas.sgbmv(64, 64, 1, 1, 1.0, band, x)": "gbmv",
+    "blas.ssymv(1.0, a, x)": "symv",
+    "blas.stpmv(64, packed, y, overwrite_x=1)": "tpmv",
+    "blas.strsv(a, x, diag=1)": "trsv",
+    "blas.sger(1.0, x, x, a=c, overwrite_a=1)": "ger",
+    "blas.ssyr2(1.0, x, x, a=c, overwrite_a=1)": "syr2",
+    "blas.gemm(1.0, a, a, c=c, overwrite_c=1)": "gemm",
+    "blas.sgemm(1.0, a, a, c=c, trans_b=1, overwrite_c=1)": "gemm-t",
+    "blas.ssymm(1.0, a, a, c=c, overwrite_c=1)": "symm",
+    "blas.ssyrk(1.0, a, c=c, overwrite_c=1)": "syrk",
+    "blas.strsm(1.0, a, c, diag=1, overwrite_b=1)": "trsm",
+}
+SHAPES = {
+    **dict.fromkeys("ac", (64, 64)),
+    **dict.fromkeys("xyz", (64,)),
+    "batch": (4, 64, 64),
+    "band": (3, 64),
+    "packed": (64 * 65 // 2,),
+    "param": (5,),
+    "number": (),
+    "images": (1, 4, 8, 8),
+    "filters": (64, 4, 3, 3),
+}
+PRODUCTS = {"matmul(left, right, out)": "host", "result = matmul(left, right)": "host-new"}
 
-def seconds_a_call(call: Callable[[], object], calls: int, samples: int) -> float:
-    times = []
-    for _ in range(samples + 1):
-        start = time.perf_counter()
-        for _ in range(calls):
-            result = call()
-        times.append((time.perf_counter() - start) / calls)
+
+def take_turns(rust: "subprocess.Popen[str]", case: str, timer: timeit.Timer, calls: int, turns: int) -> Any:
+    """Python's and Rust's seconds a call in each turn, of which the first only warms up."""
+
+    def in_python() -> float:
+        seconds = timer.timeit(calls)
         weftblas.Device().synchronize()
-        del result
-    return statistics.median(times[1:])
+        return seconds
+
+    def in_rust() -> float:
+        assert rust.stdin and rust.stdout
+        print(case, calls, file=rust.stdin, flush=True)
+        return float(rust.stdout.readline())
+
+    # The first sample after the other process's would pay for the device's change of context.
+    seconds = [[min(side(), side()) for side in (in_python, in_rust)] for _ in range(turns + 1)]
+    return np.array(seconds[1:]).T / calls
 
 
 def main() -> None:
@@ -30,29 +87,27 @@ def main() -> None:
     parser.add_argument("rust", help="a release build of weftblas's example `call_times`")
     parser.add_argument("--order", type=int, default=8192, help="of the product of NumPy arrays")
     args = parser.parse_args()
-    lines = subprocess.check_output([args.rust, str(args.order)], text=True).splitlines()
-    rust = {name: float(seconds) for name, seconds in map(str.split, lines)}
+    device = weftblas.Device()
+    names: dict[str, Any] = {name: weftblas.zeros(shape, np.float32) for name, shape in SHAPES.items()}
+    names |= vars(weftblas) | {"np": np, "blas": blas, "device": device}
+    print(f"{device.info.name:58}  Python     Rust   Python's extra: median [quartiles]")
+    pipe = subprocess.PIPE
+    with subprocess.Popen([args.rust, str(args.order)], stdin=pipe, stdout=pipe, text=True) as rust:
 
-    print(weftblas.Device().info.name)
-    a, c, x, y = (weftblas.zeros(shape, np.float32) for shape in [(64, 64), (64, 64), (64,), (64,)])
-    small: list[tuple[str, str, Callable[[], object]]] = [
-        ("matmul(a, a, out=c)", "gemm", lambda: weftblas.matmul(a, a, out=c)),
-        ("a @ a", "gemm", lambda: a @ a),
-        ("a @ x", "gemv", lambda: a @ x),
-        ("x @ a", "gemv", lambda: x @ a),
-        ("blas.gemm", "gemm", lambda: blas.gemm(1.0, a, a, c=c, overwrite_c=1)),
-        ("blas.gemv", "gemv", lambda: blas.gemv(1.0, a, x, y=y, overwrite_y=1)),
-        ("blas.saxpy", "axpy", lambda: blas.saxpy(x, y)),
-    ]
-    for title, name, call in small:
-        ours, theirs = 1e6 * seconds_a_call(call, 100, 51), 1e6 * rust[name]
-        print(f"{title:24}{ours:8.2f} us   Rust {theirs:8.2f} us   {ours - theirs:+.2f} us", flush=True)
+        def report(statement: str, case: str, calls: int, turns: int, unit: str, scale: float) -> None:
+            ours, theirs = scale * take_turns(
+                rust, case, timeit.Timer(statement, globals=names), calls, turns
+            )
+            low, extra, high = np.percentile(ours - theirs, [25, 50, 75])
+            times = f"{np.median(ours):8.2f} {np.median(theirs):8.2f}"
+            print(f"{statement:58}{times}   {extra:+6.2f} {unit} [{low:+.2f}, {high:+.2f}]", flush=True)
 
-    left, right, out = np.random.default_rng(0).random((3, args.order, args.order), np.float32)
-    for title, name, target in [("NumPy arrays, out=", "host", out), ("NumPy arrays", "host-new", None)]:
-        ours = 1e3 * seconds_a_call(partial(weftblas.matmul, left, right, target), 1, 7)
-        theirs = 1e3 * rust[name]
-        print(f"{title:24}{ours:8.2f} ms   Rust {theirs:8.2f} ms   {ours / theirs - 1:+.1%}", flush=True)
+        for statement, case in CALLS.items():
+            report(statement, case, 40, 15, "us", 1e6)
+        matrices = np.random.default_rng(0).random((3, args.order, args.order), np.float32)
+        names.update(zip(["left", "right", "out"], matrices))
+        for statement, case in PRODUCTS.items():
+            report(statement, case, 1, 5, "ms", 1e3)
 
 
 if __name__ == "__main__":

@@ -1,97 +1,88 @@
 //! A strided window on a [`Storage`], and the library's views of it.
 
+use std::sync::Arc;
+
 use pyo3::prelude::*;
-use pyo3::types::PyTuple;
 use weftblas::{DType, MatRef, Matrix, Scalar, Vector};
 
+use crate::argument::{Object, wholes};
+use crate::copy::cleared;
 use crate::device::Engine;
+use crate::dtype::dtype_of;
 use crate::error::{Failure, Result};
+use crate::layout::{Layout, extents, shown};
 use crate::storage::Storage;
 
-/// The base of `weftblas.DeviceArray`. Offset and strides count elements.
+/// An array on a device, from `weftblas.asarray`, `zeros`, `empty` or a routine.
 ///
-/// The library checks them against the buffer whenever a routine makes a view.
-#[pyclass(frozen, subclass, module = "weftblas._native")]
+/// Routines on it only enqueue work; `numpy.asarray` waits for it and copies it back.
+#[pyclass(frozen, sequence, weakref, name = "DeviceArray", module = "weftblas")]
+#[derive(Clone)]
 pub struct Array {
-    #[pyo3(get, name = "_storage")]
-    storage: Py<Storage>,
-    #[pyo3(get, name = "_offset")]
-    offset: usize,
-    /// The length of each axis.
-    #[pyo3(get)]
-    shape: Py<PyTuple>,
-    #[pyo3(get, name = "_strides")]
-    strides: Py<PyTuple>,
-    /// The extent and stride of the rows, the columns and the batch. A vector is one column.
-    axes: Option<[(usize, isize); 3]>,
-}
-
-#[pymethods]
-impl Array {
-    #[new]
-    fn new(
-        storage: Py<Storage>,
-        offset: usize,
-        shape: Bound<'_, PyTuple>,
-        strides: Bound<'_, PyTuple>,
-    ) -> PyResult<Self> {
-        let axis = |index| -> PyResult<_> {
-            Ok((
-                shape.get_borrowed_item(index)?.extract()?,
-                strides.get_borrowed_item(index)?.extract()?,
-            ))
-        };
-        let axes = match shape.len() {
-            0 => Some([(1, 1), (1, 0), (1, 0)]),
-            1 => Some([axis(0)?, (1, 0), (1, 0)]),
-            2 => Some([axis(0)?, axis(1)?, (1, 0)]),
-            3 => Some([axis(1)?, axis(2)?, axis(0)?]),
-            _ => None,
-        };
-        Ok(Self {
-            storage,
-            offset,
-            shape: shape.unbind(),
-            strides: strides.unbind(),
-            axes,
-        })
-    }
-
-    /// The number of axes.
-    #[getter]
-    fn ndim(&self, py: Python<'_>) -> usize {
-        self.shape.bind(py).len()
-    }
-
-    /// The type of the elements.
-    #[getter(dtype)]
-    fn numpy_dtype(&self) -> &Py<PyAny> {
-        &self.storage().numpy_dtype
-    }
-
-    /// The device that holds it.
-    #[getter]
-    fn device(&self) -> &Py<Engine> {
-        &self.storage().device
-    }
+    pub storage: Arc<Storage>,
+    /// The library checks it against the buffer whenever a routine makes a view.
+    pub layout: Layout,
 }
 
 impl Array {
-    pub fn storage(&self) -> &Storage {
-        self.storage.get()
+    /// A contiguous one with undefined contents.
+    pub fn new(
+        device: &Bound<'_, Engine>,
+        shape: &[usize],
+        dtype: DType,
+        fortran: bool,
+    ) -> Result<Self> {
+        let layout = Layout::dense(shape, fortran)?;
+        let storage = Arc::new(Storage::new(device, dtype, layout.size())?);
+        Ok(Self { storage, layout })
+    }
+
+    pub fn of<'a>(object: &'a Object<'_>) -> Option<&'a Self> {
+        object.cast_exact::<Self>().ok().map(Bound::get)
     }
 
     pub fn dtype(&self) -> DType {
-        self.storage().dtype
+        self.storage.dtype
     }
 
+    pub fn shape(&self) -> &[usize] {
+        &self.layout.shape
+    }
+
+    pub fn view(&self, layout: Layout) -> Self {
+        Self {
+            storage: self.storage.clone(),
+            layout,
+        }
+    }
+
+    /// Whether both are in one buffer, wherever in it.
+    pub fn shares_memory(&self, other: &Self) -> bool {
+        self.storage.handle() == other.storage.handle()
+    }
+
+    /// With the axes reversed, if `condition` holds.
+    pub fn transposed_if(mut self, condition: bool) -> Self {
+        if condition {
+            self.layout.shape.reverse();
+            self.layout.strides.reverse();
+        }
+        self
+    }
+
+    /// A vector is one column, and a third axis in front is the batch.
     pub fn matrix<T: Scalar, Access>(&self) -> Result<Matrix<'_, T, Access>> {
-        let [rows, cols, batch] = self
-            .axes
-            .ok_or_else(|| Failure::of_value("an array has more than three axes"))?;
+        let axis = |index| self.layout.axis(index);
+        let [rows, cols, batch] = match self.shape().len() {
+            0 => [(1, 1), (1, 0), (1, 0)],
+            1 => [axis(0), (1, 0), (1, 0)],
+            2 => [axis(0), axis(1), (1, 0)],
+            3 => [axis(1), axis(2), axis(0)],
+            _ => return Err(Failure::of_value("an array has more than three axes")),
+        };
         let matrix = Matrix::new(
-            self.storage().buffer()?,
-            self.offset,
+            self.storage.buffer()?,
+            self.layout.offset,
             [rows.0, cols.0],
             [rows.1, cols.1],
         )?;
@@ -113,4 +104,39 @@ impl Array {
             matrix
         })
     }
+}
+
+#[pyfunction]
+pub fn allocate(
+    device: &Bound<'_, Engine>,
+    shape: &Object<'_>,
+    dtype: &Object<'_>,
+    fortran: bool,
+    zeroed: bool,
+) -> Result<Array> {
+    let given = wholes("shape", shape)?;
+    let shape = extents(&given).ok_or_else(|| {
+        Failure::of_value(format!("the shape {} has a negative extent", shown(&given)))
+    })?;
+    let array = Array::new(device, &shape, dtype_of("dtype", dtype)?, fortran)?;
+    if zeroed {
+        cleared(device, array)
+    } else {
+        Ok(array)
+    }
+}
+
+/// A view of `owner`, a PyOpenCL buffer that is used on `device`'s queue.
+#[pyfunction]
+pub fn foreign(
+    device: &Bound<'_, Engine>,
+    dtype: &Object<'_>,
+    owner: &Object<'_>,
+    offset: usize,
+    axes: Vec<(usize, isize)>,
+) -> Result<Array> {
+    Ok(Array {
+        storage: Arc::new(Storage::foreign(device, dtype_of("dtype", dtype)?, owner)?),
+        layout: Layout::new(offset, axes),
+    })
 }

@@ -7,6 +7,7 @@ use pyo3::types::PyDict;
 use weftblas::{Device, DeviceInfo, DeviceKind, Host, RawHandle, Stream, internals};
 use weftblas_cl::Queue;
 
+use crate::argument::{Object, python};
 use crate::array::Array;
 use crate::error::{Failure, Result, lock};
 use crate::lane::{Lane, tunings};
@@ -85,6 +86,15 @@ impl Engine {
 }
 
 impl Engine {
+    /// `weftblas.Device(which)`.
+    pub fn chosen<'py>(which: &Object<'py>) -> Result<Bound<'py, Self>> {
+        if let Ok(device) = which.cast() {
+            return Ok(device.clone());
+        }
+        let device = python(which.py(), "_device", "Device")?.call1((which,))?;
+        Ok(device.cast_into().map_err(PyErr::from)?)
+    }
+
     pub fn lane(&self) -> Result<Arc<Lane>> {
         enter_driver()?;
         self.given
@@ -112,7 +122,7 @@ impl Engine {
             let lane = self.admit(reads, writes)?;
             let result = lane.with_stream(work);
             for array in reads.iter().chain(writes) {
-                array.storage().hand_back(&lane.queue)?;
+                array.storage.hand_back(&lane.queue)?;
             }
             result
         })
@@ -121,7 +131,7 @@ impl Engine {
     fn admit(&self, reads: &[&Array], writes: &[&Array]) -> Result<Arc<Lane>> {
         let lane = self.lane()?;
         for (index, array) in reads.iter().chain(writes).enumerate() {
-            let theirs = &array.storage().device.get().device;
+            let theirs = &array.storage.device.get().device;
             if theirs.raw_context() != self.device.raw_context() {
                 return Err(Failure::of_value(format!(
                     "an array is on {}, in another OpenCL context than the call on {}",
@@ -129,7 +139,7 @@ impl Engine {
                     self.device.info().name
                 )));
             }
-            array.storage().admit(&lane.queue, index >= reads.len())?;
+            array.storage.admit(&lane.queue, index >= reads.len())?;
         }
         Ok(lane)
     }

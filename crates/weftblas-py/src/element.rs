@@ -2,7 +2,7 @@
 
 use pyo3::prelude::*;
 use pyo3::types::{PyFloat, PyInt};
-use weftblas::{Complex64, DType, Scalar};
+use weftblas::{Complex64, Scalar};
 
 use crate::error::{Failure, Result};
 
@@ -28,13 +28,19 @@ pub fn unknown(name: &str) -> Failure {
     Failure::of_type(format!("{name} is not an element type"))
 }
 
-pub fn named(name: &str) -> Result<DType> {
-    DType::from_name(name).ok_or_else(|| unknown(name))
-}
-
 /// A real or complex argument. Anything else is refused where its name is known.
 #[derive(Clone, Copy)]
 pub struct Number(Option<Complex64>);
+
+impl Number {
+    pub const ZERO: Self = Self(Some(Complex64::ZERO));
+    pub const ONE: Self = Self(Some(Complex64::ONE));
+
+    /// The factor of an output that is absent does not count.
+    pub fn or_zero(self, is_present: bool) -> Self {
+        if is_present { self } else { Self::ZERO }
+    }
+}
 
 impl FromPyObject<'_, '_> for Number {
     type Error = PyErr;

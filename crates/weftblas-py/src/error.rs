@@ -46,8 +46,21 @@ impl From<Failure> for PyErr {
     }
 }
 
+impl From<PyErr> for Failure {
+    fn from(error: PyErr) -> Self {
+        Self(error)
+    }
+}
+
 impl From<weftblas::Error> for Failure {
     fn from(error: weftblas::Error) -> Self {
+        renaming(&[])(error)
+    }
+}
+
+/// Converts an error. Each pair is the library's name for an argument, and Python's.
+pub fn renaming(names: &'static [(&str, &str)]) -> impl Fn(weftblas::Error) -> Failure {
+    move |error| {
         let raise = match error.kind() {
             ErrorKind::Shape
             | ErrorKind::OutOfBounds
@@ -59,7 +72,10 @@ impl From<weftblas::Error> for Failure {
             ErrorKind::OutOfMemory => OutOfMemoryError::new_err,
             _ => Error::new_err,
         };
-        Self(raise(error.to_string()))
+        let rename = |message: String, (theirs, ours): &(&str, &str)| {
+            message.replace(&format!("`{theirs}`"), &format!("`{ours}`"))
+        };
+        Failure(raise(names.iter().fold(error.to_string(), rename)))
     }
 }
 

@@ -1,10 +1,13 @@
 //! Structured matrices, as BLAS's flags describe them.
 
-use pyo3::prelude::*;
+use pyo3::pybacked::PyBackedStr;
 use weftblas::{Read, Scalar, Symmetric, Triangle, Triangular};
 
+use crate::argument::{Object, count, flag};
 use crate::array::Array;
-use crate::error::Result;
+use crate::call::Call;
+use crate::error::{Failure, Result, renaming};
+use crate::layout::shown;
 
 /// Applies BLAS's `trans` (0, 1 or 2) to any of the library's input views.
 macro_rules! turned {
@@ -18,26 +21,82 @@ macro_rules! turned {
 }
 pub(crate) use turned;
 
-/// Where an array holds one half of a square matrix: whether that is the lower, the number of
-/// further diagonals if it is banded, and the order if it is packed.
-#[derive(FromPyObject, Clone, Copy)]
-pub struct Half(bool, Option<usize>, Option<usize>);
+/// `lower`, then "dense" and nothing, "band" and `k`, or "packed" and `n`.
+pub type Stored<'py> = (Object<'py>, PyBackedStr, Object<'py>);
+
+#[derive(Clone, Copy)]
+enum Scheme {
+    Dense,
+    Band { width: usize },
+    Packed { order: usize },
+}
+
+/// Where an array holds one half of a square matrix.
+#[derive(Clone, Copy)]
+pub struct Half {
+    triangle: Triangle,
+    scheme: Scheme,
+}
 
 impl Half {
-    fn triangle(self) -> Triangle {
-        if self.0 {
-            Triangle::Lower
-        } else {
-            Triangle::Upper
+    pub fn dense(is_lower: bool) -> Self {
+        Self {
+            triangle: if is_lower {
+                Triangle::Lower
+            } else {
+                Triangle::Upper
+            },
+            scheme: Scheme::Dense,
         }
+    }
+
+    pub fn new((lower, scheme, size): &Stored<'_>) -> Result<Self> {
+        let scheme = match &**scheme {
+            "band" => Scheme::Band {
+                width: count("k", size)?,
+            },
+            "packed" => Scheme::Packed {
+                order: count("n", size)?,
+            },
+            _ => Scheme::Dense,
+        };
+        Ok(Self {
+            scheme,
+            ..Self::dense(flag("lower", lower)?)
+        })
+    }
+
+    /// SciPy's name for the array.
+    pub fn argument(self) -> &'static str {
+        match self.scheme {
+            Scheme::Packed { .. } => "ap",
+            _ => "a",
+        }
+    }
+
+    /// The call's array, and the order of the matrix.
+    pub fn input(self, call: &Call<'_, '_>) -> Result<(Array, usize)> {
+        if let Scheme::Packed { order } = self.scheme {
+            return Ok((call.input("ap", 1)?, order));
+        }
+        let a = call.input("a", 2)?;
+        let order = a.shape()[1];
+        if matches!(self.scheme, Scheme::Dense) && a.shape()[0] != order {
+            return Err(Failure::of_value(format!(
+                "`a` has the shape {}, but must be square",
+                shown(a.shape())
+            )));
+        }
+        Ok((a, order))
     }
 
     /// A dense or packed triangle, which are those that can be written.
     pub fn of<T: Scalar, Access>(self, array: &Array) -> Result<Triangular<'_, T, Access>> {
-        Ok(match self.2 {
-            Some(order) => Triangular::packed(array.vector()?, self.triangle(), order),
-            None => array.matrix()?.triangular(self.triangle()),
-        }?)
+        Ok(match self.scheme {
+            Scheme::Packed { order } => Triangular::packed(array.vector()?, self.triangle, order)
+                .map_err(renaming(&[("storage", "ap")]))?,
+            _ => array.matrix()?.triangular(self.triangle)?,
+        })
     }
 
     pub fn of_input<T: Scalar>(
@@ -45,9 +104,10 @@ impl Half {
         array: &Array,
         unit_diagonal: bool,
     ) -> Result<Triangular<'_, T, Read>> {
-        let half = match self.1 {
-            Some(width) => Triangular::banded(array.matrix()?, self.triangle(), width)?,
-            None => self.of(array)?,
+        let half = match self.scheme {
+            Scheme::Band { width } => Triangular::banded(array.matrix()?, self.triangle, width)
+                .map_err(renaming(&[("storage", "a")]))?,
+            _ => self.of(array)?,
         };
         Ok(if unit_diagonal {
             half.unit_diagonal()

@@ -9,9 +9,10 @@ use weftblas::{DType, Host, HostGemmOptions, HostMut, HostRef, Scalar};
 
 use crate::array::Array;
 use crate::device::Engine;
-use crate::element::{factor, named, typed};
+use crate::dtype::dtype_of;
+use crate::element::{factor, typed};
 use crate::error::{Failure, Result};
-use crate::level3::{Settings, with_product_types};
+use crate::product::{Settings, with_product_types};
 
 type Numpy<'py> = Bound<'py, PyUntypedArray>;
 
@@ -68,49 +69,52 @@ impl Window {
 
 /// Copies the vector `source` to the start of `target`'s storage.
 #[pyfunction]
-pub fn write(py: Python<'_>, on: &Engine, source: &Numpy<'_>, target: &Array) -> Result<()> {
+pub fn write(py: Python<'_>, source: &Numpy<'_>, target: &Array) -> Result<()> {
     let source = Window::of(source, target.dtype(), false)?;
-    on.run(py, &[], &[target], |stream| {
-        typed!(target.dtype(), |T| {
-            let (start, len) = source.run::<T>()?;
-            // SAFETY: these are the array's elements, and any bits are a valid `T`.
-            let data = unsafe { std::slice::from_raw_parts(start, len) };
-            Ok(stream.write(target.storage().buffer()?, 0, data)?)
+    target
+        .storage
+        .device
+        .get()
+        .run(py, &[], &[target], |stream| {
+            typed!(target.dtype(), |T| {
+                let (start, len) = source.run::<T>()?;
+                // SAFETY: these are the array's elements, and any bits are a valid `T`.
+                let data = unsafe { std::slice::from_raw_parts(start, len) };
+                Ok(stream.write(target.storage.buffer()?, 0, data)?)
+            })
         })
-    })
 }
 
-/// Fills the new vector `target` from `source`'s storage, from element `offset` on.
+/// Fills the new vector `target` from `source`'s storage, from `start` elements past its first.
 #[pyfunction]
-pub fn read(
-    py: Python<'_>,
-    on: &Engine,
-    source: &Array,
-    offset: usize,
-    target: &Numpy<'_>,
-) -> Result<()> {
+pub fn read(py: Python<'_>, source: &Array, start: isize, target: &Numpy<'_>) -> Result<()> {
     let target = Window::of(target, source.dtype(), true)?;
-    on.run(py, &[source], &[], |stream| {
-        typed!(source.dtype(), |T| {
-            let (start, len) = target.run::<T>()?;
-            // SAFETY: these are the elements of a writable array that nobody else has yet.
-            let data = unsafe { std::slice::from_raw_parts_mut(start, len) };
-            Ok(stream.read(source.storage().buffer()?, offset, data)?)
+    let offset = source.layout.offset.saturating_add_signed(start);
+    source
+        .storage
+        .device
+        .get()
+        .run(py, &[source], &[], |stream| {
+            typed!(source.dtype(), |T| {
+                let (start, len) = target.run::<T>()?;
+                // SAFETY: these are the elements of a writable array that nobody else has yet.
+                let data = unsafe { std::slice::from_raw_parts_mut(start, len) };
+                Ok(stream.read(source.storage.buffer()?, offset, data)?)
+            })
         })
-    })
 }
 
-/// `gemm` on NumPy matrices, whose inputs' and output's types are named. C overlaps no input.
+/// `gemm` on NumPy matrices in the machine's byte order. C overlaps no input.
 #[pyfunction]
 pub fn host_gemm(
     py: Python<'_>,
     on: &Engine,
-    types: (String, String),
     matrices: (Numpy<'_>, Numpy<'_>, Numpy<'_>),
     bias: Option<&Numpy<'_>>,
-    settings: Settings,
+    settings: &Settings,
 ) -> Result<()> {
-    let ((a, b, c), input, output) = (matrices, named(&types.0)?, named(&types.1)?);
+    let (a, b, c) = matrices;
+    let (input, output) = (dtype_of("a", &a.dtype())?, dtype_of("out", &c.dtype())?);
     if output != input && output != input.accumulator() {
         return Err(Failure::of_type(format!(
             "a product of {input} cannot be {output}"
@@ -126,7 +130,7 @@ pub fn host_gemm(
         .transpose()?;
     py.detach(|| {
         on.with_host(|host| {
-            with_product_types!(input, output, product(host, windows, bias, &settings))
+            with_product_types!(input, output, product(host, windows, bias, settings))
         })
     })
 }
@@ -137,13 +141,12 @@ fn product<T: Scalar, Out: Scalar<Acc = T::Acc>>(
     bias: Option<Window>,
     settings: &Settings,
 ) -> Result<()> {
-    let &Settings(alpha, beta, conjugate_a, conjugate_b, _, tf32) = settings;
-    let mut options = HostGemmOptions::<Out>::new().allow_tf32(tf32);
+    let mut options = HostGemmOptions::<Out>::new().allow_tf32(settings.allow_tf32);
     if let Some((start, len)) = bias.map(Window::run).transpose()? {
         // SAFETY: these are the array's elements, and any bits are a valid `Out`.
         options = options.bias_per_col(unsafe { std::slice::from_raw_parts(start, len) });
     }
-    if let Some(activation) = settings.activation()? {
+    if let Some(activation) = settings.activation {
         options = options.activation(activation);
     }
     let input = |window: Window, conjugate| -> Result<HostRef<'_, T>> {
@@ -158,11 +161,14 @@ fn product<T: Scalar, Out: Scalar<Acc = T::Acc>>(
     };
     // SAFETY: likewise; it is writable, and the package has seen to it that no input overlaps it.
     let c = unsafe { HostMut::from_raw(c.address as _, c.extents, c.strides) }?;
-    let (alpha, beta) = (factor("alpha", alpha)?, factor("beta", beta)?);
+    let (alpha, beta) = (
+        factor("alpha", settings.alpha)?,
+        factor("beta", settings.beta)?,
+    );
     Ok(host.gemm_with(
         alpha,
-        input(a, conjugate_a)?,
-        input(b, conjugate_b)?,
+        input(a, settings.conjugate[0])?,
+        input(b, settings.conjugate[1])?,
         beta,
         c,
         options,

@@ -1,124 +1,262 @@
-//! Level 1, and the copy of a matrix.
+//! Level 1, with SciPy's arguments.
+#![expect(clippy::too_many_arguments, reason = "Python passes positions fastest")]
 
+use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
-use weftblas::{Complex64, Scalar};
+use weftblas::{Complex64, DType, Scalar, Stream};
 
+use crate::argument::{Object, optional_count};
 use crate::array::Array;
-use crate::device::Engine;
+use crate::call::{Call, Place};
+use crate::copy::assign;
 use crate::element::{Number, factor, typed};
-use crate::error::Result;
+use crate::error::{Failure, Result, renaming};
+use crate::layout::shown;
+use crate::step::{Step, Steps, pair};
 
-#[pyfunction]
-pub fn swap(py: Python<'_>, on: &Engine, x: &Array, y: &Array) -> Result<()> {
-    on.run(py, &[], &[x, y], |stream| {
-        typed!(x.dtype(), |T| Ok(
-            stream.swap::<T>(x.vector()?, y.vector()?)?
-        ))
-    })
+type Both<'py> = (Object<'py>, Object<'py>);
+
+/// Does `work` on the windows of x and y, or of their copies, and returns both.
+fn change_both<'py>(
+    call: &Call<'_, 'py>,
+    (n, steps): (&Object<'py>, &Steps<'py>),
+    overwrite: [bool; 2],
+    reads: &[&Array],
+    work: impl FnOnce(&mut Stream, &Array, &Array) -> Result<()> + Send,
+) -> Result<Both<'py>> {
+    let (x, y) = (
+        call.output("x", 1, overwrite[0])?,
+        call.output("y", 1, overwrite[1])?,
+    );
+    let (of_x, of_y) = pair(&x, &y, optional_count("n", n)?, steps)?;
+    call.run(reads, &[&x, &y], |stream| work(stream, &of_x, &of_y))?;
+    Ok((
+        call.result(x, "x", overwrite[0])?,
+        call.result(y, "y", overwrite[1])?,
+    ))
 }
 
 #[pyfunction]
-pub fn scal(py: Python<'_>, on: &Engine, a: Number, x: &Array) -> Result<()> {
-    on.run(py, &[], &[x], |stream| {
-        typed!(x.dtype(), |T| Ok(
-            stream.scal::<T>(factor("a", a)?, x.vector()?)?
-        ))
-    })
+pub fn swap<'py>(
+    x: &Object<'py>,
+    y: &Object<'py>,
+    n: &Object<'py>,
+    steps: &Steps<'py>,
+    place: Place<'py>,
+) -> Result<Both<'py>> {
+    let given = [("x", x), ("y", y)];
+    change_both(
+        &Call::new(&given, &place)?,
+        (n, steps),
+        [true; 2],
+        &[],
+        |stream, x, y| {
+            typed!(x.dtype(), |T| Ok(
+                stream.swap::<T>(x.vector()?, y.vector()?)?
+            ))
+        },
+    )
 }
 
 #[pyfunction]
-pub fn axpy(py: Python<'_>, on: &Engine, a: Number, x: &Array, y: &Array) -> Result<()> {
-    on.run(py, &[x], &[y], |stream| {
+pub fn scal<'py>(
+    a: Number,
+    is_real: bool,
+    x: &Object<'py>,
+    n: &Object<'py>,
+    steps: &Steps<'py>,
+    #[pyo3(from_py_with = Object::is_truthy)] overwrite: bool,
+    place: Place<'py>,
+) -> Result<Object<'py>> {
+    if is_real {
+        factor::<f64>("a", a)?;
+    }
+    let given = [("x", x)];
+    let call = Call::new(&given, &place)?;
+    let x = call.output("x", 1, overwrite)?;
+    let part = Step::of_x(steps)?.window(&x, optional_count("n", n)?)?;
+    call.run(&[], &[&x], |stream| {
+        typed!(x.dtype(), |T| Ok(
+            stream.scal::<T>(factor("a", a)?, part.vector()?)?
+        ))
+    })?;
+    call.result(x, "x", overwrite)
+}
+
+#[pyfunction]
+pub fn copy<'py>(
+    x: &Object<'py>,
+    y: &Object<'py>,
+    n: &Object<'py>,
+    steps: &Steps<'py>,
+    place: Place<'py>,
+) -> Result<Object<'py>> {
+    let given = [("x", x), ("y", y)];
+    let call = Call::new(&given, &place)?;
+    let y = call.input("y", 1)?;
+    let (source, target) = pair(&call.input("x", 1)?, &y, optional_count("n", n)?, steps)?;
+    if source.shape() != target.shape() {
+        let [x, y] = [source.shape(), target.shape()].map(shown);
+        return Err(Failure::of_value(format!(
+            "`y` has the shape {y}, but `x` has {x}"
+        )));
+    }
+    assign(&call.device, &target, &source)?;
+    call.result(y, "y", true)
+}
+
+#[pyfunction]
+pub fn axpy<'py>(
+    a: Number,
+    x: &Object<'py>,
+    y: &Object<'py>,
+    n: &Object<'py>,
+    steps: &Steps<'py>,
+    place: Place<'py>,
+) -> Result<Object<'py>> {
+    let given = [("x", x), ("y", y)];
+    let call = Call::new(&given, &place)?;
+    let y = call.input("y", 1)?;
+    let (x, target) = pair(&call.input("x", 1)?, &y, optional_count("n", n)?, steps)?;
+    call.run(&[&x], &[&y], |stream| {
         typed!(x.dtype(), |T| Ok(stream.axpy::<T>(
             factor("a", a)?,
             x.vector()?,
-            y.vector()?
+            target.vector()?
         )?))
-    })
+    })?;
+    call.result(y, "y", true)
 }
 
 #[pyfunction]
-pub fn had(
-    py: Python<'_>,
-    on: &Engine,
+pub fn had<'py>(
     alpha: Number,
-    x: &Array,
-    y: &Array,
+    x: &Object<'py>,
+    y: &Object<'py>,
     beta: Number,
-    z: &Array,
-) -> Result<()> {
-    on.run(py, &[x, y], &[z], |stream| {
+    z: &Object<'py>,
+    #[pyo3(from_py_with = Object::is_truthy)] overwrite: bool,
+    place: Place<'py>,
+) -> Result<Object<'py>> {
+    let given = [("x", x), ("y", y), ("z", z)];
+    let call = Call::new(&given, &place)?;
+    let (x, y, beta) = (
+        call.input("x", 1)?,
+        call.input("y", 1)?,
+        beta.or_zero(call.has("z")),
+    );
+    let z = call.optional_output("z", x.shape(), overwrite, false)?;
+    call.run(&[&x, &y], &[&z], |stream| {
         typed!(x.dtype(), |T| {
             let (alpha, beta) = (factor("alpha", alpha)?, factor("beta", beta)?);
             Ok(stream.had::<T>(alpha, x.vector()?, y.vector()?, beta, z.vector()?)?)
         })
-    })
+    })?;
+    call.result(z, "z", overwrite)
 }
 
 #[pyfunction]
-pub fn omatcopy(
-    py: Python<'_>,
-    on: &Engine,
-    alpha: Number,
-    a: &Array,
-    conjugate: bool,
-    b: &Array,
-) -> Result<()> {
-    on.run(py, &[a], &[b], |stream| {
-        typed!(a.dtype(), |T| Ok(stream.omatcopy::<T>(
-            factor("alpha", alpha)?,
-            a.input(conjugate)?,
-            b.matrix()?
-        )?))
-    })
+pub fn rot<'py>(
+    x: &Object<'py>,
+    y: &Object<'py>,
+    c: Number,
+    s: Number,
+    n: &Object<'py>,
+    steps: &Steps<'py>,
+    overwrite: Both<'py>,
+    place: Place<'py>,
+) -> Result<Both<'py>> {
+    let given = [("x", x), ("y", y)];
+    let overwrite = [overwrite.0.is_truthy()?, overwrite.1.is_truthy()?];
+    change_both(
+        &Call::new(&given, &place)?,
+        (n, steps),
+        overwrite,
+        &[],
+        |stream, x, y| {
+            typed!(x.dtype(), |T| {
+                let (c, s) = (factor("c", c)?, factor("s", s)?);
+                Ok(stream.rot::<T>(x.vector()?, y.vector()?, c, s)?)
+            })
+        },
+    )
 }
 
 #[pyfunction]
-pub fn rot(py: Python<'_>, on: &Engine, x: &Array, y: &Array, c: Number, s: Number) -> Result<()> {
-    on.run(py, &[], &[x, y], |stream| {
-        typed!(x.dtype(), |T| Ok(stream.rot::<T>(
-            x.vector()?,
-            y.vector()?,
-            factor("c", c)?,
-            factor("s", s)?
-        )?))
+pub fn rotm<'py>(
+    x: &Object<'py>,
+    y: &Object<'py>,
+    param: &Object<'py>,
+    n: &Object<'py>,
+    steps: &Steps<'py>,
+    overwrite: Both<'py>,
+    place: Place<'py>,
+) -> Result<Both<'py>> {
+    let given = [("x", x), ("y", y), ("param", param)];
+    let overwrite = [overwrite.0.is_truthy()?, overwrite.1.is_truthy()?];
+    let call = Call::new(&given, &place)?;
+    let param = call.input("param", 1)?;
+    change_both(&call, (n, steps), overwrite, &[&param], |stream, x, y| {
+        typed!(x.dtype(), |T| {
+            let done = stream.rotm::<T>(x.vector()?, y.vector()?, param.vector()?);
+            done.map_err(renaming(&[("parameters", "param")]))
+        })
     })
 }
 
-#[pyfunction]
-pub fn rotm(py: Python<'_>, on: &Engine, x: &Array, y: &Array, param: &Array) -> Result<()> {
-    on.run(py, &[param], &[x, y], |stream| {
-        typed!(x.dtype(), |T| Ok(stream.rotm::<T>(
-            x.vector()?,
-            y.vector()?,
-            param.vector()?
-        )?))
+/// A Python `complex` if `dtype` is complex, or else a `float`.
+fn number(py: Python<'_>, value: Complex64, dtype: DType) -> Result<Object<'_>> {
+    Ok(match dtype.is_complex() {
+        true => value.into_bound_py_any(py)?,
+        false => value.re.into_bound_py_any(py)?,
     })
 }
 
-#[pyfunction]
-pub fn rotg(py: Python<'_>, on: &Engine, a: &Array, b: &Array, c: &Array, s: &Array) -> Result<()> {
-    on.run(py, &[], &[a, b, c, s], |stream| {
-        typed!(a.dtype(), |T| Ok(stream.rotg::<T>(
-            a.vector()?,
-            b.vector()?,
-            c.vector()?,
-            s.vector()?
-        )?))
-    })
+/// Waits for the only element of a new array.
+fn fetch<T: Scalar>(stream: &mut Stream, array: &Array) -> Result<Complex64> {
+    let mut value = [T::from_c64(Complex64::ZERO)];
+    stream.read(array.storage.buffer()?, 0, &mut value)?;
+    Ok(value[0].to_c64())
 }
 
 #[pyfunction]
-pub fn rotmg(
-    py: Python<'_>,
-    on: &Engine,
-    d1: &Array,
-    d2: &Array,
-    x1: &Array,
-    y1: &Array,
-    param: &Array,
-) -> Result<()> {
-    on.run(py, &[y1], &[d1, d2, x1, param], |stream| {
+pub fn rotg<'py>(
+    a: &Object<'py>,
+    b: &Object<'py>,
+    place: Place<'py>,
+) -> Result<(f64, Object<'py>)> {
+    let given = [("a", a), ("b", b)];
+    let call = Call::on_numbers(&given, &place)?;
+    let (a, b) = (call.output("a", 0, false)?, call.output("b", 0, false)?);
+    let real = typed!(call.dtype, |T| Ok(<T as Scalar>::Real::DTYPE))?;
+    let scalar = |dtype| Array::new(&call.device, &[], dtype, false);
+    let (c, s) = (scalar(real)?, scalar(call.dtype)?);
+    let (c, s) = call.run(&[], &[&a, &b, &c, &s], |stream| {
+        typed!(a.dtype(), |T| {
+            stream.rotg::<T>(a.vector()?, b.vector()?, c.vector()?, s.vector()?)?;
+            Ok((
+                fetch::<<T as Scalar>::Real>(stream, &c)?,
+                fetch::<T>(stream, &s)?,
+            ))
+        })
+    })?;
+    Ok((c.re, number(call.py(), s, call.dtype)?))
+}
+
+#[pyfunction]
+pub fn rotmg<'py>(
+    d1: &Object<'py>,
+    d2: &Object<'py>,
+    x1: &Object<'py>,
+    y1: &Object<'py>,
+    place: Place<'py>,
+) -> Result<Object<'py>> {
+    let given = [("d1", d1), ("d2", d2), ("x1", x1), ("y1", y1)];
+    let call = Call::on_numbers(&given, &place)?;
+    let copy = |name| call.output(name, 0, false);
+    let (d1, d2, x1, y1) = (copy("d1")?, copy("d2")?, copy("x1")?, call.input("y1", 0)?);
+    let param = call.optional_output("param", &[5], false, true)?;
+    call.run(&[&y1], &[&d1, &d2, &x1, &param], |stream| {
         typed!(d1.dtype(), |T| Ok(stream.rotmg::<T>(
             d1.vector()?,
             d2.vector()?,
@@ -126,51 +264,69 @@ pub fn rotmg(
             y1.vector()?,
             param.vector()?
         )?))
-    })
-}
-
-/// The real and imaginary parts.
-fn parts(number: impl Scalar) -> (f64, f64) {
-    let Complex64 { re, im } = number.to_c64();
-    (re, im)
+    })?;
+    call.result(param, "", false)
 }
 
 #[pyfunction]
-pub fn dot(
-    py: Python<'_>,
-    on: &Engine,
-    x: &Array,
+pub fn dot<'py>(
     conjugate: bool,
-    y: &Array,
-) -> Result<(f64, f64)> {
-    on.run(py, &[x, y], &[], |stream| {
-        typed!(x.dtype(), |T| Ok(parts(
-            stream
-                .dot::<T>(x.input(conjugate)?.col(0)?, y.vector()?)
-                .fetch()?
-        )))
-    })
+    x: &Object<'py>,
+    y: &Object<'py>,
+    n: &Object<'py>,
+    steps: &Steps<'py>,
+    place: Place<'py>,
+) -> Result<Object<'py>> {
+    let given = [("x", x), ("y", y)];
+    let call = Call::new(&given, &place)?;
+    let (x, y) = (call.input("x", 1)?, call.input("y", 1)?);
+    let (x, y) = pair(&x, &y, optional_count("n", n)?, steps)?;
+    let sum = call.run(&[&x, &y], &[], |stream| {
+        typed!(x.dtype(), |T| {
+            let (x, y) = (x.input(conjugate)?.col(0)?, y.vector()?);
+            Ok(stream.dot::<T>(x, y).fetch()?.to_c64())
+        })
+    })?;
+    number(call.py(), sum, call.dtype)
 }
 
-/// `nrm2`, `asum` or `sum`.
+/// `nrm2`, `asum`, `sum`, `iamax` or `iamin`.
 #[pyfunction]
-pub fn reduce(py: Python<'_>, on: &Engine, routine: &str, x: &Array) -> Result<(f64, f64)> {
-    on.run(py, &[x], &[], |stream| {
+pub fn reduce<'py>(
+    routine: &str,
+    x: &Object<'py>,
+    n: &Object<'py>,
+    steps: &Steps<'py>,
+    place: Place<'py>,
+) -> Result<Object<'py>> {
+    let given = [("x", x)];
+    let call = Call::new(&given, &place)?;
+    let x = Step::of_x(steps)?.window(&call.input("x", 1)?, optional_count("n", n)?)?;
+    if matches!(routine, "iamax" | "iamin") {
+        let position = call.run(&[&x], &[], |stream| {
+            typed!(x.dtype(), |T| Ok(match routine {
+                "iamax" => stream.amax::<T>(x.vector()?).fetch()?,
+                _ => stream.amin::<T>(x.vector()?).fetch()?,
+            }))
+        })?;
+        let position =
+            position.ok_or_else(|| Failure::of_value("`x` has no elements to choose from"))?;
+        return Ok(position.into_bound_py_any(call.py())?);
+    }
+    let value = call.run(&[&x], &[], |stream| {
         typed!(x.dtype(), |T| Ok(match routine {
-            "nrm2" => parts(stream.nrm2::<T>(x.vector()?).fetch()?),
-            "asum" => parts(stream.asum::<T>(x.vector()?).fetch()?),
-            _ => parts(stream.sum::<T>(x.vector()?).fetch()?),
+            "nrm2" => stream.nrm2::<T>(x.vector()?).fetch()?.to_c64(),
+            "asum" => stream.asum::<T>(x.vector()?).fetch()?.to_c64(),
+            _ => stream.sum::<T>(x.vector()?).fetch()?.to_c64(),
         }))
-    })
-}
-
-/// `amax`, or else `amin`.
-#[pyfunction]
-pub fn extreme(py: Python<'_>, on: &Engine, largest: bool, x: &Array) -> Result<Option<usize>> {
-    on.run(py, &[x], &[], |stream| {
-        typed!(x.dtype(), |T| Ok(match largest {
-            true => stream.amax::<T>(x.vector()?).fetch()?,
-            false => stream.amin::<T>(x.vector()?).fetch()?,
-        }))
-    })
+    })?;
+    number(
+        call.py(),
+        value,
+        if routine == "sum" {
+            call.dtype
+        } else {
+            DType::F64
+        },
+    )
 }

@@ -1,200 +1,198 @@
-//! Level 3 and convolution.
+//! Level 3, with SciPy's arguments.
 #![expect(clippy::too_many_arguments, reason = "Python passes positions fastest")]
 
 use pyo3::prelude::*;
-use weftblas::{Activation, Convolution, DType, GemmOptions, Scalar, Stream};
 
+use crate::argument::{Object, flag, python, transposition};
 use crate::array::Array;
-use crate::device::Engine;
+use crate::call::{Call, Place};
 use crate::element::{Number, factor, typed};
 use crate::error::{Failure, Result};
 use crate::form::{Half, mirrored, turned};
-
-/// α, β, whether A and B are conjugated, the activation and whether TF32 is allowed.
-#[derive(FromPyObject)]
-pub struct Settings(
-    pub Number,
-    pub Number,
-    pub bool,
-    pub bool,
-    pub Option<String>,
-    pub bool,
-);
-
-impl Settings {
-    pub fn activation(&self) -> Result<Option<Activation>> {
-        match self.4.as_deref() {
-            None => Ok(None),
-            Some("relu") => Ok(Some(Activation::Relu)),
-            Some("gelu") => Ok(Some(Activation::Gelu)),
-            Some(other) => Err(Failure::of_value(format!(
-                "`activation` must be \"relu\", \"gelu\" or None, not {other:?}"
-            ))),
-        }
-    }
-}
-
-/// Calls a function that is generic over the input's type and the output's, which is the same or
-/// the type of its sums.
-macro_rules! with_product_types {
-    ($input:expr, $output:expr, $function:ident $arguments:tt) => {
-        match ($input, $output) {
-            (DType::F16, DType::F32) => $function::<weftblas::f16, f32> $arguments,
-            (DType::BF16, DType::F32) => $function::<weftblas::bf16, f32> $arguments,
-            (input, _) => typed!(input, |T| $function::<T, T> $arguments),
-        }
-    };
-}
-pub(crate) use with_product_types;
-
-/// The bias has an element for each column.
-#[pyfunction]
-pub fn gemm(
-    py: Python<'_>,
-    on: &Engine,
-    a: &Array,
-    b: &Array,
-    c: &Array,
-    bias: Option<&Array>,
-    settings: Settings,
-) -> Result<()> {
-    on.run(py, &[a, b, bias.unwrap_or(b)], &[c], |stream| {
-        with_product_types!(
-            a.dtype(),
-            c.dtype(),
-            product(stream, [a, b, c], bias, &settings)
-        )
-    })
-}
-
-fn product<T: Scalar, Out: Scalar<Acc = T::Acc>>(
-    stream: &mut Stream,
-    [a, b, c]: [&Array; 3],
-    bias: Option<&Array>,
-    settings: &Settings,
-) -> Result<()> {
-    let &Settings(alpha, beta, conjugate_a, conjugate_b, _, tf32) = settings;
-    let mut options = GemmOptions::<Out>::new().allow_tf32(tf32);
-    if let Some(bias) = bias {
-        options = options.bias_per_col(bias.vector()?);
-    }
-    if let Some(activation) = settings.activation()? {
-        options = options.activation(activation);
-    }
-    let (alpha, beta) = (factor("alpha", alpha)?, factor("beta", beta)?);
-    let (a, b) = (a.input::<T>(conjugate_a)?, b.input(conjugate_b)?);
-    Ok(stream.gemm_with(alpha, a, b, beta, c.matrix()?, options)?)
-}
+use crate::layout::shown;
+use crate::product::{Settings, multiply};
 
 #[pyfunction]
-pub fn symm(
-    py: Python<'_>,
-    on: &Engine,
+pub fn gemm<'py>(
     alpha: Number,
-    a: &Array,
-    half: Half,
-    hermitian: bool,
-    b: &Array,
+    a: &Object<'py>,
+    b: &Object<'py>,
     beta: Number,
-    c: &Array,
-) -> Result<()> {
-    on.run(py, &[a, b], &[c], |stream| {
+    c: &Object<'py>,
+    trans_a: &Object<'py>,
+    trans_b: &Object<'py>,
+    #[pyo3(from_py_with = Object::is_truthy)] overwrite: bool,
+    place: Place<'py>,
+) -> Result<Object<'py>> {
+    let given = [("a", a), ("b", b), ("c", c)];
+    let call = Call::new(&given, &place)?;
+    let trans = [
+        transposition("trans_a", trans_a)?,
+        transposition("trans_b", trans_b)?,
+    ];
+    let settings = Settings {
+        alpha,
+        beta: beta.or_zero(call.has("c")),
+        conjugate: trans.map(|trans| trans == 2),
+        ..Settings::PLAIN
+    };
+    let turn = trans.map(|trans| trans != 0);
+    let shape_of = |name, turn: bool| {
+        let shape = call.shape(name, Some(2));
+        shape.map(|shape| [turn, !turn].map(|axis| shape[usize::from(axis)]))
+    };
+    let (left, right) = (shape_of("a", turn[0])?, shape_of("b", turn[1])?);
+    if left[1] != right[0] {
+        return Err(Failure::of_value(format!(
+            "op(`a`) has the shape {} and op(`b`) {}, which do not multiply",
+            shown(&left),
+            shown(&right)
+        )));
+    }
+    let shape = [left[0], right[1]];
+    if let Some(converted) = call.on_host()? {
+        call.check_shape("c", &shape)?;
+        let arguments = (converted, turn[0], turn[1], settings, overwrite);
+        return Ok(python(call.py(), "_host", "gemm")?.call1(arguments)?);
+    }
+    let a = call.input("a", 2)?.transposed_if(turn[0]);
+    let b = call.input("b", 2)?.transposed_if(turn[1]);
+    let c = call.optional_output("c", &shape, overwrite, false)?;
+    call.run(&[&a, &b], &[&c], |stream| {
+        multiply(stream, [&a, &b, &c], None, &settings)
+    })?;
+    call.result(c, "c", overwrite)
+}
+
+/// A as the left factor, and whether it was the right one: B A is the transpose of Aᵀ Bᵀ.
+fn on_the_left(
+    call: &Call<'_, '_>,
+    b: &Array,
+    side: &Object<'_>,
+    lower: &Object<'_>,
+) -> Result<(Array, Half, bool)> {
+    let on_right = flag("side", side)?;
+    let half = Half::dense(flag("lower", lower)? != on_right);
+    let (a, order) = half.input(call)?;
+    if order != b.shape()[usize::from(on_right)] {
+        return Err(Failure::of_value(format!(
+            "`a` has the shape {} and `b` {}, which do not multiply with side={side}",
+            shown(a.shape()),
+            shown(b.shape())
+        )));
+    }
+    Ok((a.transposed_if(on_right), half, on_right))
+}
+
+/// Also `hemm`.
+#[pyfunction]
+pub fn symm<'py>(
+    hermitian: bool,
+    alpha: Number,
+    a: &Object<'py>,
+    b: &Object<'py>,
+    beta: Number,
+    c: &Object<'py>,
+    side: &Object<'py>,
+    lower: &Object<'py>,
+    #[pyo3(from_py_with = Object::is_truthy)] overwrite: bool,
+    place: Place<'py>,
+) -> Result<Object<'py>> {
+    let given = [("a", a), ("b", b), ("c", c)];
+    let call = Call::new(&given, &place)?;
+    let (b, beta) = (call.input("b", 2)?, beta.or_zero(call.has("c")));
+    let (a, half, on_right) = on_the_left(&call, &b, side, lower)?;
+    let c = call.optional_output("c", b.shape(), overwrite, false)?;
+    let [b, c] = [b, c].map(|array| array.transposed_if(on_right));
+    call.run(&[&a, &b], &[&c], |stream| {
         typed!(a.dtype(), |T| {
             let (alpha, beta) = (factor("alpha", alpha)?, factor("beta", beta)?);
-            let a = mirrored::<T, _>(half.of(a)?, hermitian);
+            let a = mirrored::<T, _>(half.of(&a)?, hermitian);
             Ok(stream.symm(alpha, a, b.matrix()?, beta, c.matrix()?)?)
         })
-    })
+    })?;
+    call.result(c.transposed_if(on_right), "c", overwrite)
 }
 
-/// With `b`, `syr2k`.
+/// Also `herk`, and with `has_b` both of rank 2k.
 #[pyfunction]
-pub fn syrk(
-    py: Python<'_>,
-    on: &Engine,
-    alpha: Number,
-    a: &Array,
-    b: Option<&Array>,
-    conjugate: bool,
-    beta: Number,
-    c: &Array,
-    half: Half,
+pub fn syrk<'py>(
     hermitian: bool,
-) -> Result<()> {
-    on.run(py, &[a, b.unwrap_or(a)], &[c], |stream| {
+    has_b: bool,
+    alpha: Number,
+    a: &Object<'py>,
+    b: &Object<'py>,
+    beta: Number,
+    c: &Object<'py>,
+    trans: &Object<'py>,
+    lower: &Object<'py>,
+    #[pyo3(from_py_with = Object::is_truthy)] overwrite: bool,
+    place: Place<'py>,
+) -> Result<Object<'py>> {
+    let given = [("a", a), ("b", b), ("c", c)];
+    let call = Call::new(&given, &place)?;
+    let (trans, half) = (
+        transposition("trans", trans)?,
+        Half::dense(flag("lower", lower)?),
+    );
+    let allowed = 1 + u8::from(hermitian);
+    if call.dtype.is_complex() && trans != 0 && trans != allowed {
+        return Err(Failure::of_value(format!(
+            "`trans` must be 0 or {allowed} for complex arrays, not {trans}"
+        )));
+    }
+    let a = call.input("a", 2)?;
+    call.check_shape("b", a.shape())?;
+    let b = has_b.then(|| call.input("b", 2)).transpose()?;
+    let (a, b) = (
+        a.transposed_if(trans != 0),
+        b.map(|b| b.transposed_if(trans != 0)),
+    );
+    let c = call.optional_output("c", &[a.shape()[0]; 2], overwrite, true)?;
+    let beta = beta.or_zero(call.has("c"));
+    call.run(&[&a, b.as_ref().unwrap_or(&a)], &[&c], |stream| {
         typed!(a.dtype(), |T| {
             let (alpha, beta) = (factor("alpha", alpha)?, factor("beta", beta)?);
-            let (a, c) = (a.input::<T>(conjugate)?, mirrored(half.of(c)?, hermitian));
-            Ok(match b {
-                Some(b) => stream.syr2k(alpha, a, b.input(conjugate)?, beta, c),
+            let (a, c) = (a.input::<T>(trans == 2)?, mirrored(half.of(&c)?, hermitian));
+            Ok(match &b {
+                Some(b) => stream.syr2k(alpha, a, b.input(trans == 2)?, beta, c),
                 None => stream.syrk(alpha, a, beta, c),
             }?)
         })
-    })
+    })?;
+    call.result(c, "c", overwrite)
 }
 
 /// `trsm`, or else `trmm`.
 #[pyfunction]
-pub fn trxm(
-    py: Python<'_>,
-    on: &Engine,
+pub fn trxm<'py>(
     solve: bool,
     alpha: Number,
-    a: &Array,
-    half: Half,
-    unit: bool,
-    trans: u8,
-    b: &Array,
-) -> Result<()> {
-    on.run(py, &[a], &[b], |stream| {
+    a: &Object<'py>,
+    b: &Object<'py>,
+    side: &Object<'py>,
+    lower: &Object<'py>,
+    trans_a: &Object<'py>,
+    diag: &Object<'py>,
+    #[pyo3(from_py_with = Object::is_truthy)] overwrite: bool,
+    place: Place<'py>,
+) -> Result<Object<'py>> {
+    let given = [("a", a), ("b", b)];
+    let call = Call::new(&given, &place)?;
+    let (unit, trans) = (flag("diag", diag)?, transposition("trans_a", trans_a)?);
+    let b = call.output("b", 2, overwrite)?;
+    let (a, half, on_right) = on_the_left(&call, &b, side, lower)?;
+    let b = b.transposed_if(on_right);
+    call.run(&[&a], &[&b], |stream| {
         typed!(a.dtype(), |T| {
             let (alpha, b) = (factor("alpha", alpha)?, b.matrix()?);
-            let a = turned!(half.of_input::<T>(a, unit)?, trans);
+            let a = turned!(half.of_input::<T>(&a, unit)?, trans);
             Ok(if solve {
                 stream.trsm(alpha, a, b)
             } else {
                 stream.trmm(alpha, a, b)
             }?)
         })
-    })
-}
-
-type Pair = (usize, usize);
-
-/// The image, filter, stride, padding and dilation.
-#[derive(FromPyObject)]
-pub struct Geometry(Pair, Pair, Pair, Pair, Pair);
-
-impl From<Geometry> for Convolution {
-    fn from(Geometry(image, filter, stride, padding, dilation): Geometry) -> Self {
-        Self::new(image.into(), filter.into())
-            .stride(stride.into())
-            .padding(padding.into())
-            .dilation(dilation.into())
-    }
-}
-
-#[pyfunction]
-pub fn conv2d_output(geometry: Geometry) -> Result<Pair> {
-    Ok(Convolution::from(geometry).output()?.into())
-}
-
-#[pyfunction]
-pub fn conv2d(
-    py: Python<'_>,
-    on: &Engine,
-    geometry: Geometry,
-    images: &Array,
-    filters: &Array,
-    output: &Array,
-) -> Result<()> {
-    let convolution = geometry.into();
-    on.run(py, &[images, filters], &[output], |stream| {
-        typed!(output.dtype(), |T| Ok(stream.conv2d::<T>(
-            convolution,
-            images.matrix()?,
-            filters.matrix()?,
-            output.matrix()?
-        )?))
-    })
+    })?;
+    call.result(b.transposed_if(on_right), "b", overwrite)
 }

@@ -1,35 +1,50 @@
-//! `weftblas._native`: queues, memory and the routines on arrays of at most three axes.
+//! `weftblas._native`: queues, device arrays, and every routine from its arguments on.
 //!
-//! The Python part of the package turns what users pass into those. `_native.pyi` lists this module.
+//! A line of Python costs a tenth of a kernel's launch, so a call on device arrays runs none but its
+//! signature. The Python part converts other operands. `_native.pyi` lists this module.
 
+mod argument;
 mod array;
+mod call;
+mod conv;
+mod copy;
 mod device;
+mod dtype;
 mod element;
 mod error;
 mod form;
 mod host;
+mod index;
 mod lane;
+mod layout;
 mod level1;
 mod level2;
 mod level3;
+mod matmul;
+mod methods;
 mod pacer;
 mod process;
+mod product;
+mod step;
 mod storage;
 
 #[pyo3::pymodule]
 mod _native {
     #[pymodule_export]
     use crate::{
-        array::Array,
+        array::{Array, allocate, foreign},
+        conv::conv2d,
         device::{Engine, describe, select},
+        dtype::{short_name, supported},
         error::{Error, NoDeviceError, OutOfMemoryError},
         host::{host_gemm, read, write},
         lane::{finish_thread, reload_tuning},
-        level1::{axpy, dot, extreme, had, omatcopy, reduce, rot, rotg, rotm, rotmg, scal, swap},
-        level2::{gemv, ger, syr, trxv},
-        level3::{conv2d, conv2d_output, gemm, symm, syrk, trxm},
+        level1::{axpy, copy, dot, had, reduce, rot, rotg, rotm, rotmg, scal, swap},
+        level2::{gemv, ger, symv, syr, trxv},
+        level3::{gemm, symm, syrk, trxm},
+        matmul::{batched, matmul},
         pacer::{Pacer, PacerLane},
         process::{Recording, note_fork, version, weft},
-        storage::Storage,
+        product::Settings,
     };
 }

@@ -5,6 +5,7 @@ use std::sync::Mutex;
 use pyo3::prelude::*;
 use weftblas_interleave::{Lane, Summary};
 
+use crate::argument::{Object, count};
 use crate::error::{Failure, Result, lock};
 
 /// Rounds, rate, and the mean round, mean delay, median and 99th percentile in seconds.
@@ -62,8 +63,10 @@ impl PacerLane {
         py.detach(|| lock(&self.0).begin());
     }
 
-    fn phase(&self, py: Python<'_>, phase: usize) {
+    fn phase(&self, py: Python<'_>, phase: &Object<'_>) -> Result<()> {
+        let phase = count("phase", phase)?;
         py.detach(|| lock(&self.0).phase(phase));
+        Ok(())
     }
 
     /// A round with no `work` is not counted.

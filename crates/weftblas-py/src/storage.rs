@@ -8,8 +8,9 @@ use pyo3::prelude::*;
 use weftblas::{Buffer, DType, RawHandle, Scalar, internals};
 use weftblas_cl::Queue;
 
+use crate::argument::Object;
 use crate::device::Engine;
-use crate::element::{named, typed};
+use crate::element::typed;
 use crate::error::{Failure, Result, lock};
 use crate::lane::{Lane, Users, order};
 use crate::process::driver_is_lost;
@@ -19,6 +20,7 @@ const MOST_SPARE_BUFFERS: usize = 256;
 pub struct Allocation {
     /// A `Buffer` of `dtype`.
     buffer: Box<dyn Any + Send + Sync>,
+    handle: usize,
     dtype: DType,
     len: usize,
     users: Mutex<Users>,
@@ -28,6 +30,7 @@ impl Allocation {
     fn new<T: Scalar>(buffer: Buffer<T>) -> Self {
         Self {
             len: buffer.len(),
+            handle: buffer.as_raw() as usize,
             buffer: Box::new(buffer),
             dtype: T::DTYPE,
             users: Mutex::default(),
@@ -75,32 +78,21 @@ impl Pool {
 }
 
 /// The memory behind an array and all its views.
-#[pyclass(frozen, module = "weftblas._native")]
 pub struct Storage {
     /// Present until the storage is dropped.
     allocation: Option<Allocation>,
     pub device: Py<Engine>,
-    pub numpy_dtype: Py<PyAny>,
     pub dtype: DType,
     /// The queue on which another library may use the memory at any time.
     home: OnceLock<Arc<Lane>>,
     /// That library's object, if the memory is its.
-    #[pyo3(get)]
-    owner: Option<Py<PyAny>>,
+    pub owner: Option<Py<PyAny>>,
 }
 
-#[pymethods]
 impl Storage {
     /// At least `len` elements with undefined contents.
-    #[new]
-    fn new(
-        py: Python<'_>,
-        device: Py<Engine>,
-        numpy_dtype: Py<PyAny>,
-        name: &str,
-        len: usize,
-    ) -> Result<Self> {
-        let (engine, dtype) = (device.get(), named(name)?);
+    pub fn new(device: &Bound<'_, Engine>, dtype: DType, len: usize) -> Result<Self> {
+        let engine = device.get();
         let lane = engine.lane()?;
         let spare = lock(&engine.pool).take(dtype, len, &lane.queue);
         let allocate = || {
@@ -112,7 +104,7 @@ impl Storage {
         };
         let allocation = match spare {
             Some(spare) => spare,
-            None => py.detach(|| {
+            None => device.py().detach(|| {
                 allocate().or_else(|_| {
                     engine.release();
                     allocate()
@@ -121,8 +113,7 @@ impl Storage {
         };
         Ok(Self {
             allocation: Some(allocation),
-            device,
-            numpy_dtype,
+            device: device.clone().unbind(),
             dtype,
             home: OnceLock::new(),
             owner: None,
@@ -130,40 +121,34 @@ impl Storage {
     }
 
     /// The memory of `owner`, a PyOpenCL buffer that is used on `device`'s queue.
-    #[staticmethod]
-    fn foreign(
-        device: Py<Engine>,
-        numpy_dtype: Py<PyAny>,
-        name: &str,
-        owner: Py<PyAny>,
-        handle: usize,
-    ) -> Result<Self> {
-        let (home, dtype) = (device.get().lane()?.into(), named(name)?);
-        // SAFETY: the package passes the `cl_mem` of `owner`, which is alive.
+    pub fn foreign(device: &Bound<'_, Engine>, dtype: DType, owner: &Object<'_>) -> Result<Self> {
+        let home = device.get().lane()?.into();
+        let handle: usize = owner.getattr("int_ptr")?.extract()?;
+        // SAFETY: the package passes a live PyOpenCL buffer, and this is its `cl_mem`.
         let allocation = typed!(dtype, |T| Ok(Allocation::new(unsafe {
             Buffer::<T>::from_raw(handle as RawHandle)
         }?)))?;
         Ok(Self {
             allocation: Some(allocation),
-            device,
-            numpy_dtype,
+            device: device.clone().unbind(),
             dtype,
             home,
-            owner: Some(owner),
+            owner: Some(owner.clone().unbind()),
         })
     }
 
-    /// Lends the memory for good: its `cl_mem`, and the `cl_command_queue` to use it on.
-    fn share(&self) -> Result<(usize, usize)> {
+    /// Lends the memory for good, and returns the `cl_command_queue` to use it on.
+    pub fn share(&self) -> Result<usize> {
         let lane = self.device.get().lane()?;
         self.admit(&lane.queue, true)?;
-        let home = self.home.get_or_init(|| lane);
-        let memory = typed!(self.dtype, |T| Ok(self.buffer::<T>()?.as_raw()))?;
-        Ok((memory as usize, home.queue.as_raw() as usize))
+        Ok(self.home.get_or_init(|| lane).queue.as_raw() as usize)
     }
-}
 
-impl Storage {
+    /// Its `cl_mem`.
+    pub fn handle(&self) -> usize {
+        self.allocation.as_ref().map_or(0, |own| own.handle)
+    }
+
     pub fn buffer<T: Scalar>(&self) -> Result<&Buffer<T>> {
         let buffer = self
             .allocation

@@ -82,6 +82,27 @@ def test_numpys_functions_work_on_a_download():
         np.negative(a, out=x)
 
 
+def test_comparisons_are_by_element():
+    a = whole(3, 3)
+    x = weftblas.asarray(a)
+    same(x == x.T, a == a.T)
+    same(0 < x, 0 < a)
+    with pytest.raises(TypeError, match="cast"):
+        np.add(a, a, out=a.copy(), where=x)
+
+
+def test_rows_by_iteration_and_assignment_with_a_leading_axis():
+    a, x = whole(1, 3, 2), weftblas.zeros((3, 2), np.float32)
+    x[...] = a
+    same(list(reversed(x)), a[0, ::-1])
+    same(list(x), a[0])
+
+
+def test_devices_and_routines_pickle():
+    for value in (weftblas.Device(), weftblas.blas.sgemm, weftblas.blas.dotu):
+        assert pickle.loads(pickle.dumps(value)) is value
+
+
 def test_conjugate():
     z = whole(3, 4, dtype=np.complex64)
     same(weftblas.asarray(z).conj(), z.conj())
@@ -96,6 +117,10 @@ def test_conjugate():
         (TypeError, "`value` is float64", lambda x: x.__setitem__(0, np.zeros(4))),
         (ValueError, "does not broadcast", lambda x: x.__setitem__(0, whole(3))),
         (ValueError, "cannot take the shape", lambda x: x.reshape(5, -1)),
+        (ValueError, "cannot take the shape", lambda x: x.reshape(-1, -1)),
+        (ValueError, "at most 64 axes", lambda x: x[(None,) * 63]),
+        (TypeError, "`shape` must be whole numbers", lambda x: x.reshape(3.0, 4)),
+        (TypeError, "no length", lambda x: iter(x[0, 0])),
         (ValueError, "`axes`", lambda x: x.transpose(0, 0)),
         (TypeError, "pickled", pickle.dumps),
         (TypeError, "`a` is int64", lambda _: weftblas.asarray(np.zeros(2, np.int64))),

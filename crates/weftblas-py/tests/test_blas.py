@@ -2,6 +2,7 @@
 
 import inspect
 import re
+import sys
 
 import numpy as np
 import pytest
@@ -108,6 +109,21 @@ def test_an_output_that_cannot_hold_the_result_is_left_alone():
     same(y, np.ones(3, np.int8))
 
 
+def test_calls_on_device_arrays_run_no_python_but_their_signature():
+    a, x = weftblas.asarray(whole(4, 4)), weftblas.asarray(whole(4))
+    entered = []
+    sys.setprofile(lambda frame, event, _: event == "call" and entered.append(frame.f_code.co_name))
+    try:
+        a[0] = x @ a.T
+        weftblas.matmul(a, a, bias=x, activation="relu", dtype=np.float32, device=a.device)
+        weftblas.conv2d(a.reshape(1, 4, 4), a.reshape(4, 1, 2, 2), x)
+        blas.saxpy(x, a[1], n=2, incx=-2)
+        blas.sgemv(2, a, x)
+    finally:
+        sys.setprofile(None)
+    assert entered == ["matmul", "conv2d", "axpy", "gemv"]
+
+
 A, X = whole(3, 3), whole(3)
 
 
@@ -130,6 +146,13 @@ A, X = whole(3, 3), whole(3)
         (ValueError, "`trans`", lambda: blas.gemv(1, A, X, trans="T")),
         (ValueError, "must be square", lambda: blas.trsm(1, A[:2], A)),
         (ValueError, "`trans` must be 0 or 2", lambda: blas.cherk(1, A, trans=1)),
+        (TypeError, "`n` must be a whole number", lambda: blas.asum(X, n=2.0)),
+        (ValueError, "too few", lambda: blas.asum(X, n=2, incx=-(2**70))),
+        (TypeError, "`a` must be a number", lambda: blas.csscal("2", X)),
+        (ValueError, "`param`", lambda: blas.rotm(X, X, X)),
+        (ValueError, "`a`: it has 3 rows", lambda: blas.sbmv(5, 1, A, X)),
+        (ValueError, "`ap`", lambda: blas.spmv(3, 1, X, X)),
+        (TypeError, "`y` must be an array", lambda: blas.syr2(1, X, None)),
         (ValueError, "no elements", lambda: blas.iamax(X[:0])),
     ],
 )

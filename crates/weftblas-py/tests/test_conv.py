@@ -43,7 +43,7 @@ def test_cropped_and_empty_batches():
         (ValueError, "`stride`", {"stride": 0}),
         (ValueError, "`padding`", {"padding": -1}),
         (TypeError, "`padding`", {"padding": "same"}),
-        (ValueError, "more than the padded image", {"dilation": 2}),
+        (ValueError, "`weight`.* more than the padded image", {"dilation": 2}),
     ],
 )
 def test_refusals(error, words, arguments):

@@ -6,7 +6,7 @@ import pytest
 
 import weftblas
 from support import same, whole
-from weftblas import _matmul
+from weftblas import _host
 
 SHAPES = [
     ((5, 7), (7, 3)),
@@ -76,7 +76,7 @@ def test_broadcast_inputs():
 
 @pytest.mark.parametrize("limit", ["_STREAMED_MEMBER", "_UPLOADED_BATCH"])
 def test_large_batches_go_in_parts(monkeypatch, limit):
-    monkeypatch.setattr(_matmul, limit, 30)
+    monkeypatch.setattr(_host, limit, 30)
     for left, right in SHAPES:
         a, b = whole(*left), whole(*right)
         same(weftblas.matmul(a, b), a @ b)

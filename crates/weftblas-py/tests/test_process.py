@@ -107,6 +107,9 @@ def test_tuning_refusals(tmp_path):
         weftblas.tune(shapes=tmp_path / "absent.csv")
     with pytest.raises(ValueError, match="`budget`"):
         weftblas.tune(budget=0)
+    for name in ("budget", "shapes", "progress"):
+        with pytest.raises(TypeError, match=f"`{name}`"):
+            weftblas.tune(**{name: [1]})
     with (
         pytest.raises(FileNotFoundError, match="absent"),
         weftblas.record(tmp_path / "absent" / "shapes.csv"),

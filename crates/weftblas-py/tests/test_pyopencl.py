@@ -29,6 +29,9 @@ def test_memory_is_shared_both_ways(queue):
     assert weftblas.matmul(a, a, out=theirs) is theirs
     same(theirs.get(), a @ a)
     theirs.set(a)
+    assert weftblas.matmul(theirs, theirs, out=theirs) is theirs
+    same(theirs.get(), a @ a)
+    theirs.set(a)
     same(view, a)
 
     ours = weftblas.asarray(a)

@@ -62,5 +62,7 @@ def test_a_round_that_fails_is_not_counted():
 def test_pacer_refusals():
     with pytest.raises(ValueError, match="`interleave`"):
         weftblas.Pacer(101)
+    with pytest.raises(ValueError, match="`phase`"), weftblas.Pacer() as current:
+        current.phase(-1)
     with pytest.raises(ValueError, match="`work`"):
         weftblas.Pacer().round(float("nan"))

@@ -8,12 +8,11 @@ array([[1., 0.],
 """
 
 from . import _native, blas
-from ._array import DeviceArray
 from ._conv import conv2d
 from ._creation import asarray, empty, zeros
 from ._device import Device, DeviceInfo, devices
 from ._matmul import matmul
-from ._native import Error, NoDeviceError, OutOfMemoryError
+from ._native import DeviceArray, Error, NoDeviceError, OutOfMemoryError
 from ._pacer import Pacer, PacerStatistics, Round
 from ._tuning import TunedShape, TuneProgress, record, tune
 

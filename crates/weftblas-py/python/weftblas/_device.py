@@ -80,6 +80,11 @@ class Device(_native.Engine):
             index = next((info.index for info in alike), -1)
         return DeviceInfo(index=index, **facts)
 
+    def __reduce__(self) -> tuple[type[Device], tuple[int]]:
+        if self._index is None:
+            raise TypeError("the device of a PyOpenCL queue cannot be copied or pickled")
+        return Device, (self._index,)
+
     def __repr__(self) -> str:
         return f"<weftblas.Device {self._describe()['name']}>"
 
@@ -96,7 +101,7 @@ def _selector(which: Any) -> str:
         return os.environ.get("WEFT_DEVICE", "")
     if isinstance(which, DeviceInfo):
         return str(which.index)
-    if isinstance(which, int | np.integer | str):
+    if isinstance(which, int | np.integer | str) and not isinstance(which, bool):
         return str(which)
     raise TypeError(f"`device` must be a device, index, name or PyOpenCL queue, not {type(which).__name__}")
 

@@ -1,43 +1,13 @@
-"""The element types, and the rule that nothing is narrowed."""
+"""Promotion, the rule that nothing is narrowed, and plain numbers."""
 
-from functools import lru_cache
+import math
 from typing import Any, TypeAlias
 
 import numpy as np
-from numpy.typing import DTypeLike
+
+from ._native import supported
 
 DType: TypeAlias = np.dtype[Any]
-
-FLOAT32 = np.dtype(np.float32)
-# By name, because bfloat16 comes from ml_dtypes, which is optional.
-_SHORT_NAMES = {
-    "float16": "f16",
-    "bfloat16": "bf16",
-    "float32": "f32",
-    "float64": "f64",
-    "complex64": "c32",
-    "complex128": "c64",
-}
-
-
-@lru_cache
-def short_name(dtype: DType) -> str:
-    """The library's name for a supported type."""
-    return _SHORT_NAMES[dtype.name]
-
-
-@lru_cache
-def _canonical(dtype: DType) -> DType | None:
-    return np.dtype(dtype.type) if dtype.name in _SHORT_NAMES else None
-
-
-def supported(name: str, dtype: DTypeLike) -> DType:
-    """`dtype` in the machine's byte order, if the routines take it."""
-    given = np.dtype(dtype)
-    canonical = _canonical(given)
-    if canonical is None:
-        raise TypeError(f"`{name}` is {given}, but must be one of {', '.join(_SHORT_NAMES)}")
-    return canonical
 
 
 def common(dtypes: dict[str, DType]) -> DType:
@@ -55,14 +25,19 @@ def common(dtypes: dict[str, DType]) -> DType:
         raise TypeError(f"the operands have no common floating-point type: {listed}") from None
 
 
+def positive(name: str, value: float) -> float:
+    problem = f"`{name}` must be a positive number, not {value!r}"
+    try:
+        if math.isfinite(value) and value > 0:
+            return float(value)
+    except TypeError:
+        raise TypeError(problem) from None
+    raise ValueError(problem)
+
+
 def check_widens(name: str, given: DType, wanted: DType) -> None:
     if given != wanted and not np.can_cast(given, wanted, "safe"):
         raise TypeError(
             f"`{name}` is {given}, which the call's {wanted} cannot hold; "
             "convert it with `astype` if you mean to"
         )
-
-
-def real(dtype: DType) -> DType:
-    """The type of a real part."""
-    return np.dtype(f"f{dtype.itemsize // 2}") if dtype.kind == "c" else dtype

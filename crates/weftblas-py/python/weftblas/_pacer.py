@@ -1,11 +1,11 @@
 """Staggering threads that share a device."""
 
-import math
 import threading
 from dataclasses import dataclass
 from typing import Literal
 
 from . import _native
+from ._dtypes import positive
 
 
 @dataclass(frozen=True)
@@ -35,9 +35,7 @@ class Round:
     """One thread's upload, work and download, from `Pacer.round`."""
 
     def __init__(self, pacer: "Pacer", work: float) -> None:
-        if not (math.isfinite(work) and work > 0):
-            raise ValueError(f"`work` must be a positive number, not {work}")
-        self._pacer, self._work = pacer, work
+        self._pacer, self._work = pacer, positive("work", work)
 
     def __enter__(self) -> "Round":  # noqa: PYI034
         lane = self._pacer._lane

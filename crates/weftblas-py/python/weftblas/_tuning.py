@@ -1,7 +1,6 @@
 """Recording calls, and tuning for them."""
 
 import json
-import math
 import os
 import subprocess
 import sys
@@ -15,9 +14,10 @@ from typing import Any
 
 from numpy.typing import DTypeLike
 
-from . import _dtypes, _native
+from . import _native
 from ._command import LAUNCHER
 from ._device import Device, DeviceLike
+from ._dtypes import positive
 
 _PROGRESS_LINE = "weft-progress "
 _recording = threading.Lock()
@@ -71,18 +71,20 @@ def tune(
     `budget` is in seconds. `progress` prints to standard error, or is a function to call several
     times a second. Ctrl-C, or an exception in that function, stops the tuner and keeps its rows.
     """
-    seconds = budget.total_seconds() if isinstance(budget, timedelta) else float(budget)
-    if not (math.isfinite(seconds) and seconds > 0):
-        raise ValueError(f"`budget` must be a positive number of seconds, not {budget}")
-    options = {"device": Device(device).info.index, "budget": seconds, "shapes": shapes, "report": report}
-    arguments = [
-        f"--{name}={os.fspath(value) if isinstance(value, os.PathLike) else value}"
-        for name, value in options.items()
-        if value is not None
-    ]
+    seconds = positive("budget", budget.total_seconds() if isinstance(budget, timedelta) else budget)
+    if not all(isinstance(routine, str) for routine in routines):
+        raise TypeError(f'each routine must be a name, as in tune("gemm", "gemv"), not {routines!r}')
+    if progress and progress is not True and not callable(progress):
+        raise TypeError(f"`progress` must be True, False or a function, not {progress!r}")
+    arguments = [f"--device={Device(device).info.index}", f"--budget={seconds}"]
+    for name, path in [("shapes", shapes), ("report", report)]:
+        if isinstance(path, str | os.PathLike):
+            arguments.append(f"--{name}={os.fspath(path)}")
+        elif path is not None:
+            raise TypeError(f"`{name}` must be a file's path, not {type(path).__name__}")
     if dtype is not None:
         dtypes: Iterable[Any] = dtype if isinstance(dtype, list | tuple) else [dtype]
-        arguments += [f"--dtype={_dtypes.short_name(_dtypes.supported('dtype', one))}" for one in dtypes]
+        arguments += [f"--dtype={_native.short_name(one)}" for one in dtypes]
     printer = _Printer(seconds)
     try:
         summary = _run([*arguments, "--", *routines], printer if progress is True else progress or None)

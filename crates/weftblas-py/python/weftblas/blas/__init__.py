@@ -4,7 +4,6 @@ Without a type letter, a routine works in the type that its arrays promote to, 1
 Arrays may be NumPy's, the device's or PyOpenCL's. Every routine also takes `dtype` and `device`.
 """
 
-from ._common import typed as _typed
 from ._level1 import (
     asum as asum,
     axpy as axpy,
@@ -61,6 +60,7 @@ from ._level3 import (
     trmm as trmm,
     trsm as trsm,
 )
+from ._typed import adopt as _adopt, typed as _typed
 
 dotu = dot
 geru = ger
@@ -115,3 +115,5 @@ ssyrk, dsyrk, csyrk, zsyrk = _typed(syrk)
 strmm, dtrmm, ctrmm, ztrmm = _typed(trmm)
 strsm, dtrsm, ctrsm, ztrsm = _typed(trsm)
 csscal, zdscal = _typed(_real_scal, "cz")
+
+_adopt(globals())

@@ -4,14 +4,10 @@ from __future__ import annotations
 
 from typing import Any
 
-import numpy as np
 from numpy.typing import DTypeLike
 
-from .. import _dtypes, _native
-from .._array import allocate, cleared, download
-from .._call import Call
+from .. import _native
 from .._device import DeviceLike
-from ._common import pair, window
 
 
 def swap(
@@ -27,10 +23,7 @@ def swap(
     device: DeviceLike = None,
 ) -> tuple[Any, Any]:
     """Exchanges x and y in place, and returns both."""
-    call = Call({"x": x, "y": y}, dtype, device)
-    x, y = call.input("x", 1), call.input("y", 1)
-    _native.swap(call.device, *pair(x, y, n, offx, incx, offy, incy))
-    return call.result(x, "x", True), call.result(y, "y", True)
+    return _native.swap(x, y, n, (offx, incx, offy, incy), (dtype, device))
 
 
 def scal(
@@ -45,10 +38,7 @@ def scal(
     device: DeviceLike = None,
 ) -> Any:
     """x = a x, in place."""
-    call = Call({"x": x}, dtype, device)
-    x = call.output("x", 1, overwrite_x)
-    _native.scal(call.device, a, window("x", x, n, offx, incx))
-    return call.result(x, "x", overwrite_x)
+    return _native.scal(a, False, x, n, (offx, incx), overwrite_x, (dtype, device))
 
 
 def real_scal(
@@ -63,7 +53,7 @@ def real_scal(
     device: DeviceLike = None,
 ) -> Any:
     """a x for a real a, which SciPy computes in a copy unless `overwrite_x`."""
-    return scal(float(a), x, n, offx, incx, overwrite_x, dtype=dtype, device=device)
+    return _native.scal(a, True, x, n, (offx, incx), overwrite_x, (dtype, device))
 
 
 def copy(
@@ -79,13 +69,7 @@ def copy(
     device: DeviceLike = None,
 ) -> Any:
     """y = x, in place."""
-    call = Call({"x": x, "y": y}, dtype, device)
-    y = call.input("y", 1)
-    source, target = pair(call.input("x", 1), y, n, offx, incx, offy, incy)
-    if source.shape != target.shape:
-        raise ValueError(f"`y` has the shape {target.shape}, but `x` has {source.shape}")
-    _native.omatcopy(call.device, 1.0, source, False, target)
-    return call.result(y, "y", True)
+    return _native.copy(x, y, n, (offx, incx, offy, incy), (dtype, device))
 
 
 def axpy(
@@ -102,11 +86,7 @@ def axpy(
     device: DeviceLike = None,
 ) -> Any:
     """y = a x + y, in place."""
-    call = Call({"x": x, "y": y}, dtype, device)
-    y = call.input("y", 1)
-    source, target = pair(call.input("x", 1), y, n, offx, incx, offy, incy)
-    _native.axpy(call.device, a, source, target)
-    return call.result(y, "y", True)
+    return _native.axpy(a, x, y, n, (offx, incx, offy, incy), (dtype, device))
 
 
 def had(
@@ -121,15 +101,7 @@ def had(
     device: DeviceLike = None,
 ) -> Any:
     """alpha x y + beta z, element by element."""
-    call = Call({"x": x, "y": y, "z": z}, dtype, device)
-    x, y, beta = call.input("x", 1), call.input("y", 1), 0.0 if z is None else beta
-    z = call.optional_output("z", x.shape, overwrite_z, False)
-    _native.had(call.device, alpha, x, y, beta, z)
-    return call.result(z, "z", overwrite_z)
-
-
-def _number(call: Call, parts: tuple[float, float]) -> complex:
-    return complex(*parts) if call.dtype.kind == "c" else parts[0]
+    return _native.had(alpha, x, y, beta, z, overwrite_z, (dtype, device))
 
 
 def dot(
@@ -145,9 +117,7 @@ def dot(
     device: DeviceLike = None,
 ) -> Any:
     """The sum of x[i] y[i]."""
-    call = Call({"x": x, "y": y}, dtype, device)
-    x, y = pair(call.input("x", 1), call.input("y", 1), n, offx, incx, offy, incy)
-    return _number(call, _native.dot(call.device, x, False, y))
+    return _native.dot(False, x, y, n, (offx, incx, offy, incy), (dtype, device))
 
 
 def dotc(
@@ -163,9 +133,7 @@ def dotc(
     device: DeviceLike = None,
 ) -> Any:
     """The sum of conj(x[i]) y[i]."""
-    call = Call({"x": x, "y": y}, dtype, device)
-    x, y = pair(call.input("x", 1), call.input("y", 1), n, offx, incx, offy, incy)
-    return _number(call, _native.dot(call.device, x, True, y))
+    return _native.dot(True, x, y, n, (offx, incx, offy, incy), (dtype, device))
 
 
 def nrm2(
@@ -178,8 +146,7 @@ def nrm2(
     device: DeviceLike = None,
 ) -> float:
     """The Euclidean norm, with no needless overflow."""
-    call = Call({"x": x}, dtype, device)
-    return _native.reduce(call.device, "nrm2", window("x", call.input("x", 1), n, offx, incx))[0]
+    return _native.reduce("nrm2", x, n, (offx, incx), (dtype, device))
 
 
 def asum(
@@ -192,8 +159,7 @@ def asum(
     device: DeviceLike = None,
 ) -> float:
     """The sum of |real| + |imag|."""
-    call = Call({"x": x}, dtype, device)
-    return _native.reduce(call.device, "asum", window("x", call.input("x", 1), n, offx, incx))[0]
+    return _native.reduce("asum", x, n, (offx, incx), (dtype, device))
 
 
 def sum(
@@ -206,15 +172,7 @@ def sum(
     device: DeviceLike = None,
 ) -> Any:
     """The sum of the elements."""
-    call = Call({"x": x}, dtype, device)
-    return _number(call, _native.reduce(call.device, "sum", window("x", call.input("x", 1), n, offx, incx)))
-
-
-def _position(call: Call, largest: bool, n: int | None, offx: int, incx: int) -> int:
-    position = _native.extreme(call.device, largest, window("x", call.input("x", 1), n, offx, incx))
-    if position is None:
-        raise ValueError("`x` has no elements to choose from")
-    return position
+    return _native.reduce("sum", x, n, (offx, incx), (dtype, device))
 
 
 def iamax(
@@ -227,7 +185,7 @@ def iamax(
     device: DeviceLike = None,
 ) -> int:
     """The first position, from 0, with the largest |real| + |imag|."""
-    return _position(Call({"x": x}, dtype, device), True, n, offx, incx)
+    return _native.reduce("iamax", x, n, (offx, incx), (dtype, device))
 
 
 def iamin(
@@ -240,7 +198,7 @@ def iamin(
     device: DeviceLike = None,
 ) -> int:
     """The first position, from 0, with the smallest |real| + |imag|."""
-    return _position(Call({"x": x}, dtype, device), False, n, offx, incx)
+    return _native.reduce("iamin", x, n, (offx, incx), (dtype, device))
 
 
 def rot(
@@ -260,10 +218,7 @@ def rot(
     device: DeviceLike = None,
 ) -> tuple[Any, Any]:
     """(c x + s y, c y - s x)."""
-    call = Call({"x": x, "y": y}, dtype, device)
-    x, y = call.output("x", 1, overwrite_x), call.output("y", 1, overwrite_y)
-    _native.rot(call.device, *pair(x, y, n, offx, incx, offy, incy), c, s)
-    return call.result(x, "x", overwrite_x), call.result(y, "y", overwrite_y)
+    return _native.rot(x, y, c, s, n, (offx, incx, offy, incy), (overwrite_x, overwrite_y), (dtype, device))
 
 
 def rotm(
@@ -282,37 +237,16 @@ def rotm(
     device: DeviceLike = None,
 ) -> tuple[Any, Any]:
     """Applies the modified rotation that `rotmg` found."""
-    call = Call({"x": x, "y": y, "param": param}, dtype, device)
-    x, y = call.output("x", 1, overwrite_x), call.output("y", 1, overwrite_y)
-    _native.rotm(call.device, *pair(x, y, n, offx, incx, offy, incy), call.input("param", 1))
-    return call.result(x, "x", overwrite_x), call.result(y, "y", overwrite_y)
-
-
-def _numbers(given: dict[str, Any], dtype: DTypeLike | None, device: DeviceLike) -> Call:
-    """A call on numbers. Python's own take the type of the call, as in NumPy."""
-    promoted = np.result_type(1.0, *given.values()) if dtype is None else dtype
-    weak = {
-        name: np.array(value, promoted)
-        for name, value in given.items()
-        if type(value) in (int, float, complex)
-    }
-    return Call(given | weak, promoted, device)
+    return _native.rotm(x, y, param, n, (offx, incx, offy, incy), (overwrite_x, overwrite_y), (dtype, device))
 
 
 def rotg(a: Any, b: Any, *, dtype: DTypeLike | None = None, device: DeviceLike = None) -> tuple[float, Any]:
     """The c and s for which `rot` turns (a, b) into (r, 0)."""
-    call = _numbers({"a": a, "b": b}, dtype, device)
-    c, s = allocate(call.device, (), _dtypes.real(call.dtype)), allocate(call.device, (), call.dtype)
-    _native.rotg(call.device, call.output("a", 0, False), call.output("b", 0, False), c, s)
-    return download(c).item(), download(s).item()
+    return _native.rotg(a, b, (dtype, device))
 
 
 def rotmg(
     d1: Any, d2: Any, x1: Any, y1: Any, *, dtype: DTypeLike | None = None, device: DeviceLike = None
 ) -> Any:
     """The five parameters of the modified rotation that clears y1."""
-    call = _numbers({"d1": d1, "d2": d2, "x1": x1, "y1": y1}, dtype, device)
-    d1, d2, x1, y1 = (call.output(name, 0, False) for name in call.given)
-    param = cleared(allocate(call.device, (5,), call.dtype))
-    _native.rotmg(call.device, d1, d2, x1, y1, param)
-    return call.result(param)
+    return _native.rotmg(d1, d2, x1, y1, (dtype, device))

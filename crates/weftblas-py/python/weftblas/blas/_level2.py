@@ -2,120 +2,12 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from numpy.typing import DTypeLike
 
 from .. import _native
-from .._array import DeviceArray, allocate, cleared
-from .._call import Call
 from .._device import DeviceLike
-from ._common import check_square, count, exact_window, flag, pair, transposition, window
-
-if TYPE_CHECKING:
-    from .._native import Half
-
-# The offset and increment of x, then those of y.
-Steps = tuple[int, int, int, int]
-_WHOLE = (0, 1, 0, 1)
-
-
-def _multiply(
-    call: Call,
-    alpha: complex,
-    a: DeviceArray,
-    shape: tuple[int, ...],
-    beta: complex,
-    steps: Steps,
-    overwrite: int,
-    trans: int = 0,
-    band: tuple[int, int, int] | None = None,
-    mirror: tuple[Half, bool] | None = None,
-) -> Any:
-    """y = alpha A x + beta y, for an A of `shape` before `trans`."""
-    rows, columns = shape[::-1] if trans else shape
-    offx, incx, offy, incy = steps
-    if call.operands["y"] is not None:
-        y = call.output("y", 1, overwrite)
-    elif steps == _WHOLE:
-        y, beta = allocate(call.device, (rows,), call.dtype), 0.0
-    else:
-        length = count("offy", offy) + max((rows - 1) * abs(incy) + 1, 0)
-        y = cleared(allocate(call.device, (length,), call.dtype))
-    x, target = call.input("x", 1), y
-    if steps != _WHOLE:
-        x, target = exact_window("x", x, columns, offx, incx), exact_window("y", y, rows, offy, incy)
-    _native.gemv(call.device, alpha, a, trans, band, mirror, x, beta, target)
-    return call.result(y, "y", overwrite)
-
-
-def _stored(call: Call, lower: int, k: int | None, n: int | None) -> tuple[DeviceArray, int, Half]:
-    """The array that holds half a matrix, banded with `k` or packed with `n`; its order; that half."""
-    is_lower = flag("lower", lower)
-    if n is not None:
-        return call.input("ap", 1), n, (is_lower, None, count("n", n))
-    a = call.input("a", 2)
-    if k is None:
-        check_square("a", a)
-    return a, a.shape[1], (is_lower, None if k is None else count("k", k), None)
-
-
-def _mirrored(
-    call: Call,
-    hermitian: bool,
-    lower: int,
-    k: int | None,
-    n: int | None,
-    alpha: complex,
-    beta: complex,
-    steps: Steps,
-    overwrite: int,
-) -> Any:
-    a, order, half = _stored(call, lower, k, n)
-    return _multiply(call, alpha, a, (order, order), beta, steps, overwrite, mirror=(half, hermitian))
-
-
-def _triangular(
-    call: Call,
-    solve: bool,
-    lower: int,
-    k: int | None,
-    n: int | None,
-    trans: int,
-    diag: int,
-    offx: int,
-    incx: int,
-    overwrite: int,
-) -> Any:
-    a, order, half = _stored(call, lower, k, n)
-    x = call.output("x", 1, overwrite)
-    target = exact_window("x", x, order, offx, incx)
-    _native.trxv(call.device, solve, a, half, flag("diag", diag), transposition("trans", trans), target)
-    return call.result(x, "x", overwrite)
-
-
-def _outer(call: Call, conjugate: bool, alpha: complex, incx: int, incy: int, overwrite: int) -> Any:
-    x, y = window("x", call.input("x", 1), None, 0, incx), window("y", call.input("y", 1), None, 0, incy)
-    a = call.optional_output("a", x.shape + y.shape, overwrite, True)
-    _native.ger(call.device, alpha, x, y, conjugate, a)
-    return call.result(a, "a", overwrite)
-
-
-def _update(
-    call: Call, hermitian: bool, lower: int, n: int | None, alpha: complex, steps: Steps, overwrite: int
-) -> Any:
-    """A rank-1 update, or rank-2 if the call has a y, of `a` or of the packed `ap`."""
-    x, y = call.input("x", 1), None
-    if "y" in call.given:
-        x, y = pair(x, call.input("y", 1), n, *steps)
-    else:
-        x = window("x", x, n, *steps[:2])
-    if "ap" in call.given:
-        name, a, order = "ap", call.output("ap", 1, overwrite), x.shape[0]
-    else:
-        name, a, order = "a", call.optional_output("a", x.shape * 2, overwrite, True), None
-    _native.syr(call.device, alpha, x, y, a, (flag("lower", lower), None, order), hermitian)
-    return call.result(a, name, overwrite)
 
 
 def gemv(
@@ -135,9 +27,9 @@ def gemv(
     device: DeviceLike = None,
 ) -> Any:
     """alpha op(A) x + beta y."""
-    call = Call({"a": a, "x": x, "y": y}, dtype, device)
-    a, trans = call.input("a", 2), transposition("trans", trans)
-    return _multiply(call, alpha, a, a.shape, beta, (offx, incx, offy, incy), overwrite_y, trans)
+    return _native.gemv(
+        None, alpha, a, x, beta, y, (offx, incx, offy, incy), trans, overwrite_y, (dtype, device)
+    )
 
 
 def gbmv(
@@ -161,12 +53,9 @@ def gbmv(
     device: DeviceLike = None,
 ) -> Any:
     """`gemv` for an m by n matrix with kl diagonals below the main one and ku above, in band storage."""
-    call = Call({"a": a, "x": x, "y": y}, dtype, device)
-    a, trans = call.input("a", 2), transposition("trans", trans)
-    if a.shape[1] != n:
-        raise ValueError(f"`a` has the shape {a.shape}, but must have n = {n} columns")
-    band = (count("m", m), count("kl", kl), count("ku", ku))
-    return _multiply(call, alpha, a, (m, n), beta, (offx, incx, offy, incy), overwrite_y, trans, band)
+    return _native.gemv(
+        (m, n, kl, ku), alpha, a, x, beta, y, (offx, incx, offy, incy), trans, overwrite_y, (dtype, device)
+    )
 
 
 def symv(
@@ -186,8 +75,18 @@ def symv(
     device: DeviceLike = None,
 ) -> Any:
     """alpha A x + beta y for a symmetric A."""
-    call = Call({"a": a, "x": x, "y": y}, dtype, device)
-    return _mirrored(call, False, lower, None, None, alpha, beta, (offx, incx, offy, incy), overwrite_y)
+    return _native.symv(
+        False,
+        (lower, "dense", 0),
+        alpha,
+        a,
+        x,
+        beta,
+        y,
+        (offx, incx, offy, incy),
+        overwrite_y,
+        (dtype, device),
+    )
 
 
 def sbmv(
@@ -208,8 +107,18 @@ def sbmv(
     device: DeviceLike = None,
 ) -> Any:
     """alpha A x + beta y for a symmetric A in band storage."""
-    call = Call({"a": a, "x": x, "y": y}, dtype, device)
-    return _mirrored(call, False, lower, k, None, alpha, beta, (offx, incx, offy, incy), overwrite_y)
+    return _native.symv(
+        False,
+        (lower, "band", k),
+        alpha,
+        a,
+        x,
+        beta,
+        y,
+        (offx, incx, offy, incy),
+        overwrite_y,
+        (dtype, device),
+    )
 
 
 def spmv(
@@ -230,8 +139,18 @@ def spmv(
     device: DeviceLike = None,
 ) -> Any:
     """alpha A x + beta y for a symmetric A in packed storage."""
-    call = Call({"ap": ap, "x": x, "y": y}, dtype, device)
-    return _mirrored(call, False, lower, None, n, alpha, beta, (offx, incx, offy, incy), overwrite_y)
+    return _native.symv(
+        False,
+        (lower, "packed", n),
+        alpha,
+        ap,
+        x,
+        beta,
+        y,
+        (offx, incx, offy, incy),
+        overwrite_y,
+        (dtype, device),
+    )
 
 
 def hemv(
@@ -251,8 +170,18 @@ def hemv(
     device: DeviceLike = None,
 ) -> Any:
     """alpha A x + beta y for a Hermitian A."""
-    call = Call({"a": a, "x": x, "y": y}, dtype, device)
-    return _mirrored(call, True, lower, None, None, alpha, beta, (offx, incx, offy, incy), overwrite_y)
+    return _native.symv(
+        True,
+        (lower, "dense", 0),
+        alpha,
+        a,
+        x,
+        beta,
+        y,
+        (offx, incx, offy, incy),
+        overwrite_y,
+        (dtype, device),
+    )
 
 
 def hbmv(
@@ -273,8 +202,9 @@ def hbmv(
     device: DeviceLike = None,
 ) -> Any:
     """alpha A x + beta y for a Hermitian A in band storage."""
-    call = Call({"a": a, "x": x, "y": y}, dtype, device)
-    return _mirrored(call, True, lower, k, None, alpha, beta, (offx, incx, offy, incy), overwrite_y)
+    return _native.symv(
+        True, (lower, "band", k), alpha, a, x, beta, y, (offx, incx, offy, incy), overwrite_y, (dtype, device)
+    )
 
 
 def hpmv(
@@ -295,8 +225,18 @@ def hpmv(
     device: DeviceLike = None,
 ) -> Any:
     """alpha A x + beta y for a Hermitian A in packed storage."""
-    call = Call({"ap": ap, "x": x, "y": y}, dtype, device)
-    return _mirrored(call, True, lower, None, n, alpha, beta, (offx, incx, offy, incy), overwrite_y)
+    return _native.symv(
+        True,
+        (lower, "packed", n),
+        alpha,
+        ap,
+        x,
+        beta,
+        y,
+        (offx, incx, offy, incy),
+        overwrite_y,
+        (dtype, device),
+    )
 
 
 def trmv(
@@ -313,8 +253,9 @@ def trmv(
     device: DeviceLike = None,
 ) -> Any:
     """op(A) x for a triangular A."""
-    call = Call({"a": a, "x": x}, dtype, device)
-    return _triangular(call, False, lower, None, None, trans, diag, offx, incx, overwrite_x)
+    return _native.trxv(
+        False, (lower, "dense", 0), a, x, (offx, incx), trans, diag, overwrite_x, (dtype, device)
+    )
 
 
 def tbmv(
@@ -332,8 +273,9 @@ def tbmv(
     device: DeviceLike = None,
 ) -> Any:
     """op(A) x for a triangular A in band storage."""
-    call = Call({"a": a, "x": x}, dtype, device)
-    return _triangular(call, False, lower, k, None, trans, diag, offx, incx, overwrite_x)
+    return _native.trxv(
+        False, (lower, "band", k), a, x, (offx, incx), trans, diag, overwrite_x, (dtype, device)
+    )
 
 
 def tpmv(
@@ -351,8 +293,9 @@ def tpmv(
     device: DeviceLike = None,
 ) -> Any:
     """op(A) x for a triangular A in packed storage."""
-    call = Call({"ap": ap, "x": x}, dtype, device)
-    return _triangular(call, False, lower, None, n, trans, diag, offx, incx, overwrite_x)
+    return _native.trxv(
+        False, (lower, "packed", n), ap, x, (offx, incx), trans, diag, overwrite_x, (dtype, device)
+    )
 
 
 def trsv(
@@ -369,8 +312,9 @@ def trsv(
     device: DeviceLike = None,
 ) -> Any:
     """The solution z of op(A) z = x for a triangular A."""
-    call = Call({"a": a, "x": x}, dtype, device)
-    return _triangular(call, True, lower, None, None, trans, diag, offx, incx, overwrite_x)
+    return _native.trxv(
+        True, (lower, "dense", 0), a, x, (offx, incx), trans, diag, overwrite_x, (dtype, device)
+    )
 
 
 def tbsv(
@@ -388,8 +332,9 @@ def tbsv(
     device: DeviceLike = None,
 ) -> Any:
     """The solution z of op(A) z = x for a triangular A in band storage."""
-    call = Call({"a": a, "x": x}, dtype, device)
-    return _triangular(call, True, lower, k, None, trans, diag, offx, incx, overwrite_x)
+    return _native.trxv(
+        True, (lower, "band", k), a, x, (offx, incx), trans, diag, overwrite_x, (dtype, device)
+    )
 
 
 def tpsv(
@@ -407,8 +352,9 @@ def tpsv(
     device: DeviceLike = None,
 ) -> Any:
     """The solution z of op(A) z = x for a triangular A in packed storage."""
-    call = Call({"ap": ap, "x": x}, dtype, device)
-    return _triangular(call, True, lower, None, n, trans, diag, offx, incx, overwrite_x)
+    return _native.trxv(
+        True, (lower, "packed", n), ap, x, (offx, incx), trans, diag, overwrite_x, (dtype, device)
+    )
 
 
 def ger(
@@ -426,7 +372,7 @@ def ger(
     device: DeviceLike = None,
 ) -> Any:
     """alpha x y^T + A. As in SciPy, x and y never change."""
-    return _outer(Call({"x": x, "y": y, "a": a}, dtype, device), False, alpha, incx, incy, overwrite_a)
+    return _native.ger(False, alpha, x, y, (0, incx, 0, incy), a, overwrite_a, (dtype, device))
 
 
 def gerc(
@@ -444,7 +390,7 @@ def gerc(
     device: DeviceLike = None,
 ) -> Any:
     """alpha x y^H + A. As in SciPy, x and y never change."""
-    return _outer(Call({"x": x, "y": y, "a": a}, dtype, device), True, alpha, incx, incy, overwrite_a)
+    return _native.ger(True, alpha, x, y, (0, incx, 0, incy), a, overwrite_a, (dtype, device))
 
 
 def syr(
@@ -461,8 +407,9 @@ def syr(
     device: DeviceLike = None,
 ) -> Any:
     """alpha x x^T + A, in one triangle."""
-    call = Call({"x": x, "a": a}, dtype, device)
-    return _update(call, False, lower, n, alpha, (offx, incx, 0, 1), overwrite_a)
+    return _native.syr(
+        False, (lower, "dense", 0), alpha, x, None, n, (offx, incx), a, overwrite_a, (dtype, device)
+    )
 
 
 def spr(
@@ -479,8 +426,9 @@ def spr(
     device: DeviceLike = None,
 ) -> Any:
     """alpha x x^T + A, in packed storage."""
-    call = Call({"x": x, "ap": ap}, dtype, device)
-    return _update(call, False, lower, n, alpha, (offx, incx, 0, 1), overwrite_ap)
+    return _native.syr(
+        False, (lower, "packed", n), alpha, x, None, n, (offx, incx), ap, overwrite_ap, (dtype, device)
+    )
 
 
 def syr2(
@@ -500,8 +448,9 @@ def syr2(
     device: DeviceLike = None,
 ) -> Any:
     """alpha x y^T + alpha y x^T + A, in one triangle."""
-    call = Call({"x": x, "y": y, "a": a}, dtype, device)
-    return _update(call, False, lower, n, alpha, (offx, incx, offy, incy), overwrite_a)
+    return _native.syr(
+        False, (lower, "dense", 0), alpha, x, y, n, (offx, incx, offy, incy), a, overwrite_a, (dtype, device)
+    )
 
 
 def spr2(
@@ -521,8 +470,18 @@ def spr2(
     device: DeviceLike = None,
 ) -> Any:
     """alpha x y^T + alpha y x^T + A, in packed storage."""
-    call = Call({"x": x, "y": y, "ap": ap}, dtype, device)
-    return _update(call, False, lower, n, alpha, (offx, incx, offy, incy), overwrite_ap)
+    return _native.syr(
+        False,
+        (lower, "packed", n),
+        alpha,
+        x,
+        y,
+        n,
+        (offx, incx, offy, incy),
+        ap,
+        overwrite_ap,
+        (dtype, device),
+    )
 
 
 def her(
@@ -539,8 +498,9 @@ def her(
     device: DeviceLike = None,
 ) -> Any:
     """alpha x x^H + A, in one triangle."""
-    call = Call({"x": x, "a": a}, dtype, device)
-    return _update(call, True, lower, n, alpha, (offx, incx, 0, 1), overwrite_a)
+    return _native.syr(
+        True, (lower, "dense", 0), alpha, x, None, n, (offx, incx), a, overwrite_a, (dtype, device)
+    )
 
 
 def hpr(
@@ -557,8 +517,9 @@ def hpr(
     device: DeviceLike = None,
 ) -> Any:
     """alpha x x^H + A, in packed storage."""
-    call = Call({"x": x, "ap": ap}, dtype, device)
-    return _update(call, True, lower, n, alpha, (offx, incx, 0, 1), overwrite_ap)
+    return _native.syr(
+        True, (lower, "packed", n), alpha, x, None, n, (offx, incx), ap, overwrite_ap, (dtype, device)
+    )
 
 
 def her2(
@@ -578,8 +539,9 @@ def her2(
     device: DeviceLike = None,
 ) -> Any:
     """alpha x y^H + conj(alpha) y x^H + A, in one triangle."""
-    call = Call({"x": x, "y": y, "a": a}, dtype, device)
-    return _update(call, True, lower, n, alpha, (offx, incx, offy, incy), overwrite_a)
+    return _native.syr(
+        True, (lower, "dense", 0), alpha, x, y, n, (offx, incx, offy, incy), a, overwrite_a, (dtype, device)
+    )
 
 
 def hpr2(
@@ -599,5 +561,15 @@ def hpr2(
     device: DeviceLike = None,
 ) -> Any:
     """alpha x y^H + conj(alpha) y x^H + A, in packed storage."""
-    call = Call({"x": x, "y": y, "ap": ap}, dtype, device)
-    return _update(call, True, lower, n, alpha, (offx, incx, offy, incy), overwrite_ap)
+    return _native.syr(
+        True,
+        (lower, "packed", n),
+        alpha,
+        x,
+        y,
+        n,
+        (offx, incx, offy, incy),
+        ap,
+        overwrite_ap,
+        (dtype, device),
+    )

@@ -1,0 +1,63 @@
+"""Copies between NumPy and the device."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from . import _native
+from ._device import Device
+from ._dtypes import DType
+from ._matmul import matmul
+from ._native import DeviceArray
+
+# Below this many elements, downloading a slice's gaps is quicker than closing them on the device.
+_SMALL_SPAN = 1 << 16
+
+
+def upload(device: Device, array: NDArray[Any], dtype: DType) -> DeviceArray:
+    """A copy of `array` as `dtype`. Its axes keep their order in memory, so nothing is transposed."""
+    order = sorted(range(array.ndim), key=lambda axis: -abs(array.strides[axis]))
+    turned = array.transpose(order)
+    target = _native.allocate(device, turned.shape, dtype, False, False)
+    _native.write(contiguous(turned, dtype), target)
+    if order == sorted(order):
+        return target
+    return target.transpose([order.index(axis) for axis in range(array.ndim)])
+
+
+def contiguous(array: NDArray[Any], dtype: DType) -> NDArray[Any]:
+    """The elements as one aligned run of `dtype`, in C order."""
+    flat = np.ascontiguousarray(array, dtype).reshape(-1)
+    return flat if flat.flags.aligned else flat.copy()
+
+
+def download(array: DeviceArray) -> NDArray[Any]:
+    size, shape, strides, dtype = array.size, array.shape, array.strides, array.dtype
+    if size == 0:
+        return np.empty(shape, dtype)
+    reaches = [(extent - 1) * stride // dtype.itemsize for extent, stride in zip(shape, strides)]
+    lowest, length = sum(reach for reach in reaches if reach < 0), sum(map(abs, reaches)) + 1
+    if length > max(2 * size, _SMALL_SPAN):
+        return download(array.copy())
+    flat = np.empty(length, dtype)
+    _native.read(array, lowest, flat)
+    result: NDArray[Any] = np.ndarray(shape, dtype, flat, -lowest * dtype.itemsize, strides)
+    return result if length == size and lowest == 0 else result.copy("K")
+
+
+def download_as(array: DeviceArray, dtype: DTypeLike) -> NDArray[Any]:
+    return np.asarray(download(array), dtype)
+
+
+def apply_ufunc(ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
+    """`ndarray @ x` stays on the device. NumPy's other functions work on a download."""
+    if ufunc is np.matmul and method == "__call__" and options.keys() <= {"out"}:
+        return matmul(*inputs, *options.get("out", ()))
+    if any(isinstance(x, DeviceArray) for x in options.get("out", ())) or method == "at":
+        return NotImplemented
+    if isinstance(options.get("where"), DeviceArray):
+        options["where"] = download(options["where"])
+    return getattr(ufunc, method)(
+        *(download(x) if isinstance(x, DeviceArray) else x for x in inputs), **options
+    )

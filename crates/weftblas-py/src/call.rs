@@ -1,0 +1,220 @@
+//! One call's operands: their type and device, and the form that results take.
+//!
+//! Device arrays need nothing from Python. All others go through `weftblas._call.Converted`.
+
+use numpy::{PyUntypedArray, PyUntypedArrayMethods};
+use pyo3::prelude::*;
+use pyo3::types::IntoPyDict;
+use pyo3::{IntoPyObjectExt, intern};
+use weftblas::{DType, Stream};
+
+use crate::argument::{Object, present, python};
+use crate::array::Array;
+use crate::copy::{cleared, copied};
+use crate::device::Engine;
+use crate::dtype::{dtype_of, numpy_dtype, numpy_name};
+use crate::error::{Failure, Result};
+use crate::layout::{List, shown};
+
+/// Arguments' names, and what the caller passed. `None` stands for an absent one.
+type Given<'a, 'py> = &'a [(&'static str, &'a Object<'py>)];
+/// The arguments `dtype` and `device`.
+pub type Place<'py> = (Object<'py>, Object<'py>);
+
+pub struct Call<'a, 'py> {
+    pub device: Bound<'py, Engine>,
+    pub dtype: DType,
+    given: Given<'a, 'py>,
+    converted: Option<Object<'py>>,
+}
+
+fn absent(name: &str) -> Failure {
+    Failure::of_type(format!("`{name}` must be an array, not None"))
+}
+
+impl<'a, 'py> Call<'a, 'py> {
+    pub fn new(given: Given<'a, 'py>, place: &Place<'py>) -> Result<Self> {
+        Self::with(given, place, false)
+    }
+
+    /// A call whose operands may be Python's own numbers, which take its type as in NumPy.
+    pub fn on_numbers(given: Given<'a, 'py>, place: &Place<'py>) -> Result<Self> {
+        Self::with(given, place, true)
+    }
+
+    fn with(given: Given<'a, 'py>, (dtype, device): &Place<'py>, numbers: bool) -> Result<Self> {
+        let py = dtype.py();
+        let dtype = present(dtype)
+            .map(|dtype| dtype_of("dtype", dtype))
+            .transpose()?;
+        let device = present(device).map(Engine::chosen).transpose()?;
+        let resident: Option<List<&Array>> = (given.iter())
+            .filter_map(|(_, value)| present(value).map(Array::of))
+            .collect();
+        if let Some(arrays) = resident {
+            let first = arrays.first().ok_or_else(|| absent(given[0].0))?;
+            // None is converted, so the call can only have the widest of their types.
+            let wider = |a: DType, b: DType| if b.size() > a.size() { b } else { a };
+            let widest = arrays
+                .iter()
+                .map(|array| array.dtype())
+                .fold(first.dtype(), wider);
+            return Ok(Self {
+                device: device.unwrap_or_else(|| first.storage.device.bind(py).clone()),
+                dtype: dtype.unwrap_or(widest),
+                given,
+                converted: None,
+            });
+        }
+        let dtype = dtype.map(|dtype| numpy_dtype(py, dtype)).transpose()?;
+        let named = given.iter().copied().into_py_dict(py)?;
+        let converted = python(py, "_call", "Converted")?.call1((named, dtype, device, numbers))?;
+        Ok(Self {
+            device: Engine::chosen(&converted.getattr(intern!(py, "device"))?)?,
+            dtype: dtype_of("dtype", &converted.getattr(intern!(py, "dtype"))?)?,
+            given,
+            converted: Some(converted),
+        })
+    }
+
+    pub fn py(&self) -> Python<'py> {
+        self.device.py()
+    }
+
+    pub fn run<R: Send>(
+        &self,
+        reads: &[&Array],
+        writes: &[&Array],
+        work: impl FnOnce(&mut Stream) -> Result<R> + Send,
+    ) -> Result<R> {
+        self.device.get().run(self.py(), reads, writes, work)
+    }
+
+    /// The `Converted`, if every operand is in the host's memory.
+    pub fn on_host(&self) -> Result<Option<&Object<'py>>> {
+        Ok(match &self.converted {
+            Some(own) if own.getattr(intern!(self.py(), "on_host"))?.is_truthy()? => Some(own),
+            _ => None,
+        })
+    }
+
+    fn given(&self, name: &str) -> Option<&'a Object<'py>> {
+        let (_, value) = self.given.iter().find(|(own, _)| *own == name)?;
+        present(value)
+    }
+
+    pub fn has(&self, name: &str) -> bool {
+        self.given(name).is_some()
+    }
+
+    /// A NumPy or device array, as it came.
+    pub fn operand(&self, name: &str) -> Result<Object<'py>> {
+        let given = self.given(name).ok_or_else(|| absent(name))?;
+        Ok(match &self.converted {
+            Some(own) => own
+                .getattr(intern!(self.py(), "operands"))?
+                .get_item(name)?,
+            None => given.clone(),
+        })
+    }
+
+    /// The shape of an operand, which must have `ndim` axes if that is given.
+    pub fn shape(&self, name: &str, ndim: Option<usize>) -> Result<List<usize>> {
+        checked_shape(name, &self.operand(name)?, ndim).map(List::from_slice)
+    }
+
+    /// Refuses an operand that is present with another shape.
+    pub fn check_shape(&self, name: &str, wanted: &[usize]) -> Result<()> {
+        match self.has(name).then(|| self.shape(name, None)).transpose()? {
+            Some(own) if *own != *wanted => Err(Failure::of_value(format!(
+                "`{name}` has the shape {}, but must have {}",
+                shown(&own),
+                shown(wanted)
+            ))),
+            _ => Ok(()),
+        }
+    }
+
+    /// An operand with `ndim` axes, on the device.
+    pub fn input(&self, name: &str, ndim: usize) -> Result<Array> {
+        self.input_as(name, Some(ndim), self.dtype)
+    }
+
+    pub fn optional_input(&self, name: &str, ndim: usize) -> Result<Option<Array>> {
+        self.has(name).then(|| self.input(name, ndim)).transpose()
+    }
+
+    pub fn input_as(&self, name: &str, ndim: Option<usize>, dtype: DType) -> Result<Array> {
+        let mut operand = self.operand(name)?;
+        checked_shape(name, &operand, ndim)?;
+        if Array::of(&operand).is_none() {
+            let arguments = (&self.device, operand, numpy_dtype(self.py(), dtype)?);
+            operand = python(self.py(), "_transfer", "upload")?.call1(arguments)?;
+        }
+        let array = operand.cast::<Array>().map_err(PyErr::from)?.get();
+        if array.dtype() != dtype {
+            return Err(Failure::of_type(format!(
+                "`{name}` is {}, but the call is {}, and device arrays are not converted",
+                numpy_name(array.dtype()),
+                numpy_name(dtype)
+            )));
+        }
+        Ok(array.clone())
+    }
+
+    /// An operand that the routine changes, or unless `overwrite` a copy of it.
+    pub fn output(&self, name: &str, ndim: usize, overwrite: bool) -> Result<Array> {
+        let array = self.input(name, ndim)?;
+        if overwrite || Array::of(&self.operand(name)?).is_none() {
+            return Ok(array);
+        }
+        copied(&self.device, &array, true, false)
+    }
+
+    /// The same for one of `shape` that may be absent, and is then made.
+    pub fn optional_output(
+        &self,
+        name: &str,
+        shape: &[usize],
+        overwrite: bool,
+        zeroed: bool,
+    ) -> Result<Array> {
+        if self.has(name) {
+            self.check_shape(name, shape)?;
+            return self.output(name, shape.len(), overwrite);
+        }
+        let array = Array::new(&self.device, shape, self.dtype, true)?;
+        if zeroed {
+            cleared(&self.device, array)
+        } else {
+            Ok(array)
+        }
+    }
+
+    /// What to return for `array`, which with `overwrite` is the new value of the operand `name`.
+    pub fn result(&self, array: Array, name: &str, overwrite: bool) -> Result<Object<'py>> {
+        let target = self.given(name).filter(|_| overwrite);
+        Ok(match (target, &self.converted) {
+            (Some(target), _) if Array::of(target).is_some() => target.clone(),
+            (_, Some(own)) => own.call_method1(intern!(self.py(), "result"), (array, target))?,
+            _ => array.into_bound_py_any(self.py())?,
+        })
+    }
+}
+
+fn checked_shape<'a>(name: &str, operand: &'a Object, ndim: Option<usize>) -> Result<&'a [usize]> {
+    let shape = match Array::of(operand) {
+        Some(array) => array.shape(),
+        None => operand
+            .cast::<PyUntypedArray>()
+            .map_err(PyErr::from)?
+            .shape(),
+    };
+    match ndim {
+        Some(ndim) if ndim != shape.len() => Err(Failure::of_value(format!(
+            "`{name}` has the shape {}, but must be {ndim}-dimensional",
+            shown(shape)
+        ))),
+        _ => Ok(shape),
+    }
+}

@@ -1,0 +1,211 @@
+//! NumPy's `matmul`: its rules for vectors, batches and `out`.
+
+use pyo3::intern;
+use pyo3::prelude::*;
+use weftblas::DType;
+
+use crate::argument::{Object, present, python};
+use crate::array::Array;
+use crate::call::{Call, Place};
+use crate::copy::assign;
+use crate::device::Engine;
+use crate::dtype::{dtype_of, numpy_dtype, numpy_name};
+use crate::error::{Failure, Result};
+use crate::layout::{Layout, List, common_shape, merged, shown, walk};
+use crate::product::{Settings, multiply};
+
+#[pyfunction]
+pub fn matmul<'py>(
+    a: &Object<'py>,
+    b: &Object<'py>,
+    out: &Object<'py>,
+    bias: &Object<'py>,
+    activation: &Object<'py>,
+    allow_tf32: &Object<'py>,
+    mut place: Place<'py>,
+) -> Result<Object<'py>> {
+    let py = a.py();
+    let settings = Settings {
+        allow_tf32: allow_tf32.is_truthy()?,
+        ..Settings::activated(activation)?
+    };
+    if let Some(own) = present(out).map(dtype_of_out).transpose()? {
+        let wanted = present(&place.0).map_or(Ok(own), |dtype| dtype_of("dtype", dtype))?;
+        if own != wanted {
+            let [own, wanted] = [own, wanted].map(numpy_name);
+            return Err(Failure::of_type(format!(
+                "`out` is {own}, but `dtype` is {wanted}"
+            )));
+        }
+        place.0 = numpy_dtype(py, own)?.clone();
+    }
+    let given = [("a", a), ("b", b), ("bias", bias), ("out", out)];
+    let call = Call::new(&given, &place)?;
+    let (shape, columns) = product_shape(&call.shape("a", None)?, &call.shape("b", None)?)?;
+    call.check_shape("bias", &[columns])?;
+    call.check_shape("out", &shape)?;
+    let inputs = input_dtype(&call)?;
+    if let Some(converted) = call.on_host()? {
+        let arguments = (converted, numpy_dtype(py, inputs)?, &shape[..], settings);
+        return Ok(python(py, "_host", "matmul")?.call1(arguments)?);
+    }
+
+    let (a, b) = (
+        call.input_as("a", None, inputs)?,
+        call.input_as("b", None, inputs)?,
+    );
+    let bias = call.optional_input("bias", 1)?;
+    let out = call.has("out").then(|| call.operand("out")).transpose()?;
+    let target = out.as_ref().and_then(Array::of);
+    let is_apart = |c: &&Array| {
+        ![&a, &b]
+            .into_iter()
+            .chain(&bias)
+            .any(|own| own.shares_memory(c))
+    };
+    let mut c = match target.filter(is_apart) {
+        Some(target) => target.clone(),
+        None => Array::new(&call.device, &shape, call.dtype, false)?,
+    };
+    batched(&call.device, &a, &b, &c, bias.as_ref(), &settings)?;
+    if let Some(target) = target.filter(|target| !target.shares_memory(&c)) {
+        assign(&call.device, target, &c)?;
+        c = target.clone();
+    }
+    call.result(c, "out", true)
+}
+
+/// `a @ b`.
+pub fn operator<'py>(
+    a: &Object<'py>,
+    b: &Object<'py>,
+    out: Option<&Object<'py>>,
+) -> Result<Object<'py>> {
+    let none = &a.py().None().into_bound(a.py());
+    matmul(
+        a,
+        b,
+        out.unwrap_or(none),
+        none,
+        none,
+        none,
+        (none.clone(), none.clone()),
+    )
+}
+
+fn dtype_of_out(out: &Object<'_>) -> Result<DType> {
+    match Array::of(out) {
+        Some(array) => Ok(array.dtype()),
+        None => dtype_of(
+            "out",
+            &python(out.py(), "_call", "dtype_of_out")?.call1((out,))?,
+        ),
+    }
+}
+
+/// The call's type, unless `a` and `b` can stay 16-bit for a float32 result.
+fn input_dtype(call: &Call<'_, '_>) -> Result<DType> {
+    let of = |name| -> Result<_> {
+        let operand = call.operand(name)?;
+        Ok(match Array::of(&operand) {
+            Some(array) => Some(array.dtype()),
+            None => dtype_of(name, &operand.getattr(intern!(call.py(), "dtype"))?).ok(),
+        })
+    };
+    Ok(match of("a")? {
+        Some(half) if half.accumulator() == call.dtype && of("b")? == Some(half) => half,
+        _ => call.dtype,
+    })
+}
+
+/// The shape of the result, and the length of a bias.
+fn product_shape(a: &[usize], b: &[usize]) -> Result<(List<usize>, usize)> {
+    let refuse = |cause: &str| {
+        Failure::of_value(format!(
+            "`a` has the shape {} and `b` {}{cause}",
+            shown(a),
+            shown(b)
+        ))
+    };
+    let [(a_batch, a), (b_batch, b)] = [a, b].map(|own| own.split_at(own.len().saturating_sub(2)));
+    let (Some((width, rows)), Some((depth, columns))) = (a.split_last(), b.split_first()) else {
+        return Err(refuse(", but each needs at least one axis"));
+    };
+    if width != depth {
+        return Err(refuse(&format!(
+            ": {width} columns do not match {depth} rows"
+        )));
+    }
+    let mut shape =
+        common_shape(a_batch, b_batch).ok_or_else(|| refuse(", whose batches do not broadcast"))?;
+    shape.extend_from_slice(rows);
+    shape.extend_from_slice(columns);
+    Ok((shape, columns.iter().product()))
+}
+
+/// c = a @ b, for shapes that fit.
+#[pyfunction]
+pub fn batched(
+    on: &Bound<'_, Engine>,
+    a: &Array,
+    b: &Array,
+    c: &Array,
+    bias: Option<&Array>,
+    settings: &Settings,
+) -> Result<()> {
+    let reads = [a, b, bias.unwrap_or(b)];
+    on.get().run(on.py(), &reads, &[c], |stream| {
+        let mut launch = |parts: [&Array; 3]| multiply(stream, parts, bias, settings);
+        match (a.shape().len(), b.shape().len()) {
+            (2, 1 | 2) => launch([a, b, c]),
+            _ if c.layout.size() == 0 => Ok(()),
+            _ => for_each_batch([a, b, c], &mut launch),
+        }
+    })
+}
+
+/// Visits the product as the fewest strided batches of matrices.
+fn for_each_batch(
+    arrays: [&Array; 3],
+    visit: &mut dyn FnMut([&Array; 3]) -> Result<()>,
+) -> Result<()> {
+    let [mut a, mut b, mut c] = arrays.map(|array| array.layout.clone());
+    // A vector `a` is one row and a vector `b` one column, and `c` gains those axes too.
+    let take =
+        |own: &mut Layout, is_there: bool| is_there.then(|| own.pop()).flatten().unwrap_or((1, 0));
+    let (has_rows, has_columns) = (a.shape.len() > 1, b.shape.len() > 1);
+    let mut matrices = [
+        (&mut a, has_rows, true),
+        (&mut b, true, has_columns),
+        (&mut c, has_rows, has_columns),
+    ]
+    .map(|(own, has_rows, has_columns)| {
+        let columns = take(own, has_columns);
+        [take(own, has_rows), columns]
+    });
+    let [left, right] = [&a, &b].map(|own| own.repeated(c.shape.len()));
+    let mut axes = merged(&c.shape, [&left, &right, &c.strides]);
+    // Members that share `b` and follow each other are more rows of one product.
+    let (rows, down) = (matrices[2][0].0, [matrices[0][0].1, 0, matrices[2][0].1]);
+    if let Some(&(count, steps @ [_, 0, _])) = axes.last()
+        && (rows == 1 || steps == down.map(|step| step * rows as isize))
+    {
+        axes.pop();
+        let down = if rows == 1 { steps } else { down };
+        for side in [0, 2] {
+            matrices[side][0] = (rows * count, down[side]);
+        }
+    }
+    axes.sort_by_key(|axis| axis.0);
+    let (count, steps) = axes.pop().unwrap_or((1, [0; 3]));
+    walk(&axes, [a.offset, b.offset, c.offset], &mut |offsets| {
+        let part = |side: usize| {
+            let [rows, columns] = matrices[side];
+            arrays[side].view(Layout::new(
+                offsets[side],
+                [(count, steps[side]), rows, columns],
+            ))
+        };
+        visit([&part(0), &part(1), &part(2)])
+    })
+}

@@ -1,0 +1,254 @@
+//! What Python sees of a device array.
+
+use pyo3::basic::CompareOp;
+use pyo3::prelude::*;
+use pyo3::types::{PyDict, PyRange, PyTuple};
+
+use crate::argument::{Object, python, spread_wholes};
+use crate::array::Array;
+use crate::copy::{copied, fill, reshaped};
+use crate::device::Engine;
+use crate::dtype::{numpy_dtype, numpy_name};
+use crate::error::{Failure, Result};
+use crate::index::indexed;
+use crate::layout::{Layout, List, extents, shown};
+use crate::matmul::operator;
+
+fn download<'py>(array: &Bound<'py, Array>) -> Result<Object<'py>> {
+    Ok(python(array.py(), "_transfer", "download")?.call1((array,))?)
+}
+
+#[pymethods]
+impl Array {
+    /// The length of each axis.
+    #[getter(shape)]
+    fn shape_tuple<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyTuple>> {
+        PyTuple::new(py, self.shape())
+    }
+
+    /// The bytes from one element to the next along each axis.
+    #[getter]
+    fn strides<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyTuple>> {
+        let size = self.dtype().size() as isize;
+        PyTuple::new(py, self.layout.strides.iter().map(|stride| stride * size))
+    }
+
+    /// The number of axes.
+    #[getter]
+    fn ndim(&self) -> usize {
+        self.shape().len()
+    }
+
+    /// The number of elements.
+    #[getter]
+    fn size(&self) -> usize {
+        self.layout.size()
+    }
+
+    /// The type of the elements.
+    #[getter(dtype)]
+    fn element_type<'py>(&self, py: Python<'py>) -> Result<Object<'py>> {
+        numpy_dtype(py, self.dtype()).cloned()
+    }
+
+    /// The device that holds it.
+    #[getter]
+    fn device(&self) -> &Py<Engine> {
+        &self.storage.device
+    }
+
+    /// A view with the axes reversed.
+    #[getter(T)]
+    fn transposed(&self) -> Self {
+        self.clone().transposed_if(true)
+    }
+
+    /// A view with the last two axes swapped.
+    #[getter(mT)]
+    pub fn matrices_transposed(&self) -> Result<Self> {
+        let rows = self.ndim().checked_sub(2).ok_or_else(|| {
+            let shape = shown(self.shape());
+            Failure::of_value(format!(
+                "an array of shape {shape} has no matrices to transpose"
+            ))
+        })?;
+        Ok(self.view(self.layout.permuted((0..rows).chain([rows + 1, rows]))))
+    }
+
+    /// A view with the axes in this order, or reversed.
+    #[pyo3(signature = (*axes))]
+    fn transpose(&self, axes: &Bound<'_, PyTuple>) -> Result<Self> {
+        if axes.is_empty() || axes.len() == 1 && axes.get_item(0)?.is_none() {
+            return Ok(self.transposed());
+        }
+        let (axes, ndim) = (spread_wholes("axes", axes)?, self.ndim());
+        let from_start = |&axis: &isize| if axis < 0 { axis + ndim as isize } else { axis };
+        let order: List<usize> = axes.iter().map(|axis| from_start(axis) as usize).collect();
+        if order.len() != ndim || !(0..ndim).all(|axis| order.contains(&axis)) {
+            return Err(Failure::of_value(format!(
+                "`axes` is {}, but must list each of {ndim} axes once",
+                shown(&axes)
+            )));
+        }
+        Ok(self.view(self.layout.permuted(order)))
+    }
+
+    /// The same elements in C order in another shape: a view if possible. One extent may be -1.
+    #[pyo3(signature = (*shape))]
+    fn reshape(&self, shape: &Bound<'_, PyTuple>) -> Result<Self> {
+        let given = spread_wholes("shape", shape)?;
+        let mut wanted = given.clone();
+        let open = given.iter().position(|&extent| extent == -1);
+        if let Some(open) = open {
+            wanted[open] = 1;
+        }
+        let refuse = || {
+            let (own, given) = (shown(self.shape()), shown(&given));
+            Failure::of_value(format!(
+                "an array of shape {own} cannot take the shape {given}"
+            ))
+        };
+        let mut wanted = extents(&wanted).ok_or_else(refuse)?;
+        let known = Layout::dense(&wanted, false)?.size();
+        match open {
+            None if known == self.size() => {}
+            Some(open) if self.size().checked_rem(known) == Some(0) => {
+                wanted[open] = self.size() / known;
+            }
+            _ => return Err(refuse()),
+        }
+        reshaped(self.device().bind(shape.py()), self, &wanted)
+    }
+
+    /// A copy in C order, made on the device.
+    fn copy(&self, py: Python<'_>) -> Result<Self> {
+        copied(self.device().bind(py), self, false, false)
+    }
+
+    /// A copy with the imaginary parts negated.
+    fn conj(&self, py: Python<'_>) -> Result<Self> {
+        copied(self.device().bind(py), self, false, true)
+    }
+
+    /// A `pyopencl.array.Array` on the same memory, with no copy.
+    fn to_pyopencl<'py>(slf: &Bound<'py, Self>) -> Result<Object<'py>> {
+        Ok(python(slf.py(), "_pyopencl", "export")?.call1((slf,))?)
+    }
+
+    /// Lends the memory for good: its `cl_mem`, the `cl_command_queue` to use it on, the offset in
+    /// elements, and the PyOpenCL buffer if it came from one.
+    fn _share(&self) -> Result<(usize, usize, usize, Option<&Py<PyAny>>)> {
+        let storage = &self.storage;
+        Ok((
+            storage.handle(),
+            storage.share()?,
+            self.layout.offset,
+            storage.owner.as_ref(),
+        ))
+    }
+
+    fn __getitem__(&self, key: &Object<'_>) -> Result<Self> {
+        Ok(self.view(indexed(&self.layout, key)?))
+    }
+
+    fn __setitem__(&self, key: &Object<'_>, value: &Object<'_>) -> Result<()> {
+        fill(&self.__getitem__(key)?, value)
+    }
+
+    fn __delitem__(&self, _key: &Object<'_>) -> Result<()> {
+        Err(Failure::of_value("an array's elements cannot be deleted"))
+    }
+
+    fn __len__(&self) -> Result<usize> {
+        let first = self.shape().first().copied();
+        first.ok_or_else(|| Failure::of_type("an array with no axes has no length"))
+    }
+
+    fn __iter__<'py>(slf: &Bound<'py, Self>) -> PyResult<Object<'py>> {
+        let indices = PyRange::new(slf.py(), 0, slf.len()? as isize)?;
+        let builtins = slf.py().import("builtins")?;
+        builtins.call_method1("map", (slf.getattr("__getitem__")?, indices))
+    }
+
+    fn __matmul__<'py>(slf: &Bound<'py, Self>, other: &Object<'py>) -> Result<Object<'py>> {
+        operator(slf, other, None)
+    }
+
+    fn __rmatmul__<'py>(slf: &Bound<'py, Self>, other: &Object<'py>) -> Result<Object<'py>> {
+        operator(other, slf, None)
+    }
+
+    fn __imatmul__<'py>(slf: &Bound<'py, Self>, other: &Object<'py>) -> PyResult<()> {
+        Ok(operator(slf, other, Some(slf)).map(drop)?)
+    }
+
+    /// Element by element, on a download. Python's own would compare identities.
+    fn __richcmp__<'py>(
+        slf: &Bound<'py, Self>,
+        other: &Object<'py>,
+        comparison: CompareOp,
+    ) -> Result<Object<'py>> {
+        Ok(download(slf)?.rich_compare(other, comparison)?)
+    }
+
+    #[pyo3(signature = (dtype = None, copy = None))]
+    fn __array__<'py>(
+        slf: &Bound<'py, Self>,
+        dtype: Option<&Object<'py>>,
+        copy: Option<bool>,
+    ) -> Result<Object<'py>> {
+        if copy == Some(false) {
+            return Err(Failure::of_value(
+                "a device array cannot become a NumPy array without a copy",
+            ));
+        }
+        match dtype {
+            Some(dtype) => Ok(python(slf.py(), "_transfer", "download_as")?.call1((slf, dtype))?),
+            None => download(slf),
+        }
+    }
+
+    #[pyo3(signature = (*arguments, **options))]
+    fn __array_ufunc__<'py>(
+        &self,
+        arguments: &Bound<'py, PyTuple>,
+        options: Option<&Bound<'py, PyDict>>,
+    ) -> Result<Object<'py>> {
+        Ok(python(arguments.py(), "_transfer", "apply_ufunc")?.call(arguments, options)?)
+    }
+
+    fn __bool__(slf: &Bound<'_, Self>) -> Result<bool> {
+        Ok(download(slf)?.is_truthy()?)
+    }
+
+    fn __float__(slf: &Bound<'_, Self>) -> Result<f64> {
+        Ok(download(slf)?.call_method0("item")?.extract()?)
+    }
+
+    fn __complex__(slf: &Bound<'_, Self>) -> Result<weftblas::Complex64> {
+        Ok(download(slf)?.call_method0("item")?.extract()?)
+    }
+
+    fn __copy__(&self, py: Python<'_>) -> Result<Self> {
+        self.copy(py)
+    }
+
+    fn __deepcopy__(&self, memo: &Object<'_>) -> Result<Self> {
+        self.copy(memo.py())
+    }
+
+    fn __reduce__(&self) -> Result<()> {
+        Err(Failure::of_type(
+            "a device array cannot be pickled; use `numpy.asarray` on it first",
+        ))
+    }
+
+    fn __repr__(&self) -> String {
+        format!(
+            "<weftblas.DeviceArray {} {} on {}>",
+            shown(self.shape()),
+            numpy_name(self.dtype()),
+            self.device().get().device.info().name
+        )
+    }
+}

@@ -1,0 +1,99 @@
+//! GEMM and its epilogue, on device arrays of at most three axes.
+
+use pyo3::prelude::*;
+use weftblas::{Activation, DType, GemmOptions, Scalar, Stream};
+
+use crate::argument::{Object, present};
+use crate::array::Array;
+use crate::element::{Number, factor, typed};
+use crate::error::{Failure, Result};
+
+/// All of a product but its arrays. Python only passes it on.
+#[pyclass(frozen, module = "weftblas._native")]
+#[derive(Clone, Copy)]
+pub struct Settings {
+    pub alpha: Number,
+    pub beta: Number,
+    /// Whether A and B are conjugated.
+    pub conjugate: [bool; 2],
+    pub activation: Option<Activation>,
+    pub allow_tf32: bool,
+}
+
+impl Settings {
+    pub const PLAIN: Self = Self {
+        alpha: Number::ONE,
+        beta: Number::ZERO,
+        conjugate: [false; 2],
+        activation: None,
+        allow_tf32: false,
+    };
+
+    pub fn activated(name: &Object<'_>) -> Result<Self> {
+        let activation = match present(name).map(|name| name.extract::<&str>()) {
+            None => None,
+            Some(Ok("relu")) => Some(Activation::Relu),
+            Some(Ok("gelu")) => Some(Activation::Gelu),
+            Some(_) => {
+                return Err(Failure::of_value(format!(
+                    "`activation` must be \"relu\", \"gelu\" or None, not {name:?}"
+                )));
+            }
+        };
+        Ok(Self {
+            activation,
+            ..Self::PLAIN
+        })
+    }
+}
+
+/// Calls a function that is generic over the input's type and the output's, which is the same or
+/// the type of its sums.
+macro_rules! with_product_types {
+    ($input:expr, $output:expr, $function:ident $arguments:tt) => {
+        match ($input, $output) {
+            (DType::F16, DType::F32) => $function::<weftblas::f16, f32> $arguments,
+            (DType::BF16, DType::F32) => $function::<weftblas::bf16, f32> $arguments,
+            (input, _) => typed!(input, |T| $function::<T, T> $arguments),
+        }
+    };
+}
+pub(crate) use with_product_types;
+
+/// C = A B with the `settings`. The bias has an element for each column.
+pub fn multiply(
+    stream: &mut Stream,
+    arrays @ [a, _, c]: [&Array; 3],
+    bias: Option<&Array>,
+    settings: &Settings,
+) -> Result<()> {
+    with_product_types!(
+        a.dtype(),
+        c.dtype(),
+        product(stream, arrays, bias, settings)
+    )
+}
+
+fn product<T: Scalar, Out: Scalar<Acc = T::Acc>>(
+    stream: &mut Stream,
+    [a, b, c]: [&Array; 3],
+    bias: Option<&Array>,
+    settings: &Settings,
+) -> Result<()> {
+    let mut options = GemmOptions::<Out>::new().allow_tf32(settings.allow_tf32);
+    if let Some(bias) = bias {
+        options = options.bias_per_col(bias.vector()?);
+    }
+    if let Some(activation) = settings.activation {
+        options = options.activation(activation);
+    }
+    let (alpha, beta) = (
+        factor("alpha", settings.alpha)?,
+        factor("beta", settings.beta)?,
+    );
+    let (a, b) = (
+        a.input::<T>(settings.conjugate[0])?,
+        b.input(settings.conjugate[1])?,
+    );
+    Ok(stream.gemm_with(alpha, a, b, beta, c.matrix()?, options)?)
+}
