@@ -1,15 +1,15 @@
 //! Two-dimensional convolution.
 
 use pyo3::prelude::*;
-use weftblas::Convolution;
+use weftblas::{Convolution, with_scalar};
 
 use crate::argument::{Object, wholes};
 use crate::array::Array;
 use crate::call::{Call, Place};
 use crate::copy::reshaped;
-use crate::element::{Number, typed};
 use crate::error::{Failure, Result, renaming};
 use crate::layout::{Layout, List, shown};
+use crate::number::Number;
 use crate::product::{Settings, multiply};
 
 fn pair(name: &str, value: &Object<'_>) -> Result<[usize; 2]> {
@@ -77,12 +77,12 @@ pub fn conv2d<'py>(
         let pixels = output.matrices_transposed()?;
         let reads = [&images, &filters, bias.as_ref().unwrap_or(&filters)];
         call.run(&reads, &[&output], |stream| {
-            typed!(output.dtype(), |T| Ok(stream.conv2d::<T>(
+            with_scalar!(output.dtype(), T => stream.conv2d::<T>(
                 convolution,
                 images.matrix()?,
                 filters.matrix()?,
                 output.matrix()?
-            )?))?;
+            ))?;
             if bias.is_none() && epilogue.activation.is_none() {
                 return Ok(());
             }

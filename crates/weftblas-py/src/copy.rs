@@ -3,15 +3,16 @@
 use std::cmp::Reverse;
 
 use pyo3::prelude::*;
+use weftblas::with_scalar;
 
 use crate::argument::Object;
 use crate::array::Array;
 use crate::call::Call;
 use crate::device::Engine;
 use crate::dtype::numpy_dtype;
-use crate::element::{Number, factor, typed};
 use crate::error::{Failure, Result};
 use crate::layout::{Layout, common_shape, merged, shown, walk};
+use crate::number::{Number, factor};
 
 /// Sets `target` to `alpha` times `source`, which broadcasts to it.
 fn scale_into(
@@ -38,7 +39,7 @@ fn scale_into(
                 let axes = inner.iter().map(|axis| (axis.0, axis.1[side]));
                 array.view(Layout::new(offsets[side], axes))
             });
-            typed!(a.dtype(), |T| Ok(stream.omatcopy::<T>(
+            with_scalar!(a.dtype(), T => Ok(stream.omatcopy::<T>(
                 factor("alpha", alpha)?,
                 a.input(conjugate)?,
                 b.matrix()?

@@ -6,7 +6,6 @@ use pyo3::sync::PyOnceLock;
 use weftblas::DType;
 
 use crate::argument::Object;
-use crate::element::unknown;
 use crate::error::{Failure, Result};
 
 /// By name, because bfloat16 comes from ml_dtypes, which is optional.
@@ -36,7 +35,7 @@ fn make_dtype<'py>(py: Python<'py>, from: impl IntoPyObject<'py>) -> PyResult<Ob
 }
 
 pub fn numpy_dtype(py: Python<'_>, dtype: DType) -> Result<&Object<'_>> {
-    let index = position(dtype).ok_or_else(|| unknown(dtype.name()))?;
+    let index = position(dtype).ok_or_else(|| Failure::of_type(format!("NumPy has no {dtype}")))?;
     let [object, _] = OBJECTS[index].get_or_try_init(py, || -> PyResult<_> {
         let object = make_dtype(py, NAMES[index].1)?;
         let class = object.getattr("type")?;

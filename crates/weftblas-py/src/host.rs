@@ -5,13 +5,13 @@
 use numpy::npyffi::{_PyArray_GET_ITEM_DATA, NPY_ARRAY_WRITEABLE};
 use numpy::{PyArrayDescrMethods, PyUntypedArray, PyUntypedArrayMethods};
 use pyo3::prelude::*;
-use weftblas::{DType, Host, HostGemmOptions, HostMut, HostRef, Scalar};
+use weftblas::{DType, Host, HostGemmOptions, HostMut, HostRef, Scalar, with_scalar};
 
 use crate::array::Array;
 use crate::device::Engine;
 use crate::dtype::dtype_of;
-use crate::element::{factor, typed};
 use crate::error::{Failure, Result};
+use crate::number::factor;
 use crate::product::{Settings, with_product_types};
 
 type Numpy<'py> = Bound<'py, PyUntypedArray>;
@@ -76,7 +76,7 @@ pub fn write(py: Python<'_>, source: &Numpy<'_>, target: &Array) -> Result<()> {
         .device
         .get()
         .run(py, &[], &[target], |stream| {
-            typed!(target.dtype(), |T| {
+            with_scalar!(target.dtype(), T => {
                 let (start, len) = source.run::<T>()?;
                 // SAFETY: these are the array's elements, and any bits are a valid `T`.
                 let data = unsafe { std::slice::from_raw_parts(start, len) };
@@ -95,7 +95,7 @@ pub fn read(py: Python<'_>, source: &Array, start: isize, target: &Numpy<'_>) ->
         .device
         .get()
         .run(py, &[source], &[], |stream| {
-            typed!(source.dtype(), |T| {
+            with_scalar!(source.dtype(), T => {
                 let (start, len) = target.run::<T>()?;
                 // SAFETY: these are the elements of a writable array that nobody else has yet.
                 let data = unsafe { std::slice::from_raw_parts_mut(start, len) };

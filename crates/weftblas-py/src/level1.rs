@@ -3,15 +3,15 @@
 
 use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
-use weftblas::{Complex64, DType, Scalar, Stream};
+use weftblas::{Complex64, DType, Scalar, Stream, with_scalar};
 
 use crate::argument::{Object, optional_count};
 use crate::array::Array;
 use crate::call::{Call, Place};
 use crate::copy::assign;
-use crate::element::{Number, factor, typed};
 use crate::error::{Failure, Result, renaming};
 use crate::layout::shown;
+use crate::number::{Number, factor};
 use crate::step::{Step, Steps, pair};
 
 type Both<'py> = (Object<'py>, Object<'py>);
@@ -50,11 +50,7 @@ pub fn swap<'py>(
         (n, steps),
         [true; 2],
         &[],
-        |stream, x, y| {
-            typed!(x.dtype(), |T| Ok(
-                stream.swap::<T>(x.vector()?, y.vector()?)?
-            ))
-        },
+        |stream, x, y| with_scalar!(x.dtype(), T => Ok(stream.swap::<T>(x.vector()?, y.vector()?)?)),
     )
 }
 
@@ -76,9 +72,7 @@ pub fn scal<'py>(
     let x = call.output("x", 1, overwrite)?;
     let part = Step::of_x(steps)?.window(&x, optional_count("n", n)?)?;
     call.run(&[], &[&x], |stream| {
-        typed!(x.dtype(), |T| Ok(
-            stream.scal::<T>(factor("a", a)?, part.vector()?)?
-        ))
+        with_scalar!(x.dtype(), T => Ok(stream.scal::<T>(factor("a", a)?, part.vector()?)?))
     })?;
     call.result(x, "x", overwrite)
 }
@@ -119,7 +113,7 @@ pub fn axpy<'py>(
     let y = call.input("y", 1)?;
     let (x, target) = pair(&call.input("x", 1)?, &y, optional_count("n", n)?, steps)?;
     call.run(&[&x], &[&y], |stream| {
-        typed!(x.dtype(), |T| Ok(stream.axpy::<T>(
+        with_scalar!(x.dtype(), T => Ok(stream.axpy::<T>(
             factor("a", a)?,
             x.vector()?,
             target.vector()?
@@ -147,7 +141,7 @@ pub fn had<'py>(
     );
     let z = call.optional_output("z", x.shape(), overwrite, false)?;
     call.run(&[&x, &y], &[&z], |stream| {
-        typed!(x.dtype(), |T| {
+        with_scalar!(x.dtype(), T => {
             let (alpha, beta) = (factor("alpha", alpha)?, factor("beta", beta)?);
             Ok(stream.had::<T>(alpha, x.vector()?, y.vector()?, beta, z.vector()?)?)
         })
@@ -174,7 +168,7 @@ pub fn rot<'py>(
         overwrite,
         &[],
         |stream, x, y| {
-            typed!(x.dtype(), |T| {
+            with_scalar!(x.dtype(), T => {
                 let (c, s) = (factor("c", c)?, factor("s", s)?);
                 Ok(stream.rot::<T>(x.vector()?, y.vector()?, c, s)?)
             })
@@ -197,7 +191,7 @@ pub fn rotm<'py>(
     let call = Call::new(&given, &place)?;
     let param = call.input("param", 1)?;
     change_both(&call, (n, steps), overwrite, &[&param], |stream, x, y| {
-        typed!(x.dtype(), |T| {
+        with_scalar!(x.dtype(), T => {
             let done = stream.rotm::<T>(x.vector()?, y.vector()?, param.vector()?);
             done.map_err(renaming(&[("parameters", "param")]))
         })
@@ -228,11 +222,11 @@ pub fn rotg<'py>(
     let given = [("a", a), ("b", b)];
     let call = Call::on_numbers(&given, &place)?;
     let (a, b) = (call.output("a", 0, false)?, call.output("b", 0, false)?);
-    let real = typed!(call.dtype, |T| Ok(<T as Scalar>::Real::DTYPE))?;
+    let real = with_scalar!(call.dtype, T => <T as Scalar>::Real::DTYPE);
     let scalar = |dtype| Array::new(&call.device, &[], dtype, false);
     let (c, s) = (scalar(real)?, scalar(call.dtype)?);
     let (c, s) = call.run(&[], &[&a, &b, &c, &s], |stream| {
-        typed!(a.dtype(), |T| {
+        with_scalar!(a.dtype(), T => {
             stream.rotg::<T>(a.vector()?, b.vector()?, c.vector()?, s.vector()?)?;
             Ok((
                 fetch::<<T as Scalar>::Real>(stream, &c)?,
@@ -257,7 +251,7 @@ pub fn rotmg<'py>(
     let (d1, d2, x1, y1) = (copy("d1")?, copy("d2")?, copy("x1")?, call.input("y1", 0)?);
     let param = call.optional_output("param", &[5], false, true)?;
     call.run(&[&y1], &[&d1, &d2, &x1, &param], |stream| {
-        typed!(d1.dtype(), |T| Ok(stream.rotmg::<T>(
+        with_scalar!(d1.dtype(), T => Ok(stream.rotmg::<T>(
             d1.vector()?,
             d2.vector()?,
             x1.vector()?,
@@ -282,7 +276,7 @@ pub fn dot<'py>(
     let (x, y) = (call.input("x", 1)?, call.input("y", 1)?);
     let (x, y) = pair(&x, &y, optional_count("n", n)?, steps)?;
     let sum = call.run(&[&x, &y], &[], |stream| {
-        typed!(x.dtype(), |T| {
+        with_scalar!(x.dtype(), T => {
             let (x, y) = (x.input(conjugate)?.col(0)?, y.vector()?);
             Ok(stream.dot::<T>(x, y).fetch()?.to_c64())
         })
@@ -304,7 +298,7 @@ pub fn reduce<'py>(
     let x = Step::of_x(steps)?.window(&call.input("x", 1)?, optional_count("n", n)?)?;
     if matches!(routine, "iamax" | "iamin") {
         let position = call.run(&[&x], &[], |stream| {
-            typed!(x.dtype(), |T| Ok(match routine {
+            with_scalar!(x.dtype(), T => Ok(match routine {
                 "iamax" => stream.amax::<T>(x.vector()?).fetch()?,
                 _ => stream.amin::<T>(x.vector()?).fetch()?,
             }))
@@ -314,7 +308,7 @@ pub fn reduce<'py>(
         return Ok(position.into_bound_py_any(call.py())?);
     }
     let value = call.run(&[&x], &[], |stream| {
-        typed!(x.dtype(), |T| Ok(match routine {
+        with_scalar!(x.dtype(), T => Ok(match routine {
             "nrm2" => stream.nrm2::<T>(x.vector()?).fetch()?.to_c64(),
             "asum" => stream.asum::<T>(x.vector()?).fetch()?.to_c64(),
             _ => stream.sum::<T>(x.vector()?).fetch()?.to_c64(),

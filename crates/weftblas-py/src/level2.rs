@@ -2,15 +2,15 @@
 #![expect(clippy::too_many_arguments, reason = "Python passes positions fastest")]
 
 use pyo3::prelude::*;
-use weftblas::{Banded, Read};
+use weftblas::{Banded, Read, with_scalar};
 
 use crate::argument::{Object, count, flag, optional_count, transposition};
 use crate::array::Array;
 use crate::call::{Call, Place};
-use crate::element::{Number, factor, typed};
 use crate::error::{Failure, Result, renaming};
 use crate::form::{Half, Stored, mirrored, turned};
 use crate::layout::shown;
+use crate::number::{Number, factor};
 use crate::step::{Step, Steps, pair};
 
 /// What the array of a matrix-vector product stands for.
@@ -51,7 +51,7 @@ fn multiply<'py>(
     let x = of_x.exact_window(&call.input("x", 1)?, columns)?;
     let (target, beta) = (of_y.exact_window(&y, rows)?, beta.or_zero(call.has("y")));
     call.run(&[a, &x], &[&y], |stream| {
-        typed!(a.dtype(), |T| {
+        with_scalar!(a.dtype(), T => {
             let (alpha, beta) = (factor("alpha", alpha)?, factor("beta", beta)?);
             let (x, y) = (x.vector::<T, _>()?, target.vector()?);
             Ok(match operator {
@@ -174,7 +174,7 @@ pub fn trxv<'py>(
     let x = call.output("x", 1, overwrite)?;
     let target = Step::of_x(steps)?.exact_window(&x, order)?;
     call.run(&[&a], &[&x], |stream| {
-        typed!(a.dtype(), |T| {
+        with_scalar!(a.dtype(), T => {
             let (a, x) = (
                 turned!(half.of_input::<T>(&a, unit)?, trans),
                 target.vector()?,
@@ -206,7 +206,7 @@ pub fn ger<'py>(
     let y = Step::of_y(steps)?.window(&call.input("y", 1)?, None)?;
     let a = call.optional_output("a", &[x.shape()[0], y.shape()[0]], overwrite, true)?;
     call.run(&[&x, &y], &[&a], |stream| {
-        typed!(a.dtype(), |T| {
+        with_scalar!(a.dtype(), T => {
             let y = y.input(conjugate)?.col(0)?;
             Ok(stream.ger::<T>(factor("alpha", alpha)?, x.vector()?, y, a.matrix()?)?)
         })
@@ -242,7 +242,7 @@ pub fn syr<'py>(
         _ => call.optional_output(name, &[x.shape()[0]; 2], overwrite, true)?,
     };
     call.run(&[&x, y.as_ref().unwrap_or(&x)], &[&a], |stream| {
-        typed!(a.dtype(), |T| {
+        with_scalar!(a.dtype(), T => {
             let alpha = factor("alpha", alpha)?;
             let a = mirrored::<T, _>(half.of(&a)?, hermitian);
             Ok(match &y {

@@ -2,14 +2,15 @@
 #![expect(clippy::too_many_arguments, reason = "Python passes positions fastest")]
 
 use pyo3::prelude::*;
+use weftblas::with_scalar;
 
 use crate::argument::{Object, flag, python, transposition};
 use crate::array::Array;
 use crate::call::{Call, Place};
-use crate::element::{Number, factor, typed};
 use crate::error::{Failure, Result};
 use crate::form::{Half, mirrored, turned};
 use crate::layout::shown;
+use crate::number::{Number, factor};
 use crate::product::{Settings, multiply};
 
 #[pyfunction]
@@ -105,7 +106,7 @@ pub fn symm<'py>(
     let c = call.optional_output("c", b.shape(), overwrite, false)?;
     let [b, c] = [b, c].map(|array| array.transposed_if(on_right));
     call.run(&[&a, &b], &[&c], |stream| {
-        typed!(a.dtype(), |T| {
+        with_scalar!(a.dtype(), T => {
             let (alpha, beta) = (factor("alpha", alpha)?, factor("beta", beta)?);
             let a = mirrored::<T, _>(half.of(&a)?, hermitian);
             Ok(stream.symm(alpha, a, b.matrix()?, beta, c.matrix()?)?)
@@ -151,7 +152,7 @@ pub fn syrk<'py>(
     let c = call.optional_output("c", &[a.shape()[0]; 2], overwrite, true)?;
     let beta = beta.or_zero(call.has("c"));
     call.run(&[&a, b.as_ref().unwrap_or(&a)], &[&c], |stream| {
-        typed!(a.dtype(), |T| {
+        with_scalar!(a.dtype(), T => {
             let (alpha, beta) = (factor("alpha", alpha)?, factor("beta", beta)?);
             let (a, c) = (a.input::<T>(trans == 2)?, mirrored(half.of(&c)?, hermitian));
             Ok(match &b {
@@ -184,7 +185,7 @@ pub fn trxm<'py>(
     let (a, half, on_right) = on_the_left(&call, &b, side, lower)?;
     let b = b.transposed_if(on_right);
     call.run(&[&a], &[&b], |stream| {
-        typed!(a.dtype(), |T| {
+        with_scalar!(a.dtype(), T => {
             let (alpha, b) = (factor("alpha", alpha)?, b.matrix()?);
             let a = turned!(half.of_input::<T>(&a, unit)?, trans);
             Ok(if solve {

@@ -1,12 +1,12 @@
 //! GEMM and its epilogue, on device arrays of at most three axes.
 
 use pyo3::prelude::*;
-use weftblas::{Activation, DType, GemmOptions, Scalar, Stream};
+use weftblas::{Activation, DType, GemmOptions, Scalar, Stream, with_scalar};
 
 use crate::argument::{Object, present};
 use crate::array::Array;
-use crate::element::{Number, factor, typed};
 use crate::error::{Failure, Result};
+use crate::number::{Number, factor};
 
 /// All of a product but its arrays. Python only passes it on.
 #[pyclass(frozen, module = "weftblas._native")]
@@ -54,7 +54,7 @@ macro_rules! with_product_types {
         match ($input, $output) {
             (DType::F16, DType::F32) => $function::<weftblas::f16, f32> $arguments,
             (DType::BF16, DType::F32) => $function::<weftblas::bf16, f32> $arguments,
-            (input, _) => typed!(input, |T| $function::<T, T> $arguments),
+            (input, _) => with_scalar!(input, T => $function::<T, T> $arguments),
         }
     };
 }

@@ -5,12 +5,11 @@ use std::collections::VecDeque;
 use std::sync::{Arc, Mutex, OnceLock};
 
 use pyo3::prelude::*;
-use weftblas::{Buffer, DType, RawHandle, Scalar, internals};
+use weftblas::{Buffer, DType, RawHandle, Scalar, internals, with_scalar};
 use weftblas_cl::Queue;
 
 use crate::argument::Object;
 use crate::device::Engine;
-use crate::element::typed;
 use crate::error::{Failure, Result, lock};
 use crate::lane::{Lane, Users, order};
 use crate::process::driver_is_lost;
@@ -97,9 +96,7 @@ impl Storage {
         let spare = lock(&engine.pool).take(dtype, len, &lane.queue);
         let allocate = || {
             lane.with_stream(|stream| {
-                typed!(dtype, |T| Ok(Allocation::new(internals::allocate::<T>(
-                    stream, len
-                )?)))
+                with_scalar!(dtype, T => internals::allocate::<T>(stream, len).map(Allocation::new))
             })
         };
         let allocation = match spare {
@@ -125,9 +122,9 @@ impl Storage {
         let home = device.get().lane()?.into();
         let handle: usize = owner.getattr("int_ptr")?.extract()?;
         // SAFETY: the package passes a live PyOpenCL buffer, and this is its `cl_mem`.
-        let allocation = typed!(dtype, |T| Ok(Allocation::new(unsafe {
+        let allocation = with_scalar!(dtype, T => Allocation::new(unsafe {
             Buffer::<T>::from_raw(handle as RawHandle)
-        }?)))?;
+        }?));
         Ok(Self {
             allocation: Some(allocation),
             device: device.clone().unbind(),

@@ -1,32 +1,10 @@
-//! From element types and numbers known at run time to the library's generic ones.
+//! From Python's numbers to factors of the library's types.
 
 use pyo3::prelude::*;
 use pyo3::types::{PyFloat, PyInt};
 use weftblas::{Complex64, Scalar};
 
 use crate::error::{Failure, Result};
-
-/// Evaluates `$body`, a `Result`, with `$T` as the element type `$dtype`.
-macro_rules! typed {
-    ($dtype:expr, |$T:ident| $body:expr) => {
-        $crate::element::typed!($dtype, $T, $body, F16 weftblas::f16, BF16 weftblas::bf16,
-            F32 f32, F64 f64, C32 weftblas::Complex32, C64 weftblas::Complex64)
-    };
-    ($dtype:expr, $T:ident, $body:expr, $($variant:ident $type:ty),*) => {
-        match $dtype {
-            $(weftblas::DType::$variant => {
-                type $T = $type;
-                $body
-            })*
-            other => Err($crate::element::unknown(other.name())),
-        }
-    };
-}
-pub(crate) use typed;
-
-pub fn unknown(name: &str) -> Failure {
-    Failure::of_type(format!("{name} is not an element type"))
-}
 
 /// A real or complex argument. Anything else is refused where its name is known.
 #[derive(Clone, Copy)]
