@@ -1,7 +1,8 @@
 """What Python adds to a call on device arrays, and to a large product of NumPy arrays."""
 
 import argparse
-import subprocess
+import ctypes
+import os
 import timeit
 from typing import Any
 
@@ -64,50 +65,37 @@ SHAPES = {
 PRODUCTS = {"matmul(left, right, out)": "host", "result = matmul(left, right)": "host-new"}
 
 
-def take_turns(rust: "subprocess.Popen[str]", case: str, timer: timeit.Timer, calls: int, turns: int) -> Any:
-    """Python's and Rust's seconds a call in each turn, of which the first only warms up."""
-
-    def in_python() -> float:
-        seconds = timer.timeit(calls)
-        weftblas.Device().synchronize()
-        return seconds
-
-    def in_rust() -> float:
-        assert rust.stdin and rust.stdout
-        print(case, calls, file=rust.stdin, flush=True)
-        return float(rust.stdout.readline())
-
-    # The first sample after the other process's would pay for the device's change of context.
-    seconds = [[min(side(), side()) for side in (in_python, in_rust)] for _ in range(turns + 1)]
-    return np.array(seconds[1:]).T / calls
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("rust", help="a release build of weftblas's example `call_times`")
     parser.add_argument("--order", type=int, default=8192, help="of the product of NumPy arrays")
     args = parser.parse_args()
+    rust = ctypes.CDLL(os.path.abspath(args.rust)).seconds
+    rust.argtypes, rust.restype = [ctypes.c_char_p, ctypes.c_size_t], ctypes.c_double
     device = weftblas.Device()
     names: dict[str, Any] = {name: weftblas.zeros(shape, np.float32) for name, shape in SHAPES.items()}
     names |= vars(weftblas) | {"np": np, "blas": blas, "device": device}
-    print(f"{device.info.name:58}  Python     Rust   Python's extra: median [quartiles]")
-    pipe = subprocess.PIPE
-    with subprocess.Popen([args.rust, str(args.order)], stdin=pipe, stdout=pipe, text=True) as rust:
 
-        def report(statement: str, case: str, calls: int, turns: int, unit: str, scale: float) -> None:
-            ours, theirs = scale * take_turns(
-                rust, case, timeit.Timer(statement, globals=names), calls, turns
-            )
-            low, extra, high = np.percentile(ours - theirs, [25, 50, 75])
-            times = f"{np.median(ours):8.2f} {np.median(theirs):8.2f}"
+    def report(cases: dict[str, str], calls: int, size: int, turns: int, unit: str, scale: float) -> None:
+        """Each turn goes through all the cases, so that a slow spell meets all alike."""
+        timers = {statement: timeit.Timer(statement, globals=names) for statement in cases}
+        samples: dict[str, list[tuple[float, float]]] = {statement: [] for statement in cases}
+        for _ in range(1 + turns):
+            for statement, case in cases.items():
+                ours = timers[statement].timeit(calls)
+                device.synchronize()
+                samples[statement].append((ours, rust(case.encode(), size)))
+        for statement, (_, *warm) in samples.items():
+            python, native = scale / calls * np.array(warm).T
+            low, extra, high = np.percentile(python - native, [25, 50, 75])
+            times = f"{np.median(python):8.2f} {np.median(native):8.2f}"
             print(f"{statement:58}{times}   {extra:+6.2f} {unit} [{low:+.2f}, {high:+.2f}]", flush=True)
 
-        for statement, case in CALLS.items():
-            report(statement, case, 40, 15, "us", 1e6)
-        matrices = np.random.default_rng(0).random((3, args.order, args.order), np.float32)
-        names.update(zip(["left", "right", "out"], matrices))
-        for statement, case in PRODUCTS.items():
-            report(statement, case, 1, 5, "ms", 1e3)
+    print(f"{device.info.name:58}  Python     Rust   Python's extra: median [quartiles]")
+    report(CALLS, 100, 100, 31, "us", 1e6)
+    matrices = np.random.default_rng(0).random((3, args.order, args.order), np.float32)
+    names.update(zip(["left", "right", "out"], matrices))
+    report(PRODUCTS, 1, args.order, 7, "ms", 1e3)
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
 //! A strided window on a [`Storage`], and the library's views of it.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use pyo3::prelude::*;
@@ -37,6 +38,7 @@ impl Array {
         Ok(Self { storage, layout })
     }
 
+    #[inline]
     pub fn of<'a>(object: &'a Object<'_>) -> Option<&'a Self> {
         object.cast_exact::<Self>().ok().map(Bound::get)
     }
@@ -62,12 +64,12 @@ impl Array {
     }
 
     /// With the axes reversed, if `condition` holds.
-    pub fn transposed_if(mut self, condition: bool) -> Self {
-        if condition {
-            self.layout.shape.reverse();
-            self.layout.strides.reverse();
+    pub fn transposed_if(&self, condition: bool) -> Cow<'_, Self> {
+        let reversed = (0..self.shape().len()).rev();
+        match condition {
+            true => Cow::Owned(self.view(self.layout.permuted(reversed))),
+            false => Cow::Borrowed(self),
         }
-        self
     }
 
     /// A vector is one column, and a third axis in front is the batch.
@@ -92,8 +94,18 @@ impl Array {
         }
     }
 
+    /// For an array of at most one axis.
     pub fn vector<T: Scalar, Access>(&self) -> Result<Vector<'_, T, Access>> {
-        Ok(self.matrix()?.col(0)?)
+        let (len, stride) = match self.shape() {
+            [] => (1, 1),
+            _ => self.layout.axis(0),
+        };
+        Ok(Vector::new(
+            self.storage.buffer()?,
+            self.layout.offset,
+            len,
+            stride,
+        )?)
     }
 
     pub fn input<T: Scalar>(&self, conjugate: bool) -> Result<MatRef<'_, T>> {

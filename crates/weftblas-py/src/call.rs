@@ -2,6 +2,8 @@
 //!
 //! Device arrays need nothing from Python. All others go through `weftblas._call.Converted`.
 
+use std::borrow::Cow;
+
 use numpy::{PyUntypedArray, PyUntypedArrayMethods};
 use pyo3::prelude::*;
 use pyo3::types::IntoPyDict;
@@ -20,6 +22,9 @@ use crate::layout::{List, shown};
 type Given<'a, 'py> = &'a [(&'static str, &'a Object<'py>)];
 /// The arguments `dtype` and `device`.
 pub type Place<'py> = (Object<'py>, Object<'py>);
+
+/// Borrowed if the caller passed this very array.
+pub type Operand<'a> = Cow<'a, Array>;
 
 pub struct Call<'a, 'py> {
     pub device: Bound<'py, Engine>,
@@ -48,17 +53,16 @@ impl<'a, 'py> Call<'a, 'py> {
             .map(|dtype| dtype_of("dtype", dtype))
             .transpose()?;
         let device = present(device).map(Engine::chosen).transpose()?;
-        let resident: Option<List<&Array>> = (given.iter())
-            .filter_map(|(_, value)| present(value).map(Array::of))
-            .collect();
-        if let Some(arrays) = resident {
-            let first = arrays.first().ok_or_else(|| absent(given[0].0))?;
-            // None is converted, so the call can only have the widest of their types.
-            let wider = |a: DType, b: DType| if b.size() > a.size() { b } else { a };
-            let widest = arrays
-                .iter()
-                .map(|array| array.dtype())
-                .fold(first.dtype(), wider);
+        let mut arrays = given
+            .iter()
+            .filter_map(|(_, value)| present(value).map(Array::of));
+        let first = arrays.next().ok_or_else(|| absent(given[0].0))?;
+        // None is converted, so the call can only have the widest of their types.
+        let wider = |a: DType, b: DType| if b.size() > a.size() { b } else { a };
+        if let Some(first) = first
+            && let Some(widest) =
+                arrays.try_fold(first.dtype(), |dtype, own| Some(wider(dtype, own?.dtype())))
+        {
             return Ok(Self {
                 device: device.unwrap_or_else(|| first.storage.device.bind(py).clone()),
                 dtype: dtype.unwrap_or(widest),
@@ -66,6 +70,17 @@ impl<'a, 'py> Call<'a, 'py> {
                 converted: None,
             });
         }
+        Self::converting(py, given, dtype, device, numbers)
+    }
+
+    #[cold]
+    fn converting(
+        py: Python<'py>,
+        given: Given<'a, 'py>,
+        dtype: Option<DType>,
+        device: Option<Bound<'py, Engine>>,
+        numbers: bool,
+    ) -> Result<Self> {
         let dtype = dtype.map(|dtype| numpy_dtype(py, dtype)).transpose()?;
         let named = given.iter().copied().into_py_dict(py)?;
         let converted = python(py, "_call", "Converted")?.call1((named, dtype, device, numbers))?;
@@ -120,7 +135,11 @@ impl<'a, 'py> Call<'a, 'py> {
 
     /// The shape of an operand, which must have `ndim` axes if that is given.
     pub fn shape(&self, name: &str, ndim: Option<usize>) -> Result<List<usize>> {
-        checked_shape(name, &self.operand(name)?, ndim).map(List::from_slice)
+        let shape = match self.given(name).and_then(Array::of) {
+            Some(array) => List::from_slice(array.shape()),
+            None => converted_shape(&self.operand(name)?)?,
+        };
+        check_ndim(name, &shape, ndim).map(|()| shape)
     }
 
     /// Refuses an operand that is present with another shape.
@@ -136,22 +155,20 @@ impl<'a, 'py> Call<'a, 'py> {
     }
 
     /// An operand with `ndim` axes, on the device.
-    pub fn input(&self, name: &str, ndim: usize) -> Result<Array> {
+    pub fn input(&self, name: &str, ndim: usize) -> Result<Operand<'a>> {
         self.input_as(name, Some(ndim), self.dtype)
     }
 
-    pub fn optional_input(&self, name: &str, ndim: usize) -> Result<Option<Array>> {
+    pub fn optional_input(&self, name: &str, ndim: usize) -> Result<Option<Operand<'a>>> {
         self.has(name).then(|| self.input(name, ndim)).transpose()
     }
 
-    pub fn input_as(&self, name: &str, ndim: Option<usize>, dtype: DType) -> Result<Array> {
-        let mut operand = self.operand(name)?;
-        checked_shape(name, &operand, ndim)?;
-        if Array::of(&operand).is_none() {
-            let arguments = (&self.device, operand, numpy_dtype(self.py(), dtype)?);
-            operand = python(self.py(), "_transfer", "upload")?.call1(arguments)?;
-        }
-        let array = operand.cast::<Array>().map_err(PyErr::from)?.get();
+    pub fn input_as(&self, name: &str, ndim: Option<usize>, dtype: DType) -> Result<Operand<'a>> {
+        let array = match self.given(name).and_then(Array::of) {
+            Some(array) => Cow::Borrowed(array),
+            None => Cow::Owned(self.placed(name, dtype)?),
+        };
+        check_ndim(name, array.shape(), ndim)?;
         if array.dtype() != dtype {
             return Err(Failure::of_type(format!(
                 "`{name}` is {}, but the call is {}, and device arrays are not converted",
@@ -159,16 +176,27 @@ impl<'a, 'py> Call<'a, 'py> {
                 numpy_name(dtype)
             )));
         }
-        Ok(array.clone())
+        Ok(array)
+    }
+
+    /// A view of a PyOpenCL operand, or an upload of a NumPy one.
+    #[cold]
+    fn placed(&self, name: &str, dtype: DType) -> Result<Array> {
+        let mut operand = self.operand(name)?;
+        if Array::of(&operand).is_none() {
+            let arguments = (&self.device, operand, numpy_dtype(self.py(), dtype)?);
+            operand = python(self.py(), "_transfer", "upload")?.call1(arguments)?;
+        }
+        Ok(operand.cast::<Array>().map_err(PyErr::from)?.get().clone())
     }
 
     /// An operand that the routine changes, or unless `overwrite` a copy of it.
-    pub fn output(&self, name: &str, ndim: usize, overwrite: bool) -> Result<Array> {
+    pub fn output(&self, name: &str, ndim: usize, overwrite: bool) -> Result<Operand<'a>> {
         let array = self.input(name, ndim)?;
         if overwrite || Array::of(&self.operand(name)?).is_none() {
             return Ok(array);
         }
-        copied(&self.device, &array, true, false)
+        copied(&self.device, &array, true, false).map(Cow::Owned)
     }
 
     /// The same for one of `shape` that may be absent, and is then made.
@@ -178,43 +206,49 @@ impl<'a, 'py> Call<'a, 'py> {
         shape: &[usize],
         overwrite: bool,
         zeroed: bool,
-    ) -> Result<Array> {
+    ) -> Result<Operand<'a>> {
         if self.has(name) {
             self.check_shape(name, shape)?;
             return self.output(name, shape.len(), overwrite);
         }
         let array = Array::new(&self.device, shape, self.dtype, true)?;
-        if zeroed {
-            cleared(&self.device, array)
+        Ok(Cow::Owned(if zeroed {
+            cleared(&self.device, array)?
         } else {
-            Ok(array)
-        }
+            array
+        }))
     }
 
     /// What to return for `array`, which with `overwrite` is the new value of the operand `name`.
-    pub fn result(&self, array: Array, name: &str, overwrite: bool) -> Result<Object<'py>> {
+    pub fn result(&self, array: Operand<'_>, name: &str, overwrite: bool) -> Result<Object<'py>> {
         let target = self.given(name).filter(|_| overwrite);
         Ok(match (target, &self.converted) {
             (Some(target), _) if Array::of(target).is_some() => target.clone(),
-            (_, Some(own)) => own.call_method1(intern!(self.py(), "result"), (array, target))?,
-            _ => array.into_bound_py_any(self.py())?,
+            (_, Some(own)) => {
+                own.call_method1(intern!(self.py(), "result"), (array.into_owned(), target))?
+            }
+            _ => array.into_owned().into_bound_py_any(self.py())?,
         })
     }
 }
 
-fn checked_shape<'a>(name: &str, operand: &'a Object, ndim: Option<usize>) -> Result<&'a [usize]> {
-    let shape = match Array::of(operand) {
+#[cold]
+fn converted_shape(operand: &Object<'_>) -> Result<List<usize>> {
+    Ok(List::from_slice(match Array::of(operand) {
         Some(array) => array.shape(),
         None => operand
             .cast::<PyUntypedArray>()
             .map_err(PyErr::from)?
             .shape(),
-    };
+    }))
+}
+
+fn check_ndim(name: &str, shape: &[usize], ndim: Option<usize>) -> Result<()> {
     match ndim {
         Some(ndim) if ndim != shape.len() => Err(Failure::of_value(format!(
             "`{name}` has the shape {}, but must be {ndim}-dimensional",
             shown(shape)
         ))),
-        _ => Ok(shape),
+        _ => Ok(()),
     }
 }

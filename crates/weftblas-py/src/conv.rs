@@ -1,5 +1,7 @@
 //! Two-dimensional convolution.
 
+use std::borrow::Cow;
+
 use pyo3::prelude::*;
 use weftblas::{Convolution, with_scalar};
 
@@ -75,7 +77,7 @@ pub fn conv2d<'py>(
         let filters = reshaped(on, &filters, &[count, channels * high * wide])?;
         let output = reshaped(on, &result, &each(&[count, rows * columns]))?;
         let pixels = output.matrices_transposed()?;
-        let reads = [&images, &filters, bias.as_ref().unwrap_or(&filters)];
+        let reads = [&images, &filters, bias.as_deref().unwrap_or(&filters)];
         call.run(&reads, &[&output], |stream| {
             with_scalar!(output.dtype(), T => stream.conv2d::<T>(
                 convolution,
@@ -89,8 +91,8 @@ pub fn conv2d<'py>(
             // A product with no terms is the epilogue alone.
             let [a, b] = [[rows * columns, 0], [0, count]]
                 .map(|shape| filters.view(Layout::new(0, shape.map(|extent| (extent, 1)))));
-            multiply(stream, [&a, &b, &pixels], bias.as_ref(), &epilogue)
+            multiply(stream, [&a, &b, &pixels], bias.as_deref(), &epilogue)
         })?;
     }
-    call.result(result, "", false)
+    call.result(Cow::Owned(result), "", false)
 }

@@ -1,5 +1,6 @@
 //! Copies on the device, with any number of axes.
 
+use std::borrow::Cow;
 use std::cmp::Reverse;
 
 use pyo3::prelude::*;
@@ -96,9 +97,11 @@ pub fn fill(target: &Array, value: &Object<'_>) -> Result<()> {
             shown(target.shape())
         )));
     }
-    source.layout = source.layout.permuted(extra..ndim);
+    if extra > 0 {
+        source = Cow::Owned(source.view(source.layout.permuted(extra..ndim)));
+    }
     if source.shares_memory(target) {
-        source = copied(on, &source, false, false)?;
+        source = Cow::Owned(copied(on, &source, false, false)?);
     }
     assign(on, target, &source)
 }

@@ -28,31 +28,37 @@ create_exception!(
 pub type Result<T> = std::result::Result<T, Failure>;
 
 /// An exception that can be made without the GIL, and from the library's errors with `?`.
-pub struct Failure(pub PyErr);
+///
+/// Boxed, because every step of a call returns a `Result`.
+pub struct Failure(Box<PyErr>);
 
 impl Failure {
+    #[cold]
     pub fn of_type(message: impl ToString) -> Self {
-        Self(PyTypeError::new_err(message.to_string()))
+        PyTypeError::new_err(message.to_string()).into()
     }
 
+    #[cold]
     pub fn of_value(message: impl ToString) -> Self {
-        Self(PyValueError::new_err(message.to_string()))
+        PyValueError::new_err(message.to_string()).into()
     }
 }
 
 impl From<Failure> for PyErr {
     fn from(failure: Failure) -> Self {
-        failure.0
+        *failure.0
     }
 }
 
 impl From<PyErr> for Failure {
+    #[cold]
     fn from(error: PyErr) -> Self {
-        Self(error)
+        Self(Box::new(error))
     }
 }
 
 impl From<weftblas::Error> for Failure {
+    #[cold]
     fn from(error: weftblas::Error) -> Self {
         renaming(&[])(error)
     }
@@ -75,7 +81,7 @@ pub fn renaming(names: &'static [(&str, &str)]) -> impl Fn(weftblas::Error) -> F
         let rename = |message: String, (theirs, ours): &(&str, &str)| {
             message.replace(&format!("`{theirs}`"), &format!("`{ours}`"))
         };
-        Failure(raise(names.iter().fold(error.to_string(), rename)))
+        Failure::from(raise(names.iter().fold(error.to_string(), rename)))
     }
 }
 

@@ -5,7 +5,7 @@ use weftblas::{Read, Scalar, Symmetric, Triangle, Triangular};
 
 use crate::argument::{Object, count, flag};
 use crate::array::Array;
-use crate::call::Call;
+use crate::call::{Call, Operand};
 use crate::error::{Failure, Result, renaming};
 use crate::layout::shown;
 
@@ -75,7 +75,7 @@ impl Half {
     }
 
     /// The call's array, and the order of the matrix.
-    pub fn input(self, call: &Call<'_, '_>) -> Result<(Array, usize)> {
+    pub fn input<'a>(self, call: &Call<'a, '_>) -> Result<(Operand<'a>, usize)> {
         if let Scheme::Packed { order } = self.scheme {
             return Ok((call.input("ap", 1)?, order));
         }

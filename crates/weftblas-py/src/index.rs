@@ -15,7 +15,7 @@ pub fn indexed(layout: &Layout, key: &Object<'_>) -> Result<Layout> {
     };
     let refuse = |problem: String| {
         let shape = shown(&layout.shape);
-        Failure(PyIndexError::new_err(format!(
+        Failure::from(PyIndexError::new_err(format!(
             "{problem} the shape {shape}"
         )))
     };

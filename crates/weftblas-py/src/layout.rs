@@ -13,11 +13,22 @@ pub const TOO_MANY: usize = 1 << 59;
 /// NumPy's limit.
 const MOST_AXES: usize = 64;
 
-#[derive(Clone, Default)]
+#[derive(Default)]
 pub struct Layout {
     pub offset: usize,
     pub shape: List<usize>,
     pub strides: List<isize>,
+}
+
+// A derived one would copy element by element.
+impl Clone for Layout {
+    fn clone(&self) -> Self {
+        Self {
+            offset: self.offset,
+            shape: List::from_slice(&self.shape),
+            strides: List::from_slice(&self.strides),
+        }
+    }
 }
 
 /// As Python prints a tuple.
@@ -77,6 +88,7 @@ impl Layout {
         })
     }
 
+    #[inline]
     pub fn push(&mut self, (extent, stride): (usize, isize)) {
         self.shape.push(extent);
         self.strides.push(stride);

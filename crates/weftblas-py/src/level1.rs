@@ -87,8 +87,8 @@ pub fn copy<'py>(
 ) -> Result<Object<'py>> {
     let given = [("x", x), ("y", y)];
     let call = Call::new(&given, &place)?;
-    let y = call.input("y", 1)?;
-    let (source, target) = pair(&call.input("x", 1)?, &y, optional_count("n", n)?, steps)?;
+    let (x, y) = (call.input("x", 1)?, call.input("y", 1)?);
+    let (source, target) = pair(&x, &y, optional_count("n", n)?, steps)?;
     if source.shape() != target.shape() {
         let [x, y] = [source.shape(), target.shape()].map(shown);
         return Err(Failure::of_value(format!(
@@ -110,8 +110,8 @@ pub fn axpy<'py>(
 ) -> Result<Object<'py>> {
     let given = [("x", x), ("y", y)];
     let call = Call::new(&given, &place)?;
-    let y = call.input("y", 1)?;
-    let (x, target) = pair(&call.input("x", 1)?, &y, optional_count("n", n)?, steps)?;
+    let (x, y) = (call.input("x", 1)?, call.input("y", 1)?);
+    let (x, target) = pair(&x, &y, optional_count("n", n)?, steps)?;
     call.run(&[&x], &[&y], |stream| {
         with_scalar!(x.dtype(), T => Ok(stream.axpy::<T>(
             factor("a", a)?,
@@ -295,7 +295,8 @@ pub fn reduce<'py>(
 ) -> Result<Object<'py>> {
     let given = [("x", x)];
     let call = Call::new(&given, &place)?;
-    let x = Step::of_x(steps)?.window(&call.input("x", 1)?, optional_count("n", n)?)?;
+    let x = call.input("x", 1)?;
+    let x = Step::of_x(steps)?.window(&x, optional_count("n", n)?)?;
     if matches!(routine, "iamax" | "iamin") {
         let position = call.run(&[&x], &[], |stream| {
             with_scalar!(x.dtype(), T => Ok(match routine {

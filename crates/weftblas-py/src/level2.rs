@@ -48,7 +48,8 @@ fn multiply<'py>(
         true => call.output("y", 1, overwrite)?,
         false => call.optional_output("y", &[of_y.reach(rows)], false, !of_y.is_whole())?,
     };
-    let x = of_x.exact_window(&call.input("x", 1)?, columns)?;
+    let x = call.input("x", 1)?;
+    let x = of_x.exact_window(&x, columns)?;
     let (target, beta) = (of_y.exact_window(&y, rows)?, beta.or_zero(call.has("y")));
     call.run(&[a, &x], &[&y], |stream| {
         with_scalar!(a.dtype(), T => {
@@ -202,8 +203,9 @@ pub fn ger<'py>(
 ) -> Result<Object<'py>> {
     let given = [("x", x), ("y", y), ("a", a)];
     let call = Call::new(&given, &place)?;
-    let x = Step::of_x(steps)?.window(&call.input("x", 1)?, None)?;
-    let y = Step::of_y(steps)?.window(&call.input("y", 1)?, None)?;
+    let (x, y) = (call.input("x", 1)?, call.input("y", 1)?);
+    let x = Step::of_x(steps)?.window(&x, None)?;
+    let y = Step::of_y(steps)?.window(&y, None)?;
     let a = call.optional_output("a", &[x.shape()[0], y.shape()[0]], overwrite, true)?;
     call.run(&[&x, &y], &[&a], |stream| {
         with_scalar!(a.dtype(), T => {
@@ -233,15 +235,16 @@ pub fn syr<'py>(
     let given = [("x", x), ("y", y), (name, a)];
     let call = Call::new(&given, &place)?;
     let x = call.input("x", 1)?;
-    let (x, y) = match steps.len() {
-        2 => (Step::of_x(steps)?.window(&x, n)?, None),
-        _ => pair(&x, &call.input("y", 1)?, n, steps).map(|(x, y)| (x, Some(y)))?,
+    let y = (steps.len() > 2).then(|| call.input("y", 1)).transpose()?;
+    let (x, y) = match &y {
+        None => (Step::of_x(steps)?.window(&x, n)?, None),
+        Some(y) => pair(&x, y, n, steps).map(|(x, y)| (x, Some(y)))?,
     };
     let a = match name {
         "ap" => call.output(name, 1, overwrite)?,
         _ => call.optional_output(name, &[x.shape()[0]; 2], overwrite, true)?,
     };
-    call.run(&[&x, y.as_ref().unwrap_or(&x)], &[&a], |stream| {
+    call.run(&[&x, y.as_deref().unwrap_or(&x)], &[&a], |stream| {
         with_scalar!(a.dtype(), T => {
             let alpha = factor("alpha", alpha)?;
             let a = mirrored::<T, _>(half.of(&a)?, hermitian);

@@ -6,7 +6,7 @@ use weftblas::with_scalar;
 
 use crate::argument::{Object, flag, python, transposition};
 use crate::array::Array;
-use crate::call::{Call, Place};
+use crate::call::{Call, Operand, Place};
 use crate::error::{Failure, Result};
 use crate::form::{Half, mirrored, turned};
 use crate::layout::shown;
@@ -56,8 +56,8 @@ pub fn gemm<'py>(
         let arguments = (converted, turn[0], turn[1], settings, overwrite);
         return Ok(python(call.py(), "_host", "gemm")?.call1(arguments)?);
     }
-    let a = call.input("a", 2)?.transposed_if(turn[0]);
-    let b = call.input("b", 2)?.transposed_if(turn[1]);
+    let (a, b) = (call.input("a", 2)?, call.input("b", 2)?);
+    let (a, b) = (a.transposed_if(turn[0]), b.transposed_if(turn[1]));
     let c = call.optional_output("c", &shape, overwrite, false)?;
     call.run(&[&a, &b], &[&c], |stream| {
         multiply(stream, [&a, &b, &c], None, &settings)
@@ -65,13 +65,13 @@ pub fn gemm<'py>(
     call.result(c, "c", overwrite)
 }
 
-/// A as the left factor, and whether it was the right one: B A is the transpose of Aᵀ Bᵀ.
-fn on_the_left(
-    call: &Call<'_, '_>,
+/// A, its half once it is the left factor, and whether that takes transposing: B A = (Aᵀ Bᵀ)ᵀ.
+fn on_the_left<'a>(
+    call: &Call<'a, '_>,
     b: &Array,
     side: &Object<'_>,
     lower: &Object<'_>,
-) -> Result<(Array, Half, bool)> {
+) -> Result<(Operand<'a>, Half, bool)> {
     let on_right = flag("side", side)?;
     let half = Half::dense(flag("lower", lower)? != on_right);
     let (a, order) = half.input(call)?;
@@ -82,7 +82,7 @@ fn on_the_left(
             shown(b.shape())
         )));
     }
-    Ok((a.transposed_if(on_right), half, on_right))
+    Ok((a, half, on_right))
 }
 
 /// Also `hemm`.
@@ -104,15 +104,15 @@ pub fn symm<'py>(
     let (b, beta) = (call.input("b", 2)?, beta.or_zero(call.has("c")));
     let (a, half, on_right) = on_the_left(&call, &b, side, lower)?;
     let c = call.optional_output("c", b.shape(), overwrite, false)?;
-    let [b, c] = [b, c].map(|array| array.transposed_if(on_right));
+    let [a, b, turned] = [&a, &b, &c].map(|array| array.transposed_if(on_right));
     call.run(&[&a, &b], &[&c], |stream| {
         with_scalar!(a.dtype(), T => {
             let (alpha, beta) = (factor("alpha", alpha)?, factor("beta", beta)?);
             let a = mirrored::<T, _>(half.of(&a)?, hermitian);
-            Ok(stream.symm(alpha, a, b.matrix()?, beta, c.matrix()?)?)
+            Ok(stream.symm(alpha, a, b.matrix()?, beta, turned.matrix()?)?)
         })
     })?;
-    call.result(c.transposed_if(on_right), "c", overwrite)
+    call.result(c, "c", overwrite)
 }
 
 /// Also `herk`, and with `has_b` both of rank 2k.
@@ -147,11 +147,11 @@ pub fn syrk<'py>(
     let b = has_b.then(|| call.input("b", 2)).transpose()?;
     let (a, b) = (
         a.transposed_if(trans != 0),
-        b.map(|b| b.transposed_if(trans != 0)),
+        b.as_ref().map(|b| b.transposed_if(trans != 0)),
     );
     let c = call.optional_output("c", &[a.shape()[0]; 2], overwrite, true)?;
     let beta = beta.or_zero(call.has("c"));
-    call.run(&[&a, b.as_ref().unwrap_or(&a)], &[&c], |stream| {
+    call.run(&[&a, b.as_deref().unwrap_or(&a)], &[&c], |stream| {
         with_scalar!(a.dtype(), T => {
             let (alpha, beta) = (factor("alpha", alpha)?, factor("beta", beta)?);
             let (a, c) = (a.input::<T>(trans == 2)?, mirrored(half.of(&c)?, hermitian));
@@ -183,10 +183,10 @@ pub fn trxm<'py>(
     let (unit, trans) = (flag("diag", diag)?, transposition("trans_a", trans_a)?);
     let b = call.output("b", 2, overwrite)?;
     let (a, half, on_right) = on_the_left(&call, &b, side, lower)?;
-    let b = b.transposed_if(on_right);
+    let [a, turned] = [&a, &b].map(|array| array.transposed_if(on_right));
     call.run(&[&a], &[&b], |stream| {
         with_scalar!(a.dtype(), T => {
-            let (alpha, b) = (factor("alpha", alpha)?, b.matrix()?);
+            let (alpha, b) = (factor("alpha", alpha)?, turned.matrix()?);
             let a = turned!(half.of_input::<T>(&a, unit)?, trans);
             Ok(if solve {
                 stream.trsm(alpha, a, b)
@@ -195,5 +195,5 @@ pub fn trxm<'py>(
             }?)
         })
     })?;
-    call.result(b.transposed_if(on_right), "b", overwrite)
+    call.result(b, "b", overwrite)
 }

@@ -1,5 +1,7 @@
 //! NumPy's `matmul`: its rules for vectors, batches and `out`.
 
+use std::borrow::Cow;
+
 use pyo3::intern;
 use pyo3::prelude::*;
 use weftblas::DType;
@@ -63,14 +65,14 @@ pub fn matmul<'py>(
             .chain(&bias)
             .any(|own| own.shares_memory(c))
     };
-    let mut c = match target.filter(is_apart) {
-        Some(target) => target.clone(),
-        None => Array::new(&call.device, &shape, call.dtype, false)?,
+    let c = match target.filter(is_apart) {
+        Some(target) => Cow::Borrowed(target),
+        None => Cow::Owned(Array::new(&call.device, &shape, call.dtype, false)?),
     };
-    batched(&call.device, &a, &b, &c, bias.as_ref(), &settings)?;
+    batched(&call.device, &a, &b, &c, bias.as_deref(), &settings)?;
     if let Some(target) = target.filter(|target| !target.shares_memory(&c)) {
         assign(&call.device, target, &c)?;
-        c = target.clone();
+        return call.result(Cow::Borrowed(target), "out", true);
     }
     call.result(c, "out", true)
 }

@@ -60,7 +60,7 @@ impl Array {
     /// A view with the axes reversed.
     #[getter(T)]
     fn transposed(&self) -> Self {
-        self.clone().transposed_if(true)
+        self.transposed_if(true).into_owned()
     }
 
     /// A view with the last two axes swapped.

@@ -27,7 +27,7 @@ pub fn driver_is_lost() -> bool {
 pub fn enter_driver() -> Result<()> {
     DRIVER_STARTED.store(true, Relaxed);
     if driver_is_lost() {
-        return Err(Failure(Error::new_err(
+        return Err(Failure::from(Error::new_err(
             "OpenCL does not survive a fork, and this process's parent had used it. \
              Start processes with multiprocessing.get_context(\"spawn\")",
         )));

@@ -1,10 +1,13 @@
 //! The part of a vector that BLAS's offset and increment pick.
 
+use std::borrow::Cow;
+
 use pyo3::prelude::*;
 use pyo3::types::PyTuple;
 
 use crate::argument::{count, whole};
 use crate::array::Array;
+use crate::call::Operand;
 use crate::error::{Failure, Result};
 use crate::layout::Layout;
 
@@ -51,7 +54,10 @@ impl Step {
     }
 
     /// The `n` elements, or SciPy's count, from the offset on. A negative increment reverses them.
-    pub fn window(self, vector: &Array, n: Option<usize>) -> Result<Array> {
+    pub fn window(self, vector: &Array, n: Option<usize>) -> Result<Operand<'_>> {
+        if n.is_none() && self.is_whole() {
+            return Ok(Cow::Borrowed(vector));
+        }
         let (length, stride) = vector.layout.axis(0);
         let n = n.unwrap_or(length.saturating_sub(self.offset) / self.increment.unsigned_abs());
         let mut layout = Layout::new(vector.layout.offset, [(n, stride)]);
@@ -71,17 +77,22 @@ impl Step {
             layout.advance(first, stride);
             layout.strides[0] *= if n > 1 { self.increment } else { 1 };
         }
-        Ok(vector.view(layout))
+        Ok(Cow::Owned(vector.view(layout)))
     }
 
     /// The same, but a vector that is used as it stands must have `n` elements, which routines check.
-    pub fn exact_window(self, vector: &Array, n: usize) -> Result<Array> {
+    pub fn exact_window(self, vector: &Array, n: usize) -> Result<Operand<'_>> {
         self.window(vector, (!self.is_whole()).then_some(n))
     }
 }
 
 /// As many elements of `y` as of `x`, unless both are used as they stand.
-pub fn pair(x: &Array, y: &Array, n: Option<usize>, steps: &Steps<'_>) -> Result<(Array, Array)> {
+pub fn pair<'a>(
+    x: &'a Array,
+    y: &'a Array,
+    n: Option<usize>,
+    steps: &Steps<'_>,
+) -> Result<(Operand<'a>, Operand<'a>)> {
     let (of_x, of_y) = (Step::of_x(steps)?, Step::of_y(steps)?);
     let is_whole = n.is_none() && of_x.is_whole() && of_y.is_whole();
     let x = of_x.window(x, n)?;

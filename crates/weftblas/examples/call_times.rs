@@ -1,9 +1,11 @@
 //! Rust's side of `crates/weftblas-py/benches/overhead.py`.
 //!
-//! Each line of input has a case and a count, so that the two sides can take turns. The answer is
-//! the seconds until that many calls have returned. The argument is the order of the host's product.
+//! It is a library that Python loads, so that the two sides take turns on one thread. As separate
+//! processes they land on cores whose speeds differ by more than Python's cost.
 
 use std::error::Error;
+use std::ffi::{CStr, c_char};
+use std::sync::Mutex;
 use std::time::Instant;
 
 use weftblas::Triangle::Upper;
@@ -11,6 +13,8 @@ use weftblas::{
     Activation, Banded, Buffer, Convolution, Device, GemmOptions, Host, HostMut, HostRef, Matrix,
     Result, Stream, Triangular, Vector,
 };
+
+type Outcome<T> = Result<T, Box<dyn Error>>;
 
 const N: usize = 64;
 const PACKED: usize = N * (N + 1) / 2;
@@ -30,7 +34,7 @@ fn run<Access>(buffer: &Buffer<f32>, len: usize) -> Result<Vector<'_, f32, Acces
 }
 
 /// The launches of Python's call. Only `a` and `b` are never written.
-fn call(case: &str, on: &mut Stream, [a, b, c, d, e, f]: &[Buffer<f32>; 6]) -> Result<()> {
+fn call(case: &str, on: &mut Stream, [a, b, c, d, e, f]: &[Buffer<f32>; 6]) -> Outcome<()> {
     let epilogue = || -> Result<_> {
         let options = GemmOptions::new().bias_per_col(run(b, N)?);
         Ok(options.activation(Activation::Relu))
@@ -45,7 +49,7 @@ fn call(case: &str, on: &mut Stream, [a, b, c, d, e, f]: &[Buffer<f32>; 6]) -> R
             square(c)?,
         )
     };
-    match case {
+    Ok(match case {
         "swap" => on.swap(run(c, N)?, run(d, N)?),
         "scal" => on.scal(2.0, run(c, N)?),
         "copy" => on.copy(run(b, N)?, run(c, N)?),
@@ -102,41 +106,77 @@ fn call(case: &str, on: &mut Stream, [a, b, c, d, e, f]: &[Buffer<f32>; 6]) -> R
             let (left, right) = (a.row_major(N, 0)?, a.row_major(0, N)?);
             on.gemm_with(0.0, left, right, 1.0, square(c)?.transpose(), epilogue()?)
         }
-        _ => panic!("there is no case {case:?}"),
+        _ => return Err("there is no such case".into()),
+    }?)
+}
+
+struct Bench {
+    stream: Stream,
+    buffers: [Buffer<f32>; 6],
+    host: Host,
+    matrices: Option<[Vec<f32>; 3]>,
+}
+
+impl Bench {
+    fn new() -> Result<Self> {
+        let device = Device::open_default()?;
+        let stream = device.stream()?;
+        let zeros = || stream.zeros(MEMBERS * N * N);
+        Ok(Self {
+            buffers: [zeros()?, zeros()?, zeros()?, zeros()?, zeros()?, zeros()?],
+            stream,
+            host: Host::new(&device),
+            matrices: None,
+        })
+    }
+
+    fn enqueue(&mut self, case: &str, calls: usize) -> Outcome<f64> {
+        let start = Instant::now();
+        (0..calls).try_for_each(|_| call(case, &mut self.stream, &self.buffers))?;
+        let seconds = start.elapsed().as_secs_f64();
+        self.stream.finish()?;
+        Ok(seconds)
+    }
+
+    fn multiply_on_host(&mut self, n: usize, into_new: bool) -> Outcome<f64> {
+        let random = |_| (0..n * n).map(|_| fastrand::f32()).collect();
+        let [a, b, kept] = self
+            .matrices
+            .get_or_insert_with(|| std::array::from_fn(random));
+        let (a, b) = (HostRef::row_major(a, n, n)?, HostRef::row_major(b, n, n)?);
+        let start = Instant::now();
+        let mut new = into_new.then(|| vec![0.0; n * n]);
+        let c = HostMut::row_major(new.as_mut().unwrap_or(kept), n, n)?;
+        self.host.gemm(1.0, a, b, 0.0, c)?;
+        Ok(start.elapsed().as_secs_f64())
     }
 }
 
-fn main() -> Result<(), Box<dyn Error>> {
-    let n: usize = std::env::args().nth(1).map_or(Ok(8192), |n| n.parse())?;
-    let device = Device::open_default()?;
-    let (mut stream, mut host) = (device.stream()?, Host::new(&device));
-    let zeros = || stream.zeros(MEMBERS * N * N);
-    let buffers = [zeros()?, zeros()?, zeros()?, zeros()?, zeros()?, zeros()?];
-    let random = || (0..n * n).map(|_| fastrand::f32()).collect::<Vec<_>>();
-    let mut matrices = None;
-    for line in std::io::stdin().lines() {
-        let line = line?;
-        let (case, count) = line.split_once(' ').ok_or("give a case and a count")?;
-        let mut calls = 0..count.parse::<u32>()?;
-        let elapsed = if case.starts_with("host") {
-            let [a, b, kept] = matrices.get_or_insert_with(|| [random(), random(), random()]);
-            let (a, b) = (HostRef::row_major(a, n, n)?, HostRef::row_major(b, n, n)?);
-            let (mut new, start) = (Vec::new(), Instant::now());
-            for _ in calls {
-                if case == "host-new" {
-                    new = vec![0.0; n * n];
-                }
-                let c = if new.is_empty() { &mut *kept } else { &mut new };
-                host.gemm(1.0, a, b, 0.0, HostMut::row_major(c, n, n)?)?;
-            }
-            start.elapsed()
-        } else {
-            let start = Instant::now();
-            calls.try_for_each(|_| call(case, &mut stream, &buffers))?;
-            start.elapsed()
-        };
-        stream.finish()?;
-        println!("{}", elapsed.as_secs_f64());
+fn measure(case: &str, size: usize) -> Outcome<f64> {
+    static BENCH: Mutex<Option<Bench>> = Mutex::new(None);
+    let mut slot = BENCH.lock()?;
+    let bench = match &mut *slot {
+        Some(bench) => bench,
+        empty => empty.insert(Bench::new()?),
+    };
+    match case {
+        "host" | "host-new" => bench.multiply_on_host(size, case == "host-new"),
+        _ => bench.enqueue(case, size),
     }
-    Ok(())
+}
+
+/// The seconds until `size` calls have returned, or for a product of that order in host memory.
+/// Exits if that fails.
+///
+/// # Safety
+///
+/// `case` is a C string.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn seconds(case: *const c_char, size: usize) -> f64 {
+    // SAFETY: the caller promises it.
+    let case = unsafe { CStr::from_ptr(case) }.to_string_lossy();
+    measure(&case, size).unwrap_or_else(|error| {
+        eprintln!("{case}: {error}");
+        std::process::exit(1)
+    })
 }
