@@ -26,6 +26,9 @@ fn transposes(scope: &Scope, mut setting: Setting) -> Group {
         false => ([1, 64, 128], 70),
     };
     add_copy(&mut setting, whole, [T, N], [Aligned; 2], None);
+    add_copy(&mut setting, [1, 256, 128], [T, N], [Aligned; 2], None);
+    // Wide enough for a tile that meets no edge.
+    add_copy(&mut setting, [1, 301, 283], [T, N], [Unaligned; 2], None);
     for _ in 0..if scope.quick { 1 } else { 3 } {
         for spacings in [
             [Padded; 2],

@@ -27,6 +27,7 @@ const MAX_GROUPS: usize = i32::MAX as usize;
 /// A family of such kernels.
 pub(crate) struct Sweep {
     pub(super) name: &'static str,
+    pub(super) classes: &'static [&'static str],
     /// For CPUs, then for anything.
     pub(super) kernels: &'static [&'static Kernel; 2],
     /// Their untuned parameters, but for `THREADS`.
@@ -116,7 +117,7 @@ impl Family for Sweep {
     }
 
     fn classes(&self) -> &'static [&'static str] {
-        &["any"]
+        self.classes
     }
 
     fn kernels(&self) -> &'static [&'static Kernel] {

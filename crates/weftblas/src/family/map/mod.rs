@@ -31,6 +31,7 @@ static FOR_ANY: Kernel = Kernel {
 
 pub(crate) static MAP: Sweep = Sweep {
     name: "map",
+    classes: &["any"],
     kernels: &[&FOR_CPU, &FOR_ANY],
     usual: |_| [&[2, 256], &[2, 1]],
     fits: |_, _| true,

@@ -35,6 +35,7 @@ const SECTOR: usize = 32;
 
 pub(crate) static PACK: Sweep = Sweep {
     name: "pack",
+    classes: &["any", "any-odd"],
     kernels: &[&FOR_CPU, &FOR_ANY],
     usual: |dtype| match dtype.size() {
         ..=4 => [&[64], &[64]],
@@ -46,7 +47,8 @@ pub(crate) static PACK: Sweep = Sweep {
 fn fits(info: &DeviceInfo, shape: &Shape) -> bool {
     let side = shape.values[0];
     let runs = side * side / shape.run;
-    let local_bytes = (side * shape.dtype.size() + SECTOR) * (side + shape.run);
+    let size = shape.dtype.size();
+    let local_bytes = (side * size + SECTOR) * (side + 2 * shape.run + 3);
     local_bytes as u64 <= info.local_memory
         && (shape.threads == 1 || (1..=16).contains(&(runs / shape.threads)))
 }
@@ -97,30 +99,29 @@ impl Transpose {
     }
 
     pub fn key(&self) -> Key {
-        Key::new(&PACK, self.dtype, 0, &self.extents())
+        let is_odd = self.starts_within(16 / self.dtype.size()) != [false; 2];
+        Key::new(&PACK, self.dtype, is_odd.into(), &self.extents())
+    }
+
+    /// Whether A's and B's lines are contiguous, but not all start on a multiple of `run`.
+    fn starts_within(&self, run: usize) -> [bool; 2] {
+        [self.a, self.b].map(|layout| layout.row_stride == 1 && !layout.columns_start_on(run))
     }
 
     pub fn plan(&self, info: &DeviceInfo, config: &Config, plan: &mut Plan) -> Result<()> {
         let shape = PACK.shape(info, self.dtype, config);
         let (side, operands) = (shape.values[0], [self.a, self.b]);
         let sector = SECTOR / self.dtype.size();
-        let skews = !shape.for_cpu
-            && self.b.row_stride == 1
-            && self.b.base_aligned
-            && !self.b.columns_start_on(sector);
-        let skew = if skews { sector } else { 0 };
+        let whole_runs = operands.map(|layout| shape.moves_runs(layout.row_stride == 1, || layout.base_aligned));
+        let realigns = whole_runs.map(|whole| whole && !shape.for_cpu);
+        let skew = if realigns[1] && self.starts_within(sector)[1] { sector } else { 0 };
         let tiles = [self.a.rows, self.b.rows + skew].map(|length| length.div_ceil(side));
-        let whole_runs = operands.map(|layout| {
-            shape.moves_runs(layout.row_stride == 1, || {
-                layout.columns_start_on(shape.run)
-            })
-        });
         let scales = self.alpha != Complex64::ONE || self.a.conjugate;
         let words = [
             tiles[0],
             tiles[1],
             whole_runs[0].into(),
-            (skews || whole_runs[1]).into(),
+            whole_runs[1].into(),
             scales.into(),
             self.a.conjugate.into(),
         ];
@@ -128,6 +129,7 @@ impl Transpose {
             .launch(&SOURCE, tiles[0] * tiles[1] * self.b.batch, plan)?
             .define("SIDE", side)
             .define("SKEW", skew)
+            .define("A_SKEWED", realigns[0] && self.starts_within(shape.run)[0])
             .value(Arguments {
                 strides: operands.map(strides),
                 lengths: operands.map(|layout| layout.rows as u64),

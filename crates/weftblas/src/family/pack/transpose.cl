@@ -16,81 +16,107 @@ typedef struct {
 enum {
     LINES = SIDE + SKEW,
     LINE_RUNS = SIDE / RUN_LENGTH,
-    TURNS = SIDE * LINE_RUNS / THREADS,
+    // Where A's lines do not start on a run, the runs that cover one overhang it at both ends.
+    COVERING_RUNS = LINE_RUNS + A_SKEWED,
+    MARGIN = A_SKEWED * RUN_LENGTH,
+    LOADS = (LINES * COVERING_RUNS + THREADS - 1) / THREADS,
     // A CPU's loads overlap without being held in registers.
-    HELD = THREADS == 1 ? LINE_RUNS : TURNS,
-    // The same where elements are loaded one by one.
+    HELD = THREADS == 1 ? LINE_RUNS : LOADS,
+    STORES = SIDE * LINE_RUNS / THREADS,
+    // Loads in flight where elements come one by one.
     ALL_SINGLES = (LINES * SIDE + THREADS - 1) / THREADS,
     SINGLES = ALL_SINGLES <= 24 ? ALL_SINGLES : 18,
     // Lines an odd number of banks apart can be read across.
-    PITCH = SIDE + (THREADS == 1 ? RUN_LENGTH : IS_HALF ? 2 : 1),
+    PITCH = SIDE + 2 * MARGIN + (THREADS == 1 ? RUN_LENGTH : IS_HALF ? 2 : 1),
 };
 
-INLINE Bits scaled(const Transpose *t, ACC alpha, Bits run) {
-    return t->scales ? narrow_run(scale_lanes(alpha, read_run(run, t->conjugate))) : run;
+// A work-group's tile: the element where it starts in each buffer, and the part that exists.
+typedef struct { long a, b; int a_end, b_start, b_end; } Tile;
+
+INLINE void load_runs(const Transpose *t, const Tile *at, global const T *a, local T *tile) {
+    ROLLED for (uint turn = 0; turn < LOADS; turn += HELD) {
+        Bits runs[HELD];
+        int places[HELD];
+        UNROLL for (int h = 0; h < HELD; h++) {
+            const uint index = min((uint)get_local_id(0) + (turn + h) * THREADS, (uint)(LINES * COVERING_RUNS - 1));
+            const uint line = index / COVERING_RUNS;
+            const long line_start = at->a + line * t->a.across;
+            const int first = index % COVERING_RUNS * RUN_LENGTH - (A_SKEWED ? line_start & (RUN_LENGTH - 1) : 0);
+            runs[h] = load_run(a + line_start + first);
+            EXPECT(a + line_start + first + SIDE * t->a.across);
+            places[h] = line * PITCH + first;
+        }
+        UNROLL for (int h = 0; h < HELD; h++) {
+            if (get_local_id(0) + (turn + h) * THREADS >= LINES * COVERING_RUNS) continue;
+            Elements run;
+            run.all = runs[h];
+            UNROLL for (int e = 0; e < RUN_LENGTH; e++) tile[places[h] + e] = get_element(&run, e);
+        }
+    }
+}
+
+INLINE void load_singles(const Transpose *t, const Tile *at, global const T *a, local T *tile) {
+    ROLLED for (uint first = 0; first < at->b_end * SIDE; first += SINGLES * THREADS) {
+        T elements[SINGLES];
+        UNROLL for (int h = 0; h < SINGLES; h++) {
+            const uint index = first + h * THREADS + get_local_id(0);
+            // Past an edge the nearest element is read again, which needs no branch.
+            const int line = clamp((int)(index / SIDE), at->b_start, at->b_end - 1);
+            elements[h] = a[at->a + min((int)(index % SIDE), at->a_end - 1) * t->a.along + line * t->a.across];
+        }
+        UNROLL for (int h = 0; h < SINGLES; h++) {
+            const uint index = first + h * THREADS + get_local_id(0);
+            if (index < LINES * SIDE) tile[index / SIDE * PITCH + index % SIDE] = elements[h];
+        }
+    }
+}
+
+// Writes run `index` of the turned tile. An `inner` tile meets no edge.
+INLINE void store_turned(const Transpose *t, const Tile *at, ACC alpha, local const T *tile, global T *b, uint index,
+                         const bool inner) {
+    const uint line = index / LINE_RUNS;
+    const long line_start = at->b + line * t->b.across;
+    const int first = index % LINE_RUNS * RUN_LENGTH + (SKEW ? SKEW - (line_start & (SKEW - 1)) : 0);
+    if (!inner && first >= at->b_end) return;
+    Elements run;
+    UNROLL for (int e = 0; e < RUN_LENGTH; e++) {
+        set_element(&run, e, tile[(inner ? first + e : min(first + e, at->b_end - 1)) * PITCH + line]);
+    }
+    if (t->scales) run.all = narrow_run(scale_lanes(alpha, read_run(run.all, t->conjugate)));
+    if (inner || (t->b_whole_runs && first >= at->b_start && first + RUN_LENGTH <= at->b_end)) {
+        store_run(b + line_start + first, run.all);
+        EXPECT(b + line_start + first + SIDE);
+        return;
+    }
+    UNROLL for (int e = 0; e < RUN_LENGTH; e++) {
+        if (first + e >= at->b_start && first + e < at->b_end) b[line_start + (first + e) * t->b.along] = get_element(&run, e);
+    }
 }
 
 kernel __attribute__((reqd_work_group_size(THREADS, 1, 1)))
 void transpose(const Transpose t, const ACC alpha, global const T *restrict a, global T *restrict b) {
-    local T tile[LINES * PITCH];
+    local T memory[MARGIN + LINES * PITCH];
+    local T *const tile = memory + MARGIN;
     const uint id = get_local_id(0), group = get_group_id(0), band = group / t.tiles_along_b;
     const long member = band / t.tiles_along_a;
     const long i = (long)(band % t.tiles_along_a) * SIDE, j = (long)(group % t.tiles_along_b) * SIDE - SKEW;
-    const int a_end = min((long)SIDE, t.a_length - i);
-    const int b_start = j < 0 ? SKEW : 0, b_end = min((long)LINES, t.b_length - j);
-    a += t.a.offset + i * t.a.along + member * t.a.member;
-    const long b_corner = t.b.offset + j * t.b.along + i * t.b.across + member * t.b.member;
+    const Tile at = {
+        t.a.offset + i * t.a.along + j * t.a.across + member * t.a.member,
+        t.b.offset + j * t.b.along + i * t.b.across + member * t.b.member,
+        min((long)SIDE, t.a_length - i), j < 0 ? SKEW : 0, min((long)LINES, t.b_length - j),
+    };
+    const bool inner = at.a_end == SIDE && at.b_start == 0 && at.b_end == LINES;
 
-    if (!SKEW && t.a_whole_runs && a_end == SIDE && b_end == SIDE) {
-        ROLLED for (uint turn = 0; turn < TURNS; turn += HELD) {
-            Bits runs[HELD];
-            UNROLL for (int h = 0; h < HELD; h++) {
-                const uint index = id + (turn + h) * THREADS;
-                global const T *first = a + (j + index / LINE_RUNS) * t.a.across + index % LINE_RUNS * RUN_LENGTH;
-                runs[h] = load_run(first);
-                EXPECT(first + SIDE * t.a.across);
-            }
-            UNROLL for (int h = 0; h < HELD; h++) {
-                const uint index = id + (turn + h) * THREADS;
-                local T *to = tile + index / LINE_RUNS * PITCH + index % LINE_RUNS * RUN_LENGTH;
-                Elements run;
-                run.all = runs[h];
-                UNROLL for (int e = 0; e < RUN_LENGTH; e++) to[e] = get_element(&run, e);
-            }
-        }
+    if (inner && t.a_whole_runs && i >= MARGIN && i + SIDE + MARGIN <= t.a_length) {
+        load_runs(&t, &at, a, tile);
     } else {
-        ROLLED for (uint first = 0; first < b_end * SIDE; first += SINGLES * THREADS) {
-            T elements[SINGLES];
-            UNROLL for (int h = 0; h < SINGLES; h++) {
-                const uint index = first + h * THREADS + id;
-                // Past an edge the nearest element is read again, which needs no branch.
-                const int line = clamp((int)(index / SIDE), b_start, b_end - 1), at = min((int)(index % SIDE), a_end - 1);
-                elements[h] = a[j * t.a.across + at * t.a.along + line * t.a.across];
-            }
-            UNROLL for (int h = 0; h < SINGLES; h++) {
-                const uint index = first + h * THREADS + id;
-                if (index < LINES * SIDE) tile[index / SIDE * PITCH + index % SIDE] = elements[h];
-            }
-        }
+        load_singles(&t, &at, a, tile);
     }
     barrier(CLK_LOCAL_MEM_FENCE);
 
-    _Pragma("unroll 2") for (uint index = id; index < a_end * LINE_RUNS; index += THREADS) {
-        const uint line = index / LINE_RUNS;
-        const long line_start = b_corner + line * t.b.across;
-        const int first = index % LINE_RUNS * RUN_LENGTH + (SKEW ? SKEW - (line_start & (SKEW - 1)) : 0);
-        local const T *from = tile + line;
-        Elements run;
-        if (t.b_whole_runs && first >= b_start && first + RUN_LENGTH <= b_end) {
-            UNROLL for (int e = 0; e < RUN_LENGTH; e++) set_element(&run, e, from[(first + e) * PITCH]);
-            store_run(b + line_start + first, scaled(&t, alpha, run.all));
-            EXPECT(b + line_start + first + SIDE);
-        } else if (first < b_end) {
-            UNROLL for (int e = 0; e < RUN_LENGTH; e++) set_element(&run, e, from[min(first + e, b_end - 1) * PITCH]);
-            run.all = scaled(&t, alpha, run.all);
-            UNROLL for (int e = 0; e < RUN_LENGTH; e++) {
-                if (first + e >= b_start && first + e < b_end) b[line_start + (first + e) * t.b.along] = get_element(&run, e);
-            }
-        }
+    if (inner && t.b_whole_runs) {
+        _Pragma("unroll 4") for (uint turn = 0; turn < STORES; turn++) store_turned(&t, &at, alpha, tile, b, id + turn * THREADS, true);
+    } else {
+        ROLLED for (uint index = id; index < at.a_end * LINE_RUNS; index += THREADS) store_turned(&t, &at, alpha, tile, b, index, false);
     }
 }

@@ -40,6 +40,7 @@ const MAX_SPAN: usize = 1 << 30;
 
 pub(crate) static REDUCE: Sweep = Sweep {
     name: "reduce",
+    classes: &["any"],
     kernels: &[&FOR_CPU, &FOR_ANY],
     // More groups than a GPU holds at once would leave a part-filled second wave.
     usual: |_| [&[4, 8], &[4, 4]],
