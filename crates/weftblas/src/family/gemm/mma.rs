@@ -4,7 +4,7 @@ use weftblas_cl::DeviceInfo;
 
 use super::nvidia::{ASYNC_COPY, FRAGMENTS, emit_run, true_local_memory};
 use super::problem::{Form, Kind, Problem};
-use super::schedule::{FRAME, Schedule, Tiling, rank_by_time};
+use super::schedule::{FRAME, Schedule, Tiling, rank_by_time, resident_by_registers};
 use super::{FOR_A, FOR_B, MainLoop, pack};
 use crate::error::Result;
 use crate::family::{Config, Kernel, Param};
@@ -185,9 +185,12 @@ impl MainLoop for Mma {
             DType::F64 => 200_000,
             dtype => 3_000_000 / dtype.size(),
         };
+        let sum_bytes = wm * wn / 32 * problem.dtype.accumulator().size();
+        let by_memory = true_local_memory(info) / local_bytes(problem.dtype, config);
         let tiling = Tiling {
             tile: [bm, bn, bk],
             fill,
+            resident: resident_by_registers(threads, sum_bytes).min(by_memory).max(1),
             rate,
         };
         let mut problem = problem.folded();

@@ -121,6 +121,7 @@ impl MainLoop for Panels {
         let tiling = Tiling {
             tile: [rows, cols, bk],
             fill: usize::from(splits),
+            resident: 1,
             rate: 5000 * lanes / parts(dtype).pow(2),
         };
         let free = problem.list_taps(info, cores * bytes, plan);

@@ -68,8 +68,15 @@ pub(super) struct Tiling {
     pub tile: [usize; 3],
     /// The work-groups that keep one compute unit busy; 0 never splits.
     pub fill: usize,
+    /// Roughly, the work-groups that one compute unit holds at once.
+    pub resident: usize,
     /// Roughly, the multiply-adds that one compute unit does in a microsecond.
     pub rate: usize,
+}
+
+/// How many work-groups fit in 256 KiB of registers, where each work-item has `sum_bytes` of sums.
+pub(super) fn resident_by_registers(threads: usize, sum_bytes: usize) -> usize {
+    ((256 << 10) / (threads * (sum_bytes + 256))).max(1)
 }
 
 /// Which work-group computes what.
@@ -281,6 +288,7 @@ fn best_split(info: &DeviceInfo, problem: &Problem, tiling: Tiling, rest: usize)
     let Tiling {
         tile: [rows, cols, step],
         fill,
+        resident,
         rate,
     } = tiling;
     let units = info.compute_units as usize;
@@ -289,6 +297,8 @@ fn best_split(info: &DeviceInfo, problem: &Problem, tiling: Tiling, rest: usize)
     let microseconds = |piece_depth: usize| {
         let splits = depth.div_ceil(piece_depth);
         let load = (rest * splits).div_ceil(units);
+        // Work-groups that end together are replaced together, so a later wave is not spread evenly.
+        let load = if load > resident { load.next_multiple_of(resident) } else { load };
         // A unit with too few work-groups cannot hide their latencies.
         let slowdown = fill.saturating_sub(load) as f32 * 0.3;
         let steps = (piece_depth.div_ceil(step) + 2) as f32;
@@ -302,9 +312,9 @@ fn best_split(info: &DeviceInfo, problem: &Problem, tiling: Tiling, rest: usize)
             }
     };
     let mut best = (microseconds(depth), depth);
-    for pieces in
-        [1, fill, 2 * fill, 3 * fill, 4 * fill].map(|load| (load * units).min(most_pieces))
-    {
+    let mut loads = [1, fill, 2 * fill, 3 * fill, 4 * fill, 2 * resident, 3 * resident];
+    loads.sort_unstable();
+    for pieces in loads.map(|load| (load * units).min(most_pieces)) {
         let piece_depth = depth
             .div_ceil((pieces / rest).max(1))
             .next_multiple_of(step);
@@ -356,6 +366,7 @@ pub(crate) fn plan_without_terms(
     let tiling = Tiling {
         tile: [rows, 1024 / rows, 1],
         fill: 0,
+        resident: 1,
         rate: 1,
     };
     let schedule = Schedule::new(info, &problem, tiling, 0)?;

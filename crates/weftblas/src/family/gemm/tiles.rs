@@ -5,7 +5,7 @@ use weftblas_cl::{DeviceInfo, DeviceKind};
 
 use super::nvidia::ASYNC_COPY;
 use super::problem::{Kind, Operand, Problem, full_run};
-use super::schedule::{FRAME, Schedule, Tiling, rank_by_time};
+use super::schedule::{FRAME, Schedule, Tiling, rank_by_time, resident_by_registers};
 use super::{FOR_A, FOR_B, MainLoop, pack};
 use crate::error::Result;
 use crate::family::{Config, Kernel, Param};
@@ -182,6 +182,7 @@ impl MainLoop for Tiles {
         let tiling = Tiling {
             tile: [bm, bn, bk],
             fill,
+            resident: resident_by_registers(threads, tm * tn * problem.dtype.accumulator().size()),
             rate,
         };
         let problem = &problem.folded();

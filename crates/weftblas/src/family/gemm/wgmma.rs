@@ -208,6 +208,7 @@ impl MainLoop for Wgmma {
         let tiling = |rows: usize| Tiling {
             tile: [rows, bn, LINE_BYTES / dtype.size()],
             fill: resident,
+            resident,
             // A lower tile loads more for each product.
             rate: 7_000_000 / dtype.size() * rows / (rows + 40),
         };
