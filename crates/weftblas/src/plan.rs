@@ -17,6 +17,11 @@ pub(crate) fn scratch_limit(info: &DeviceInfo) -> usize {
         .min(info.global_memory / 16) as usize
 }
 
+/// The largest power of two, up to `most`, that the device allows as a work-group's size.
+pub(crate) fn group_size_within(info: &DeviceInfo, most: usize) -> usize {
+    1 << info.max_group_size.clamp(1, most).ilog2()
+}
+
 type Rewrite = fn(&[u8]) -> Vec<u8>;
 
 /// The text of one kernel. It follows its `#define`s and `family/scalar.cl`.

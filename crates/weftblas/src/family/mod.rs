@@ -10,6 +10,7 @@ pub(crate) mod matvec;
 pub(crate) mod pack;
 pub(crate) mod rank;
 pub(crate) mod reduce;
+mod strides;
 mod sweep;
 pub(crate) mod trsv;
 

@@ -5,14 +5,13 @@ use num_complex::Complex64;
 use weftblas_cl::{DeviceInfo, DeviceKind};
 
 use super::DIVIDE;
-use super::gemm::Strides;
+use super::strides::{STRIDES, Strides};
 use crate::error::Result;
-use crate::plan::{Slot, Source};
+use crate::plan::{Slot, Source, group_size_within};
 use crate::scalar::DType;
 use crate::stream::Stream;
 use crate::view::{Pattern, Structure, Structured, Triangle, View};
 
-const STRIDES: &str = "typedef struct { long offset, row, col, batch; } Strides;\n";
 static ASSIGN: Source = Source::new("assign", &[STRIDES, include_str!("assign.cl")]);
 static TRIANGLE: Source = Source::new(
     "triangle_block",
@@ -22,10 +21,10 @@ static TRIANGLE: Source = Source::new(
 /// The side of the square that one work-group assigns.
 const SQUARE: usize = 32;
 
-fn group_size(info: &DeviceInfo, most: usize) -> usize {
+fn threads_for(info: &DeviceInfo) -> usize {
     match info.kind {
         DeviceKind::Cpu => 1,
-        _ => 1 << info.max_group_size.clamp(1, most).ilog2(),
+        _ => group_size_within(info, 256),
     }
 }
 
@@ -77,7 +76,7 @@ impl Stream {
         let (source, target) = (from.view.layout, to.view.layout);
         let squares = [target.rows, target.cols].map(|extent| extent.div_ceil(SQUARE));
         self.run_untuned(&[from.view.memory, to.view.memory], |info, plan| {
-            let threads = group_size(info, 256);
+            let threads = threads_for(info);
             plan.launch(&ASSIGN, from.view.dtype)
                 .define("OUT_DTYPE", to.view.dtype as u32)
                 .define("SQUARE", SQUARE)
@@ -121,7 +120,7 @@ impl Stream {
         }
         let unit = a.pattern.structure == Structure::UnitDiagonal;
         self.run_untuned(&[a.view.memory, sides.memory, x.memory], |info, plan| {
-            let (threads, [order, columns]) = (group_size(info, 256), block_size(info, x.dtype));
+            let (threads, [order, columns]) = (threads_for(info), block_size(info, x.dtype));
             let groups = x.layout.cols.div_ceil(columns);
             plan.launch(&TRIANGLE, x.dtype)
                 .define("SOLVES", action == Action::Solve)

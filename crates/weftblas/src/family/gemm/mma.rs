@@ -190,7 +190,9 @@ impl MainLoop for Mma {
         let tiling = Tiling {
             tile: [bm, bn, bk],
             fill,
-            resident: resident_by_registers(threads, sum_bytes).min(by_memory).max(1),
+            resident: resident_by_registers(threads, sum_bytes)
+                .min(by_memory)
+                .max(1),
             rate,
         };
         let mut problem = problem.folded();

@@ -14,7 +14,7 @@ use weftblas_cl::DeviceInfo;
 
 pub(crate) use patches::Patches;
 pub(crate) use problem::{Epilogue, Form, Problem};
-pub(crate) use schedule::{Strides, plan_without_terms};
+pub(crate) use schedule::plan_without_terms;
 
 use self::problem::Kind;
 use super::{Config, Family, Kernel, Key};

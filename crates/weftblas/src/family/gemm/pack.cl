@@ -1,6 +1,5 @@
 // Copies a strided matrix into aligned columns, padding each with zeros to a whole vector.
 
-typedef struct { long offset, row, col, batch; } Strides;
 typedef struct { Strides from, to; } Copy;
 
 kernel __attribute__((reqd_work_group_size(THREADS, 1, 1)))

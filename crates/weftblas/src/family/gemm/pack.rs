@@ -5,13 +5,14 @@ use std::ops::Range;
 use weftblas_cl::DeviceInfo;
 
 use super::problem::{Form, Operand, Problem, full_run};
-use super::schedule::{PARTIALS_SHARE, Strides};
+use super::schedule::PARTIALS_SHARE;
 use crate::error::{Error, ErrorKind, Result};
-use crate::plan::{Plan, Slot, Source, scratch_limit};
+use crate::family::strides::{STRIDES, Strides};
+use crate::plan::{Plan, Slot, Source, group_size_within, scratch_limit};
 use crate::scalar::DType;
 use crate::view::{Layout, Triangle, ranges};
 
-static PACK: Source = Source::new("gemm_pack", &[include_str!("pack.cl")]);
+static PACK: Source = Source::new("gemm_pack", &[STRIDES, include_str!("pack.cl")]);
 
 /// Blocks are a multiple of every tile's side.
 const BLOCK_UNIT: usize = 256;
@@ -237,7 +238,7 @@ impl Blocking {
             ..from
         };
         let side = if self.dtype.is_half() { 64 } else { 32 };
-        let group_size = 1 << info.max_group_size.clamp(1, 256).ilog2();
+        let group_size = group_size_within(info, 256);
         let tiles = [from.rows.div_ceil(side), from.cols.div_ceil(side)];
         plan.launch(&PACK, self.dtype)
             .preparing()

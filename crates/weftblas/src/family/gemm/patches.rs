@@ -5,7 +5,7 @@ use weftblas_cl::DeviceInfo;
 
 use super::problem::{Form, Problem, full_run};
 use crate::convolution::Geometry;
-use crate::plan::{Plan, Slot, Source};
+use crate::plan::{Plan, Slot, Source, group_size_within};
 use crate::view::Layout;
 
 static TAPS: Source = Source::new("gemm_taps", &[include_str!("taps.cl")]);
@@ -113,7 +113,7 @@ impl Problem {
         } = *patches;
         let [y, x] = geometry.axes;
         let listed = steps.next_multiple_of(TAPS_UNIT);
-        let group_size = 1 << info.max_group_size.clamp(1, TAPS_UNIT).ilog2();
+        let group_size = group_size_within(info, TAPS_UNIT);
         let end = start.saturating_add(listed.saturating_mul(TAP_BYTES));
         plan.need_scratch(end);
         plan.launch(&TAPS, crate::DType::F32)

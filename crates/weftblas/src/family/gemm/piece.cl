@@ -7,9 +7,6 @@
 #define LISTED 2
 #define PATCHES 3
 
-// For A and B, rows are the outer axis and columns the depth.
-typedef struct { long offset, row, col, batch; } Strides;
-
 // Rows of A and C count the output's pixels, image after image.
 typedef struct {
     long pixel_stride, image_stride, output_jump, taps_offset;
@@ -18,6 +15,7 @@ typedef struct {
 } Images;
 
 typedef struct {
+    // For A and B, rows are the outer axis and columns the depth.
     Strides a, b, c, bias;
     Images images;
     long m, n, k;

@@ -11,10 +11,15 @@ use super::patches::Images;
 use super::problem::{C_SLOT, EXTRA_SLOT, Form, Problem, full_run};
 use crate::error::{Error, ErrorKind, Result};
 use crate::family::Config;
-use crate::plan::{Launch, Plan, Slot, Source, scratch_limit};
-use crate::view::{Layout, Triangle};
+use crate::family::strides::Strides;
+use crate::plan::{Launch, Plan, Slot, Source, group_size_within, scratch_limit};
+use crate::view::Triangle;
 
-pub(super) const FRAME: &str = concat!(include_str!("piece.cl"), include_str!("epilogue.cl"));
+pub(super) const FRAME: &str = concat!(
+    include_str!("../strides.cl"),
+    include_str!("piece.cl"),
+    include_str!("epilogue.cl")
+);
 static FINISH: Source = Source::new("gemm_finish", &[FRAME, include_str!("finish.cl")]);
 
 /// Kernels count tiles and pieces in 32 bits.
@@ -23,25 +28,6 @@ const MAX_TILES: usize = 1 << 30;
 const BAND: u32 = 8;
 /// The part of the scratch memory that partial tiles may take.
 pub(super) const PARTIALS_SHARE: usize = 4;
-
-/// `Strides` in piece.cl.
-#[repr(C)]
-#[derive(Clone, Copy, Pod, Zeroable)]
-pub(crate) struct Strides([i64; 4]);
-
-impl From<Layout> for Strides {
-    fn from(layout: Layout) -> Self {
-        Self(
-            [
-                layout.offset as isize,
-                layout.row_stride,
-                layout.col_stride,
-                layout.batch_stride,
-            ]
-            .map(|value| value as i64),
-        )
-    }
-}
 
 /// `Gemm` in piece.cl.
 #[repr(C)]
@@ -258,7 +244,7 @@ impl Schedule {
             return;
         }
         let run = full_run(problem.dtype.accumulator());
-        let group_size = 1 << info.max_group_size.clamp(1, 128).ilog2();
+        let group_size = group_size_within(info, 128);
         let runs = self.tile[0] * self.tile[1] / run;
         // Several work-items share a run's splits while the device would otherwise idle.
         let idle = info.compute_units as usize * 1024 / (self.rest * runs);
@@ -298,7 +284,11 @@ fn best_split(info: &DeviceInfo, problem: &Problem, tiling: Tiling, rest: usize)
         let splits = depth.div_ceil(piece_depth);
         let load = (rest * splits).div_ceil(units);
         // Work-groups that end together are replaced together, so a later wave is not spread evenly.
-        let load = if load > resident { load.next_multiple_of(resident) } else { load };
+        let load = if load > resident {
+            load.next_multiple_of(resident)
+        } else {
+            load
+        };
         // A unit with too few work-groups cannot hide their latencies.
         let slowdown = fill.saturating_sub(load) as f32 * 0.3;
         let steps = (piece_depth.div_ceil(step) + 2) as f32;
@@ -312,7 +302,15 @@ fn best_split(info: &DeviceInfo, problem: &Problem, tiling: Tiling, rest: usize)
             }
     };
     let mut best = (microseconds(depth), depth);
-    let mut loads = [1, fill, 2 * fill, 3 * fill, 4 * fill, 2 * resident, 3 * resident];
+    let mut loads = [
+        1,
+        fill,
+        2 * fill,
+        3 * fill,
+        4 * fill,
+        2 * resident,
+        3 * resident,
+    ];
     loads.sort_unstable();
     for pieces in loads.map(|load| (load * units).min(most_pieces)) {
         let piece_depth = depth

@@ -13,7 +13,7 @@ use weftblas_cl::{DeviceInfo, DeviceKind};
 use super::operand::{OPERAND, vector_argument};
 use super::problem::Problem;
 use crate::error::{Error, ErrorKind, Result};
-use crate::plan::{Launch, Plan, Slot, Source, scratch_limit};
+use crate::plan::{Launch, Plan, Slot, Source, group_size_within, scratch_limit};
 use crate::view::Triangle;
 
 pub(super) const FRAME: &str = include_str!("frame.cl");
@@ -174,7 +174,7 @@ impl Schedule {
         let (tile, threads) = if info.kind == DeviceKind::Cpu {
             (4096, 1)
         } else {
-            let threads: usize = 1 << info.max_group_size.clamp(1, 256).ilog2();
+            let threads: usize = group_size_within(info, 256);
             // A work-item has eight loads in flight.
             let sharers = self.splits.div_ceil(8).next_power_of_two();
             (threads / sharers.min(threads.div_ceil(4)), threads)

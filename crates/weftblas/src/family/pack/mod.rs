@@ -9,6 +9,7 @@ use weftblas_cl::DeviceInfo;
 pub(crate) use patches::Patches;
 
 use super::lanes::LANES;
+use super::strides::{STRIDES, Strides};
 use super::sweep::{RUNS, Shape, Sweep, THREADS};
 use super::{Config, Kernel, Key, Param};
 use crate::error::Result;
@@ -16,7 +17,10 @@ use crate::plan::{Plan, Slot, Source};
 use crate::scalar::DType;
 use crate::view::Layout;
 
-static SOURCE: Source = Source::new("transpose", &[LANES, RUNS, include_str!("transpose.cl")]);
+static SOURCE: Source = Source::new(
+    "transpose",
+    &[LANES, RUNS, STRIDES, include_str!("transpose.cl")],
+);
 
 const SIDE: Param = Param::compiled("SIDE", &[16, 32, 64, 128]);
 static FOR_CPU: Kernel = Kernel {
@@ -66,26 +70,19 @@ pub(crate) struct Transpose {
 #[repr(C)]
 #[derive(Clone, Copy, Pod, Zeroable)]
 struct Arguments {
-    strides: [[i64; 4]; 2],
+    strides: [Strides; 2],
     lengths: [u64; 2],
     words: [u32; 6],
-}
-
-/// `Strides` in both kernels.
-fn strides(layout: Layout) -> [i64; 4] {
-    let [down, across, between] = layout.axes().map(|(_, stride)| stride as i64);
-    [layout.offset as i64, down, across, between]
 }
 
 impl Transpose {
     /// The copy, if it does turn its elements and is worth tiles.
     pub fn new(dtype: DType, alpha: Complex64, a: Layout, b: Layout) -> Option<Self> {
-        let by_rows = |layout: Layout| layout.col_stride.abs() < layout.row_stride.abs();
-        let along_memory = |layout: Layout| match by_rows(layout) {
+        let along_memory = |layout: Layout| match layout.is_row_major() {
             true => layout.transpose(),
             false => layout,
         };
-        (by_rows(a) != by_rows(b) && b.rows.min(b.cols) >= LEAST_SIDE).then(|| Self {
+        (a.is_row_major() != b.is_row_major() && b.rows.min(b.cols) >= LEAST_SIDE).then(|| Self {
             dtype,
             a: along_memory(a.broadcast(b.batch)),
             b: along_memory(b),
@@ -112,9 +109,14 @@ impl Transpose {
         let shape = PACK.shape(info, self.dtype, config);
         let (side, operands) = (shape.values[0], [self.a, self.b]);
         let sector = SECTOR / self.dtype.size();
-        let whole_runs = operands.map(|layout| shape.moves_runs(layout.row_stride == 1, || layout.base_aligned));
+        let whole_runs =
+            operands.map(|layout| shape.moves_runs(layout.row_stride == 1, || layout.base_aligned));
         let realigns = whole_runs.map(|whole| whole && !shape.for_cpu);
-        let skew = if realigns[1] && self.starts_within(sector)[1] { sector } else { 0 };
+        let skew = if realigns[1] && self.starts_within(sector)[1] {
+            sector
+        } else {
+            0
+        };
         let tiles = [self.a.rows, self.b.rows + skew].map(|length| length.div_ceil(side));
         let scales = self.alpha != Complex64::ONE || self.a.conjugate;
         let words = [
@@ -131,7 +133,7 @@ impl Transpose {
             .define("SKEW", skew)
             .define("A_SKEWED", realigns[0] && self.starts_within(shape.run)[0])
             .value(Arguments {
-                strides: operands.map(strides),
+                strides: operands.map(Strides::from),
                 lengths: operands.map(|layout| layout.rows as u64),
                 words: words.map(|word| word as u32),
             })

@@ -1,7 +1,6 @@
 // Between images and their patches. A work-item takes SPAN neighbouring pixels of one row of one
 // channel of the output, so that no two write one element.
 
-typedef struct { long offset, row, col, member; } Strides;
 // `Axis` in convolution.rs.
 typedef struct { int image, filter, output, padding, stride, dilation; } Axis;
 
@@ -73,8 +72,8 @@ void move_patches(const Patches p, global T *restrict images, global T *restrict
     const uint within = item - (ulong)plane * p.items_per_plane;
     const long member = plane / p.channels, channel = plane % p.channels;
     const int y = within / p.spans_per_row, first = within % p.spans_per_row * SPAN;
-    images += p.images.offset + channel * p.images.row + member * p.images.member;
-    patches += p.patches.offset + channel * p.down.filter * p.across.filter * p.patches.row + member * p.patches.member;
+    images += p.images.offset + channel * p.images.row + member * p.images.batch;
+    patches += p.patches.offset + channel * p.down.filter * p.across.filter * p.patches.row + member * p.patches.batch;
     if (p.to_images) col2im(&p, images, patches, y, first, SPAN == 1 ? first + 1 : min(first + SPAN, p.across.image));
     else im2col(&p, images, patches, y, first, SPAN == 1 ? first + 1 : min(first + SPAN, p.across.output));
 }

@@ -3,15 +3,15 @@
 use bytemuck::{Pod, Zeroable};
 use weftblas_cl::{DeviceInfo, DeviceKind};
 
-use super::strides;
 use crate::convolution::{Axis, Geometry};
 use crate::error::Result;
+use crate::family::strides::{STRIDES, Strides};
 use crate::family::sweep::{countable, usual_threads};
 use crate::plan::{Plan, Slot, Source};
 use crate::scalar::DType;
 use crate::view::Layout;
 
-static SOURCE: Source = Source::new("move_patches", &[include_str!("patches.cl")]);
+static SOURCE: Source = Source::new("move_patches", &[STRIDES, include_str!("patches.cl")]);
 
 /// The pixels of a row that one work-item takes on a CPU.
 const CPU_SPAN: usize = 1024;
@@ -29,7 +29,7 @@ pub(crate) struct Patches {
 #[repr(C)]
 #[derive(Clone, Copy, Pod, Zeroable)]
 struct Arguments {
-    strides: [[i64; 4]; 2],
+    strides: [Strides; 2],
     axes: [Axis; 2],
     words: [u32; 8],
 }
@@ -61,7 +61,7 @@ impl Patches {
             .define("THREADS", threads)
             .define("SPAN", span)
             .value(Arguments {
-                strides: [self.images, self.patches].map(strides),
+                strides: [self.images, self.patches].map(Strides::from),
                 axes: self.geometry.axes,
                 words: words.map(|word| word as u32),
             })

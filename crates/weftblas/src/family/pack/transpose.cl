@@ -3,9 +3,8 @@
 // Two work-groups that share a sector of B's memory both pay for it. So where B's lines do not start
 // on one, each line's part of the tile starts up to SKEW elements early, on a sector's boundary.
 
-typedef struct { long offset, along, across, member; } Strides;
-
 typedef struct {
+    // Lines are columns.
     Strides a, b;
     // The length of A's lines and of B's.
     long a_length, b_length;
@@ -40,10 +39,10 @@ INLINE void load_runs(const Transpose *t, const Tile *at, global const T *a, loc
         UNROLL for (int h = 0; h < HELD; h++) {
             const uint index = min((uint)get_local_id(0) + (turn + h) * THREADS, (uint)(LINES * COVERING_RUNS - 1));
             const uint line = index / COVERING_RUNS;
-            const long line_start = at->a + line * t->a.across;
+            const long line_start = at->a + line * t->a.col;
             const int first = index % COVERING_RUNS * RUN_LENGTH - (A_SKEWED ? line_start & (RUN_LENGTH - 1) : 0);
             runs[h] = load_run(a + line_start + first);
-            EXPECT(a + line_start + first + SIDE * t->a.across);
+            EXPECT(a + line_start + first + SIDE * t->a.col);
             places[h] = line * PITCH + first;
         }
         UNROLL for (int h = 0; h < HELD; h++) {
@@ -62,7 +61,7 @@ INLINE void load_singles(const Transpose *t, const Tile *at, global const T *a, 
             const uint index = first + h * THREADS + get_local_id(0);
             // Past an edge the nearest element is read again, which needs no branch.
             const int line = clamp((int)(index / SIDE), at->b_start, at->b_end - 1);
-            elements[h] = a[at->a + min((int)(index % SIDE), at->a_end - 1) * t->a.along + line * t->a.across];
+            elements[h] = a[at->a + min((int)(index % SIDE), at->a_end - 1) * t->a.row + line * t->a.col];
         }
         UNROLL for (int h = 0; h < SINGLES; h++) {
             const uint index = first + h * THREADS + get_local_id(0);
@@ -75,7 +74,7 @@ INLINE void load_singles(const Transpose *t, const Tile *at, global const T *a, 
 INLINE void store_turned(const Transpose *t, const Tile *at, ACC alpha, local const T *tile, global T *b, uint index,
                          const bool inner) {
     const uint line = index / LINE_RUNS;
-    const long line_start = at->b + line * t->b.across;
+    const long line_start = at->b + line * t->b.col;
     const int first = index % LINE_RUNS * RUN_LENGTH + (SKEW ? SKEW - (line_start & (SKEW - 1)) : 0);
     if (!inner && first >= at->b_end) return;
     Elements run;
@@ -89,7 +88,7 @@ INLINE void store_turned(const Transpose *t, const Tile *at, ACC alpha, local co
         return;
     }
     UNROLL for (int e = 0; e < RUN_LENGTH; e++) {
-        if (first + e >= at->b_start && first + e < at->b_end) b[line_start + (first + e) * t->b.along] = get_element(&run, e);
+        if (first + e >= at->b_start && first + e < at->b_end) b[line_start + (first + e) * t->b.row] = get_element(&run, e);
     }
 }
 
@@ -101,8 +100,8 @@ void transpose(const Transpose t, const ACC alpha, global const T *restrict a, g
     const long member = band / t.tiles_along_a;
     const long i = (long)(band % t.tiles_along_a) * SIDE, j = (long)(group % t.tiles_along_b) * SIDE - SKEW;
     const Tile at = {
-        t.a.offset + i * t.a.along + j * t.a.across + member * t.a.member,
-        t.b.offset + j * t.b.along + i * t.b.across + member * t.b.member,
+        t.a.offset + i * t.a.row + j * t.a.col + member * t.a.batch,
+        t.b.offset + j * t.b.row + i * t.b.col + member * t.b.batch,
         min((long)SIDE, t.a_length - i), j < 0 ? SKEW : 0, min((long)LINES, t.b_length - j),
     };
     const bool inner = at.a_end == SIDE && at.b_start == 0 && at.b_end == LINES;

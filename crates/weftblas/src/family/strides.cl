@@ -1,0 +1,3 @@
+// Where a batch of matrices lies in its buffer, in elements.
+typedef struct { long offset, row, col, batch; } Strides;
+
