@@ -21,14 +21,13 @@ pub fn groups(scope: &Scope) -> Vec<Group> {
 
 fn transposes(scope: &Scope, mut setting: Setting) -> Group {
     add_copy(&mut setting, [1, 64, 64], [C, N], [Packed; 2], Some(1.0));
-    let (whole, most) = match scope.affords_pass(200 * 200) {
-        true => ([1, 256, 128], 200),
-        false => ([1, 64, 128], 70),
+    let (whole, wide, most) = match scope.affords_pass(200 * 200) {
+        true => ([1, 256, 128], [1, 301, 283], 200),
+        false => ([1, 64, 128], [1, 137, 139], 70),
     };
     add_copy(&mut setting, whole, [T, N], [Aligned; 2], None);
-    add_copy(&mut setting, [1, 256, 128], [T, N], [Aligned; 2], None);
     // Wide enough for a tile that meets no edge.
-    add_copy(&mut setting, [1, 301, 283], [T, N], [Unaligned; 2], None);
+    add_copy(&mut setting, wide, [T, N], [Unaligned; 2], None);
     for _ in 0..if scope.quick { 1 } else { 3 } {
         for spacings in [
             [Padded; 2],
