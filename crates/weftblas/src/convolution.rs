@@ -149,6 +149,11 @@ impl Geometry {
         self.axes.iter().map(side).product::<i32>() as usize
     }
 
+    /// The taps of one channel.
+    pub fn taps(&self) -> usize {
+        self.area(|axis| axis.filter)
+    }
+
     /// The rows and columns of the patch matrix of `images`, if they are of this geometry's size.
     pub fn patch_extents(&self, images: &Layout) -> Result<[usize; 2]> {
         let pixels = self.area(|axis| axis.image);
@@ -160,9 +165,8 @@ impl Geometry {
             );
             return Err(Error::of(ErrorKind::Shape, "images", cause));
         }
-        let taps = self.area(|axis| axis.filter);
         Ok([
-            images.rows.saturating_mul(taps),
+            images.rows.saturating_mul(self.taps()),
             self.area(|axis| axis.output),
         ])
     }

@@ -254,9 +254,9 @@ fn around_tile(
         ));
     }
     if waves && config.kernel.name == "wgmma" {
-        // Where tiles fill the device, it lowers them to the height that fits best.
+        // Where tiles fill the device, it gives them the height that fits best.
         let units = scope.device.info().compute_units as usize;
-        for height in ((rows / 2).max(64)..rows).step_by(32) {
+        for height in ((rows / 2).max(64)..=(2 * rows).min(224)).step_by(32) {
             shapes.extend([1, 2].map(|tiles| ([tiles * height - 8, 24, 2 * step + 8], units)));
         }
     }

@@ -5,7 +5,7 @@ use weftblas_cl::DeviceInfo;
 use super::nvidia::{ASYNC_COPY, FRAGMENTS, emit_run, true_local_memory};
 use super::problem::{Form, Kind, Problem};
 use super::schedule::{FRAME, Schedule, Tiling, rank_by_time, resident_by_registers};
-use super::{FOR_A, FOR_B, MainLoop, pack};
+use super::{FOR_A, FOR_B, MainLoop, channels_last, pack};
 use crate::error::Result;
 use crate::family::{Config, Kernel, Param};
 use crate::plan::{Plan, Source};
@@ -41,6 +41,7 @@ pub(super) static KERNEL: Kernel = Kernel {
         // The instruction's depth, in cells. Only doubles have a choice.
         Param::compiled("CELLS", &[1, 2]),
         Param::compiled("EMIT", &[2, 4, 8]),
+        // In a half-precision convolution, 1 puts the channels last.
         Param::compiled("PACK", &[0, 1]),
         Param::run_time("FILL", &[1, 2, 3, 4]),
     ],
@@ -118,7 +119,7 @@ impl MainLoop for Mma {
             && emit <= (wm / 4).min(16 / dtype.size()).max(2)
             && local_bytes(dtype, config) <= true_local_memory(info)
             && (!kind.patches || bm * bk <= 64 * threads)
-            && (pack == 0 || !kind.aligned)
+            && (pack == 0 || !kind.aligned || (kind.patches && dtype.is_half()))
     }
 
     fn proposals(&self, info: &DeviceInfo, kind: Kind, extents: [usize; 4]) -> Vec<Config> {
@@ -128,8 +129,11 @@ impl MainLoop for Mma {
         } else {
             (FLOAT_SHAPES, 2, 4)
         };
-        let worth_packing =
-            !kind.aligned && kind.dtype.is_half() && extents[0].min(extents[1]) >= 256;
+        let worth_packing = kind.dtype.is_half()
+            && match kind.patches {
+                true => extents[2] >= 256,
+                false => !kind.aligned && extents[0].min(extents[1]) >= 256,
+            };
         let configs = |pack: bool| {
             shapes.iter().filter_map(
                 move |&([bm, bn, depth_bytes, wm, wn, stages, fill], speed)| {
@@ -195,32 +199,38 @@ impl MainLoop for Mma {
                 .max(1),
             rate,
         };
+        let multiply = |block: &Problem, scratch_start, plan: &mut Plan| {
+            let schedule = Schedule::new(info, block, tiling, scratch_start)?;
+            schedule
+                .launch_main(&SOURCE, block, plan)
+                .define("WM", wm)
+                .define("WN", wn)
+                .define("STAGES", stages)
+                .define("CELLS", cells)
+                .define("SM", info.nvidia_sm.unwrap_or(0))
+                .define("THREADS", threads)
+                .define("EMIT_RUN", emit_run(block, emit, wm))
+                .define("A_VECTORS", block.a.vectors)
+                .define("B_VECTORS", block.b.vectors)
+                .grid(schedule.pieces(), threads);
+            schedule.finish(info, block, plan);
+            Ok(())
+        };
+        if let Form::Patches(patches) = problem.form
+            && pack == 1
+            && problem.dtype.is_half()
+        {
+            return channels_last::in_batches(info, problem, patches, plan, &multiply);
+        }
         let mut problem = problem.folded();
         // Patches are gathered into the layout of a deep operand.
         problem.a.deep |= matches!(problem.form, Form::Patches(_));
-        let problem = &problem;
         pack::in_blocks(
             info,
-            problem,
-            pack::wishes(problem, pack, true),
+            &problem,
+            pack::wishes(&problem, pack, true),
             plan,
-            &|block, scratch_start, plan| {
-                let schedule = Schedule::new(info, block, tiling, scratch_start)?;
-                schedule
-                    .launch_main(&SOURCE, block, plan)
-                    .define("WM", wm)
-                    .define("WN", wn)
-                    .define("STAGES", stages)
-                    .define("CELLS", cells)
-                    .define("SM", info.nvidia_sm.unwrap_or(0))
-                    .define("THREADS", threads)
-                    .define("EMIT_RUN", emit_run(block, emit, wm))
-                    .define("A_VECTORS", block.a.vectors)
-                    .define("B_VECTORS", block.b.vectors)
-                    .grid(schedule.pieces(), threads);
-                schedule.finish(info, block, plan);
-                Ok(())
-            },
+            &multiply,
         )
     }
 }

@@ -50,6 +50,12 @@ INLINE void OP(start)(OP(Loader) *loader, global const T *corner, const Strides 
     loader->cell_place = OP(DEEP) ? OP(place)(row, depth) : OP(place)(depth, row);
 }
 
+// Where the work-item's chunk goes in one pass over a tile. The swizzle repeats every 8 lines.
+INLINE uint OP(place_in_pass)(const OP(Loader) *loader, const int pass) {
+    const int skipped = pass * OP(LINE_STEP);
+    return OP(place)(loader->line + skipped % 8, loader->element) + skipped / 8 * 8 * OP(LINE_BYTES);
+}
+
 // Starts copying one of `parts` parts of the next tile, of which `depth` steps exist.
 INLINE void OP(fetch)(OP(Loader) *loader, local uchar *tile, int depth, const int part, const int parts) {
     if (OP(LINE_STEP) * OP(CHUNKS) < THREADS && loader->line >= OP(LINES)) return;
@@ -57,8 +63,7 @@ INLINE void OP(fetch)(OP(Loader) *loader, local uchar *tile, int depth, const in
     UNROLL for (int pass = 0; pass < OP(PASSES); pass++) {
         if (pass * parts / OP(PASSES) != part) continue;
         const int skipped = pass * OP(LINE_STEP);
-        // The swizzle repeats every 8 lines.
-        const uint place = OP(place)(loader->line + skipped % 8, loader->element) + skipped / 8 * 8 * OP(LINE_BYTES);
+        const uint place = OP(place_in_pass)(loader, pass);
         global const T *from = loader->next + skipped * loader->line_stride;
         const int present = loader->line < lines - skipped ? elements - loader->element : 0;
 #if OP(VECTORS)

@@ -1,7 +1,44 @@
-// A's loader in a convolution. Neighbouring work-items read neighbouring pixels, and each puts
-// together whole chunks of its own patches, so that the tile is a deep one.
+// A's loaders in a convolution. Both make a deep tile.
 
-#if A_GATHERS
+#if A_GATHERS && A_VECTORS
+// With the channels last, a step of the sum is (tap, channel), and a chunk is one asynchronous copy.
+typedef struct {
+    Corner corners[A_PASSES];
+    Tap tap;
+    uint step;
+} Gatherer;
+
+INLINE void start_gathering(Gatherer *gatherer, const Gemm *g, const Piece *piece, global const T *images, global const ACC *scratch) {
+    gatherer->step = piece->first_k + get_local_id(0) % A_CHUNKS * CHUNK;
+    UNROLL for (int pass = 0; pass < A_PASSES; pass++) {
+        const int row = min((int)get_local_id(0) / A_CHUNKS + pass * A_LINE_STEP, piece->rows - 1);
+        gatherer->corners[pass] = find_corner(&g->images, images + piece->a, piece->row + row);
+    }
+}
+
+INLINE void gather(Gatherer *gatherer, const A_Loader *loader, const Images *images, local uchar *tile, int depth,
+                   const int part, const int parts) {
+    if (A_LINE_STEP * A_CHUNKS < THREADS && loader->line >= A_LINES) return;
+    Tap *tap = &gatherer->tap;
+    if (part == 0) {
+        const uint place = gatherer->step / images->channels, turned = images->flipped ? images->taps - 1 - place : place;
+        tap->y = turned / images->filter_width * images->dilation_y;
+        tap->x = turned % images->filter_width * images->dilation_x;
+        tap->offset = gatherer->step % images->channels + (tap->y * images->width + tap->x) * images->pixel_stride;
+        gatherer->step += BK;
+    }
+    UNROLL for (int pass = 0; pass < A_PASSES; pass++) {
+        if (pass * parts / A_PASSES != part) continue;
+        const Corner *corner = &gatherer->corners[pass];
+        const bool present = (loader->element < depth) & is_in_image((uint2)(images->height, images->width), corner, tap);
+        copy_async(SHARED_ADDRESS(tile) + A_place_in_pass(loader, pass), corner->address + tap->offset, 16, present);
+    }
+}
+
+#define FETCH_A(tile, depth, part, parts) gather(&gatherer, &a_loader, &g.images, tile, depth, part, parts)
+#define STORE_A(tile)
+#elif A_GATHERS
+// Neighbouring work-items read neighbouring pixels, and each puts together whole chunks of its own patches.
 enum {
     CHUNK_LANES = MIN(THREADS / MIN(BM, 32), A_CHUNKS),
     PATCH_LANES = MIN(THREADS / CHUNK_LANES, BM),

@@ -1,5 +1,6 @@
 //! The matrix-product family: a main loop between shared scheduling and a shared epilogue.
 
+mod channels_last;
 mod mma;
 mod nvidia;
 mod pack;

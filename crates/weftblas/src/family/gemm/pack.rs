@@ -17,12 +17,21 @@ static PACK: Source = Source::new("gemm_pack", &[STRIDES, include_str!("pack.cl"
 /// Blocks are a multiple of every tile's side.
 const BLOCK_UNIT: usize = 256;
 /// Packed columns start on a cache line.
-const LINE: usize = 128;
+pub(super) const LINE: usize = 128;
 /// Scratch memory that main loops may keep for themselves, after the packed blocks.
 pub(super) const RESERVED: usize = 1 << 20;
 
 /// For A and B: `None` to read it in place, or whether its copy is to be contiguous in depth.
 pub(super) type Wishes = [Option<bool>; 2];
+
+/// Plans a block of the product, given the first free scratch byte.
+pub(super) type Multiply<'a> = &'a dyn Fn(&Problem, usize, &mut Plan) -> Result<()>;
+
+/// The scratch bytes that main loops leave to copies.
+pub(super) fn room_for_copies(info: &DeviceInfo) -> usize {
+    let limit = scratch_limit(info);
+    (limit - limit / PARTIALS_SHARE).saturating_sub(RESERVED)
+}
 
 /// The wishes that a PACK parameter stands for. 1 copies the operands that are not made of aligned
 /// vectors; 2 also turns those that are not in the main loop's `favourite_is_deep` orientation.
@@ -43,7 +52,7 @@ pub(super) fn in_blocks(
     problem: &Problem,
     wishes: Wishes,
     plan: &mut Plan,
-    multiply: &dyn Fn(&Problem, usize, &mut Plan) -> Result<()>,
+    multiply: Multiply<'_>,
 ) -> Result<()> {
     // Only evenly spaced matrices can be copied; the main loops that take the rest read them in place.
     let wishes = match problem.form {
@@ -61,8 +70,7 @@ pub(super) fn in_blocks(
         return multiply(problem, 0, plan);
     }
     let Problem { dtype, c, .. } = *problem;
-    let limit = scratch_limit(info);
-    let room = (limit - limit / PARTIALS_SHARE).saturating_sub(RESERVED) / copies;
+    let room = room_for_copies(info) / copies;
     let mut a = Blocking::new(&problem.a, wishes[0], dtype, room)?;
     let mut b = Blocking::new(&problem.b, wishes[1], dtype, room)?;
     if let Form::Triangular { .. } = problem.form {
@@ -111,6 +119,31 @@ pub(super) fn in_blocks(
         }
     }
     Ok(())
+}
+
+/// Copies matrices to scratch memory, where each column is padded with zeros to a whole vector.
+pub(super) fn plan_copy(
+    info: &DeviceInfo,
+    dtype: DType,
+    (slot, from): (Slot, Layout),
+    to: Layout,
+    plan: &mut Plan,
+) {
+    let side = if dtype.is_half() { 64 } else { 32 };
+    let group_size = group_size_within(info, 256);
+    let tiles = [from.rows.div_ceil(side), from.cols.div_ceil(side)];
+    plan.launch(&PACK, dtype)
+        .preparing()
+        .define("SIDE", side)
+        .define("THREADS", group_size)
+        .define("STORE_RUN", full_run(dtype))
+        .define("TURNED", from.is_row_major())
+        .value([Strides::from(from), Strides::from(to)])
+        .value([from.rows as u64, from.cols as u64])
+        .value(tiles.map(|count| count as u32))
+        .buffer(slot)
+        .buffer(Slot::Scratch)
+        .grid(tiles[0] * tiles[1] * from.batch, group_size);
 }
 
 /// How much of one operand goes into a block.
@@ -237,21 +270,11 @@ impl Blocking {
             base_aligned: true,
             ..from
         };
-        let side = if self.dtype.is_half() { 64 } else { 32 };
-        let group_size = group_size_within(info, 256);
-        let tiles = [from.rows.div_ceil(side), from.cols.div_ceil(side)];
-        plan.launch(&PACK, self.dtype)
-            .preparing()
-            .define("SIDE", side)
-            .define("THREADS", group_size)
-            .define("STORE_RUN", full_run(self.dtype))
-            .define("TURNED", deep != self.operand.deep)
-            .value([Strides::from(from), Strides::from(to)])
-            .value([from.rows as u64, from.cols as u64])
-            .value(tiles.map(|count| count as u32))
-            .buffer(self.operand.slot)
-            .buffer(Slot::Scratch)
-            .grid(tiles[0] * tiles[1] * copies, group_size);
+        let from = Layout {
+            batch: copies,
+            ..from
+        };
+        plan_copy(info, self.dtype, (self.operand.slot, from), to, plan);
         Operand {
             slot: Slot::Scratch,
             layout: if deep { to.transpose() } else { to },

@@ -17,9 +17,9 @@ const TAPS_UNIT: usize = 128;
 /// What A stands for in a convolution.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Patches {
-    geometry: Geometry,
+    pub(super) geometry: Geometry,
     /// A row for each channel and a column for each pixel.
-    images: Layout,
+    pub(super) images: Layout,
     /// What C's address gains from one image to the next, beyond its rows.
     output_jump: isize,
     /// Where the list of taps starts in scratch memory, in bytes.
@@ -35,6 +35,8 @@ pub(super) struct Images {
     sizes: [i32; 4],
     stride: [i32; 2],
     padding: [i32; 2],
+    dilation: [i32; 2],
+    filter: [i32; 4],
 }
 
 /// `Filter` in taps.cl.
@@ -65,6 +67,13 @@ impl Patches {
             sizes: [y.output * x.output, x.output, y.image, x.image],
             stride: [y.stride, x.stride],
             padding: [y.padding, x.padding],
+            dilation: [y.dilation, x.dilation],
+            filter: [
+                self.images.rows as i32,
+                x.filter,
+                y.filter * x.filter,
+                self.geometry.flipped.into(),
+            ],
         }
     }
 }

@@ -11,7 +11,8 @@
 typedef struct {
     long pixel_stride, image_stride, output_jump, taps_offset;
     uint pixels, output_width, height, width;
-    int stride_y, stride_x, padding_y, padding_x;
+    int stride_y, stride_x, padding_y, padding_x, dilation_y, dilation_x;
+    uint channels, filter_width, taps, flipped;
 } Images;
 
 typedef struct {

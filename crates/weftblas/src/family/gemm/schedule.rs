@@ -114,11 +114,11 @@ impl Schedule {
         let rest = count
             .checked_rem(info.compute_units as usize * tiling.fill)
             .unwrap_or(0);
-        let (rest_time, split_depth) = best_split(info, problem, tiling, rest);
         let whole_work =
             (count - rest) as f32 * (tile_rows * tile_cols) as f32 * (depth + 2 * step) as f32;
-        let microseconds =
-            rest_time + whole_work / (info.compute_units as usize * tiling.rate) as f32;
+        let whole_time = whole_work / (info.compute_units as usize * tiling.rate) as f32;
+        let (rest_time, split_depth) = best_split(info, problem, tiling, rest, whole_time);
+        let microseconds = whole_time + rest_time;
         let splits = depth.div_ceil(split_depth.max(1));
         let rest = if splits > 1 { rest } else { 0 };
         Ok(Self {
@@ -259,9 +259,17 @@ impl Schedule {
 }
 
 /// The least time that the `rest` leftover tiles should take, and the depth of their pieces then.
-fn best_split(info: &DeviceInfo, problem: &Problem, tiling: Tiling, rest: usize) -> (f32, usize) {
+fn best_split(
+    info: &DeviceInfo,
+    problem: &Problem,
+    tiling: Tiling,
+    rest: usize,
+    whole_time: f32,
+) -> (f32, usize) {
     /// A second launch, in microseconds.
     const LAUNCH: f32 = 3.0;
+    /// What the host takes to enqueue two.
+    const TWO_ENQUEUES: f32 = 11.0;
     /// The least that a step takes, however small the tile.
     const STEP_LATENCY: f32 = 0.25;
     /// Sums that one compute unit writes and reads back in a microsecond.
@@ -294,12 +302,11 @@ fn best_split(info: &DeviceInfo, problem: &Problem, tiling: Tiling, rest: usize)
         let steps = (piece_depth.div_ceil(step) + 2) as f32;
         let arithmetic = (load as f32 + slowdown) * (rows * cols * step) as f32 / rate as f32;
         let summing = steps * arithmetic.max(STEP_LATENCY * load.div_ceil(2 * fill) as f32);
-        summing
-            + if splits > 1 {
-                LAUNCH + (rest * splits * rows * cols) as f32 / units as f32 / PARTIALS_RATE
-            } else {
-                0.0
-            }
+        if splits == 1 {
+            return summing;
+        }
+        let adding = LAUNCH + (rest * splits * rows * cols) as f32 / units as f32 / PARTIALS_RATE;
+        (summing + adding).max(TWO_ENQUEUES - whole_time)
     };
     let mut best = (microseconds(depth), depth);
     let mut loads = [

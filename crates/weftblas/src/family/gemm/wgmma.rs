@@ -118,28 +118,56 @@ impl Tensor {
     }
 }
 
-fn local_bytes(config: &Config) -> usize {
-    let [bm, bn, stages] = config.unpack();
-    stages * (bm + bn) * LINE_BYTES + 1536
+/// Local memory beside the stages.
+const SPARE_BYTES: usize = 1536;
+
+/// A stage has room for whole squares of A.
+fn stage_bytes(rows: usize, cols: usize) -> usize {
+    (rows.next_multiple_of(64) + cols) * LINE_BYTES
 }
 
-/// The schedule with tiles of `most_rows`, or with lower ones if those fill the last wave clearly better.
+/// The tiling and the stages for tiles of `rows`, which need not be the configuration's.
+fn tiling(info: &DeviceInfo, dtype: DType, config: &Config, rows: usize) -> (Tiling, usize) {
+    /// Bytes that a compute unit loads in a microsecond, and bytes of A that it multiplies by a column.
+    const RATES: [usize; 2] = [95_000, 6_000_000];
+
+    let [_, cols, stages] = config.unpack();
+    let room = true_local_memory(info);
+    let stages = stages.min((room - SPARE_BYTES) / stage_bytes(rows, cols));
+    let by_registers = 65536 / (threads(cols) * (rows / 2 + 48));
+    let resident =
+        (room / (stages * stage_bytes(rows, cols) + SPARE_BYTES)).clamp(1, by_registers.max(1));
+    let tiling = Tiling {
+        tile: [rows, cols, LINE_BYTES / dtype.size()],
+        fill: resident,
+        resident,
+        rate: (RATES[0] * rows * cols / (rows + cols)).min(RATES[1]) / dtype.size(),
+    };
+    (tiling, stages)
+}
+
+fn threads(cols: usize) -> usize {
+    2 * cols + 32
+}
+
+/// The schedule with tiles of `usual_rows`, or of a height that fills the last wave clearly better.
 fn fit_to_waves(
     info: &DeviceInfo,
-    most_rows: usize,
+    usual_rows: usize,
     form: Form,
     schedule: impl Fn(usize) -> Result<Schedule>,
 ) -> Result<Schedule> {
-    let mut best = schedule(most_rows)?;
+    let mut best = schedule(usual_rows)?;
     // Each height is a program of its own, which a small product or a slight gain is not worth.
     if matches!(form, Form::Dense) && 2 * best.tile_count() >= info.compute_units as usize {
         let mut to_beat = 0.97 * best.microseconds;
-        for rows in ((most_rows / 2).max(64)..most_rows).step_by(32) {
-            if let Some(lower) = schedule(rows)
+        // The tallest tile is slow to write unaligned, so only a measurement chooses it.
+        for rows in ((usual_rows / 2).max(64)..=(2 * usual_rows).min(224)).step_by(32) {
+            if let Some(other) = schedule(rows)
                 .ok()
-                .filter(|lower| lower.microseconds < to_beat)
+                .filter(|other| other.microseconds < to_beat)
             {
-                (best, to_beat) = (lower, lower.microseconds);
+                (best, to_beat) = (other, other.microseconds);
             }
         }
     }
@@ -152,12 +180,12 @@ impl MainLoop for Wgmma {
     }
 
     fn accepts(&self, info: &DeviceInfo, kind: Kind, config: &Config) -> bool {
-        let [_, _, _, emit] = config.unpack();
+        let [bm, bn, stages, emit] = config.unpack();
         Feature::Wgmma.is_expected_on(info)
             && !kind.patches
             && (kind.dtype.is_half() || kind.tf32)
             && emit <= full_run(kind.dtype)
-            && local_bytes(config) <= true_local_memory(info)
+            && stages * stage_bytes(bm, bn) + SPARE_BYTES <= true_local_memory(info)
     }
 
     fn proposals(&self, info: &DeviceInfo, _: Kind, extents: [usize; 4]) -> Vec<Config> {
@@ -183,7 +211,7 @@ impl MainLoop for Wgmma {
         config: &Config,
         plan: &mut Plan,
     ) -> Result<()> {
-        let [bm, bn, stages, emit] = config.unpack();
+        let [bm, bn, _, emit] = config.unpack();
         let Problem { dtype, c, .. } = *problem;
         let too_large = || {
             Error::new(
@@ -200,18 +228,7 @@ impl MainLoop for Wgmma {
                 "tensor copies need evenly spaced batch members",
             ));
         }
-        let threads = 2 * bn + 32;
-        let by_registers = 65536 / (threads * (bm / 2 + 48));
-        let resident = (true_local_memory(info) / local_bytes(config))
-            .min(by_registers)
-            .max(1);
-        let tiling = |rows: usize| Tiling {
-            tile: [rows, bn, LINE_BYTES / dtype.size()],
-            fill: resident,
-            resident,
-            // A lower tile loads more for each product.
-            rate: 7_000_000 / dtype.size() * rows / (rows + 40),
-        };
+        let tiling = |rows| tiling(info, dtype, config, rows);
         let wishes = [problem.a, problem.b].map(|operand| {
             Tensor::of(&operand, dtype, bm)
                 .is_none()
@@ -219,13 +236,14 @@ impl MainLoop for Wgmma {
         });
 
         pack::in_blocks(info, problem, wishes, plan, &|block, maps_start, plan| {
-            let most_groups =
-                (info.compute_units as usize * resident).min(pack::RESERVED / MAPS_BYTES);
-            let maps_end = maps_start + most_groups * MAPS_BYTES;
+            let maps_end = maps_start + pack::RESERVED;
             plan.need_scratch(maps_end);
             let schedule = fit_to_waves(info, bm, block.form, |rows| {
-                Schedule::new(info, block, tiling(rows), maps_end)
+                Schedule::new(info, block, tiling(rows).0, maps_end)
             })?;
+            let (Tiling { resident, .. }, stages) = tiling(schedule.tile[0]);
+            let most_groups =
+                (info.compute_units as usize * resident).min(pack::RESERVED / MAPS_BYTES);
             let [a, b] = [(&block.a, schedule.tile[0]), (&block.b, bn)]
                 .map(|(operand, side)| Tensor::of(operand, dtype, side).ok_or_else(too_large));
             schedule
@@ -236,7 +254,7 @@ impl MainLoop for Wgmma {
                     operands: [a?, b?],
                     maps_offset: maps_start as u64,
                 })
-                .grid(schedule.pieces().min(most_groups), threads);
+                .grid(schedule.pieces().min(most_groups), threads(bn));
             schedule.finish(info, block, plan);
             Ok(())
         })

@@ -1,0 +1,130 @@
+//! Convolution on copies of the images and the filters whose channels are neighbours in memory.
+//!
+//! A patch then consists of aligned vectors, which asynchronous copies can gather.
+
+use weftblas_cl::DeviceInfo;
+
+use super::pack::{LINE, Multiply, plan_copy, room_for_copies};
+use super::patches::Patches;
+use super::problem::{Form, Operand, Problem, full_run};
+use crate::error::{Error, ErrorKind, Result};
+use crate::plan::{Plan, Slot};
+use crate::view::{Layout, ranges};
+
+/// Plans the copies, and calls `multiply` for as many images at a time as scratch memory holds.
+pub(super) fn in_batches(
+    info: &DeviceInfo,
+    problem: &Problem,
+    patches: Patches,
+    plan: &mut Plan,
+    multiply: Multiply<'_>,
+) -> Result<()> {
+    let Problem { dtype, a, b, c, .. } = *problem;
+    let (images, filters, taps) = (patches.images, b.layout, patches.geometry.taps());
+    let channels = images.rows.next_multiple_of(full_run(dtype));
+    let depth = channels.saturating_mul(taps);
+    let bytes =
+        |length: usize, count: usize| length.saturating_mul(count).saturating_mul(dtype.size());
+    let (filter_bytes, image_bytes) = (bytes(depth, filters.rows), bytes(channels, images.cols));
+    let room = room_for_copies(info).saturating_sub(filter_bytes.saturating_add(2 * LINE));
+    if image_bytes == 0 || image_bytes > room || (c.batch > 1 && filters.batch_stride != 0) {
+        let cause =
+            "the images must share their filters, and each fit in scratch memory with those";
+        return Err(Error::new(ErrorKind::Unsupported, cause));
+    }
+    let copied =
+        |start: usize, cols: usize, pitch: usize, batch: usize, batch_stride: usize| Layout {
+            offset: start / dtype.size(),
+            col_stride: pitch as isize,
+            batch,
+            batch_stride: batch_stride as isize,
+            ..Layout::dense(images.rows, cols)
+        };
+
+    // Each tap's weights are a matrix of channels by filters.
+    let by_taps = Layout {
+        rows: images.rows,
+        row_stride: filters.col_stride * taps as isize,
+        cols: filters.rows,
+        col_stride: filters.row_stride,
+        batch: taps,
+        batch_stride: filters.col_stride,
+        ..filters
+    };
+    let b = if taps == 1 && b.deep && b.vectors {
+        b
+    } else {
+        plan_copy(
+            info,
+            dtype,
+            (b.slot, by_taps),
+            copied(0, filters.rows, depth, taps, channels),
+            plan,
+        );
+        Operand {
+            slot: Slot::Scratch,
+            layout: Layout::dense(depth, filters.rows).transpose(),
+            deep: true,
+            vectors: true,
+        }
+    };
+
+    let in_place = images.columns_are_vectors_of(full_run(dtype));
+    let members = if in_place {
+        c.batch
+    } else {
+        c.batch.min(room / image_bytes)
+    };
+    let start = filter_bytes.next_multiple_of(LINE);
+    let free = start
+        + if in_place {
+            0
+        } else {
+            (members * image_bytes).next_multiple_of(LINE)
+        };
+    plan.need_scratch(free);
+    for batch in ranges(c.batch, members) {
+        let (mut slot, mut images) = (a.slot, images.take_batch(batch.clone()));
+        if !in_place {
+            let to = copied(
+                start,
+                images.cols,
+                channels,
+                batch.len(),
+                channels * images.cols,
+            );
+            plan_copy(info, dtype, (slot, images), to, plan);
+            (slot, images) = (Slot::Scratch, to);
+        }
+        let layout = Layout {
+            rows: c.rows,
+            cols: depth,
+            row_stride: 0,
+            col_stride: 0,
+            ..images
+        };
+        let part = Problem {
+            a: Operand {
+                slot,
+                layout,
+                deep: true,
+                vectors: true,
+            },
+            b: Operand {
+                layout: b.layout.broadcast(batch.len()),
+                ..b
+            },
+            c: c.take_batch(batch),
+            form: Form::Patches(Patches::new(
+                patches.geometry,
+                Layout {
+                    rows: channels,
+                    ..images
+                },
+            )),
+            ..*problem
+        };
+        multiply(&part.folded(), free, plan)?;
+    }
+    Ok(())
+}
