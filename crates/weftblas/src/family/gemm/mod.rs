@@ -8,6 +8,8 @@ mod panels;
 mod patches;
 mod problem;
 mod schedule;
+#[cfg(test)]
+mod tests;
 mod tiles;
 mod wgmma;
 
