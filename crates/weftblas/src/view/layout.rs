@@ -186,8 +186,8 @@ impl Layout {
         }
     }
 
-    /// Whether every column is contiguous and starts on a multiple of `run` elements, where `run`
-    /// elements take at most 16 bytes.
+    /// Whether every column is contiguous and starts on a multiple of `run` elements. Of the buffer's
+    /// own start it asks only 16 bytes, so a longer run is counted from there.
     pub fn columns_start_on(&self, run: usize) -> bool {
         let fits = |(extent, stride): (usize, isize)| {
             extent == 1 || stride.unsigned_abs().is_multiple_of(run)
