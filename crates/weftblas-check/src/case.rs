@@ -3,7 +3,7 @@
 use std::fmt;
 
 use weftblas::internals::{Force, control, poison_scratch};
-use weftblas::{ErrorKind, Stream};
+use weftblas::{Device, ErrorKind, Stream};
 
 /// Why a case did not pass.
 #[derive(Debug)]
@@ -66,6 +66,25 @@ impl Case {
             subject,
             force,
             body: Box::new(body),
+        }
+    }
+
+    /// The same case on the device that `elsewhere` makes of the usual one.
+    pub(crate) fn moved(
+        self,
+        remark: &str,
+        elsewhere: impl Fn(&Device) -> weftblas::Result<Device> + 'static,
+    ) -> Self {
+        let (body, force) = (self.body, self.force);
+        Self {
+            name: format!("{} {remark}", self.name),
+            subject: self.subject,
+            force,
+            body: Box::new(move |stream| {
+                let mut stream = elsewhere(stream.device())?.stream()?;
+                control(&mut stream).force(force);
+                body(&mut stream)
+            }),
         }
     }
 

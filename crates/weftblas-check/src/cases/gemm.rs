@@ -4,6 +4,7 @@ use fastrand::Rng;
 use weftblas::internals::{Config, Force, Kernel, Key, family, gemm_tile};
 use weftblas::{Activation, DType};
 
+use super::cramped::{confine, copying, little_room_for_copies};
 use super::product::{Form, Trial, degenerate, unforced};
 use crate::Op::{C, N, R, T};
 use crate::Spacing::{Aligned, Packed, Padded, Scattered, Unaligned};
@@ -117,6 +118,10 @@ pub fn groups(scope: &Scope) -> Vec<Group> {
                         .map(forced)
                         .collect(),
                 );
+            }
+            // Blocks are planned alike for every type, and `panels` has blocks of its own.
+            if (dtype == DType::F16 || tf32) && kernel.name != "panels" {
+                groups.extend(in_several_blocks(scope, kernel, forms[6], rng));
             }
         }
         if scope.includes_tuned() {
@@ -269,6 +274,22 @@ fn around_tile(
         )
     };
     shapes.into_iter().map(trial).collect()
+}
+
+/// Unaligned operands of which scratch memory holds 256 rows, or a part of the batch, at a time.
+fn in_several_blocks(
+    scope: &Scope,
+    kernel: &'static Kernel,
+    form: Form,
+    rng: &mut Rng,
+) -> Option<Group> {
+    let force = copying(scope, kernel, &key(&form, LARGE), rng)?;
+    let depth = 900 / form.dtype.size();
+    let trials = [([601, 301, depth], 1), ([41, 31, depth], 15)]
+        .map(|(sizes, batch)| form.trial(sizes, batch, rng));
+    let affordable = trials.iter().filter(|trial| scope.affords(trial.work()));
+    let group = affordable.map(|trial| trial.case(Some(force))).collect();
+    Some(confine(group, little_room_for_copies))
 }
 
 /// Calls as programs make them, with whatever the device chooses for each shape.

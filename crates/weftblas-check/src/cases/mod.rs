@@ -1,5 +1,6 @@
 //! The cases of each family of routines.
 
+mod cramped;
 mod gemm;
 mod gemv;
 mod givens;

@@ -1,13 +1,16 @@
 //! Convolution. NaN lies all round the images, so a read of the padding shows.
 
 use fastrand::Rng;
+use weftblas::internals::{Key, family};
 use weftblas::{DType, Stream};
 
 use super::{SPACINGS, Subject, Trial, conjugated, inputs_for, shapes_around};
 use crate::Op::{N, T};
 use crate::Spacing::{Aligned, Packed};
+use crate::cases::cramped::{confine, copying, little_room_for_copies};
+use crate::cases::gemm::LARGE;
 use crate::cases::product::{Form, NAN};
-use crate::{Failure, Layout, Op, Operand, Scope, Spacing, Window, random_value};
+use crate::{Failure, Group, Layout, Op, Operand, Scope, Spacing, Window, random_value};
 
 pub(super) const SUBJECT: Subject = Subject {
     name: "conv",
@@ -161,6 +164,47 @@ fn assorted(scope: &Scope, dtype: DType, rng: &mut Rng) -> Vec<Trial> {
         .trial()
     };
     shapes.into_iter().enumerate().map(layer).collect()
+}
+
+/// Each way in which `mma` comes by half-precision images and filters with their channels last.
+pub(super) fn with_channels_last(scope: &Scope) -> Option<Group> {
+    let (family, dtype) = (family(SUBJECT.family)?, DType::F16);
+    let kernel = family
+        .kernels()
+        .iter()
+        .find(|kernel| kernel.name == "mma")?;
+    let rng = &mut scope.rng("channels last");
+    let force = copying(scope, kernel, &Key::new(family, dtype, 0, &LARGE), rng)?;
+    let sparse = Window {
+        stride: [4; 2],
+        ..Window::same(64, 3)
+    };
+    let turned = Window {
+        dilation: [2, 1],
+        flipped: true,
+        ..Window::same(9, 3)
+    };
+    let layers = [
+        // Seven of these images are copied at a time.
+        (sparse, [20, 3, 5], [T; 3], Packed),
+        // The images are read in place, and then the filters too.
+        (turned, [3, 24, 5], [N, T, T], Aligned),
+        (Window::same(8, 1), [3, 24, 5], [N, T, T], Aligned),
+    ];
+    let trials = layers.map(|(window, counts, ops, spacing)| {
+        Layer {
+            dtype,
+            window,
+            counts,
+            ops,
+            spacings: [spacing, spacing, Packed],
+            has_own_filters: false,
+            seed: rng.u64(..),
+        }
+        .trial()
+    });
+    let group = SUBJECT.group(scope, dtype, trials.into(), || Some(force));
+    Some(confine(group, little_room_for_copies))
 }
 
 impl Layer {

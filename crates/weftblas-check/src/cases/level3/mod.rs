@@ -7,13 +7,11 @@ mod convolution;
 mod listed;
 mod structured;
 
-use std::cell::OnceCell;
-use std::rc::Rc;
-
 use fastrand::Rng;
-use weftblas::internals::{Force, Key, family, gemm_tile, pretend};
-use weftblas::{Complex64, DType, Device, Stream};
+use weftblas::internals::{Force, Key, family, gemm_tile};
+use weftblas::{Complex64, DType, DeviceInfo, Stream};
 
+use super::cramped::confine;
 use super::gemm::{LARGE, key};
 use super::product::{Form, MAX_ROUNDED_DEPTH};
 use crate::Spacing::{Aligned, Packed, Padded, Scattered, Unaligned};
@@ -58,10 +56,12 @@ pub fn groups(scope: &Scope) -> Vec<Group> {
     if scope.includes_tuned() {
         let rng = &mut scope.rng("cramped");
         for dtype in types(scope, rng) {
-            let trials = cramped(structured::in_several_passes(dtype, rng));
-            groups.push(structured::SUBJECT.group(scope, dtype, trials, || None));
+            let trials = structured::in_several_passes(dtype, rng);
+            let group = structured::SUBJECT.group(scope, dtype, trials, || None);
+            groups.push(confine(group, little_workspace));
         }
     }
+    groups.extend(convolution::with_channels_last(scope));
     groups
 }
 
@@ -132,31 +132,9 @@ impl Subject {
     }
 }
 
-/// The same trials on a device with 128 KiB of workspace and little local memory.
-fn cramped(trials: Vec<Trial>) -> Vec<Trial> {
-    let shared = Rc::new(OnceCell::<Device>::new());
-    let confine = |Trial {
-                       work,
-                       details,
-                       body,
-                   }| {
-        let shared = shared.clone();
-        let confined = move |stream: &mut Stream| {
-            let mut info = stream.device().info().clone();
-            (info.global_memory, info.local_memory) = (2 << 20, info.local_memory.min(16 << 10));
-            let device = shared.get().map_or_else(
-                || pretend(stream.device(), info),
-                |device| Ok(device.clone()),
-            )?;
-            body(&mut shared.get_or_init(|| device).stream()?)
-        };
-        Trial {
-            work,
-            details: details + " cramped",
-            body: Box::new(confined),
-        }
-    };
-    trials.into_iter().map(confine).collect()
+/// 128 KiB of workspace and little local memory.
+fn little_workspace(info: &mut DeviceInfo) {
+    (info.global_memory, info.local_memory) = (2 << 20, info.local_memory.min(16 << 10));
 }
 
 fn conjugated(op: Op, conjugates: bool) -> Op {
