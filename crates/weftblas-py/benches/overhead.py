@@ -33,6 +33,8 @@ CALLS = {
     "blas.had(1.0, x, x)": "had",
     "blas.srot(y, z, 0.6, 0.8, overwrite_x=1, overwrite_y=1)": "rot",
     "blas.rotm(y, z, param, overwrite_x=1, overwrite_y=1)": "rotm",
+    "blas.srot(y, z, 0.6, 0.8)": "rot-copies",
+    "blas.rotmg(number, number, number, number)": "rotmg",
     "blas.rotg(number, number)": "rotg",
     "blas.sdot(x, y)": "dot",
     "blas.nrm2(x)": "nrm2",
@@ -44,11 +46,13 @@ CALLS = {
     "blas.stpmv(64, packed, y, overwrite_x=1)": "tpmv",
     "blas.strsv(a, x, diag=1)": "trsv",
     "blas.sger(1.0, x, x, a=c, overwrite_a=1)": "ger",
+    "blas.sger(1.0, x, x)": "ger-new",
     "blas.ssyr2(1.0, x, x, a=c, overwrite_a=1)": "syr2",
     "blas.gemm(1.0, a, a, c=c, overwrite_c=1)": "gemm",
     "blas.sgemm(1.0, a, a, c=c, trans_b=1, overwrite_c=1)": "gemm-t",
     "blas.ssymm(1.0, a, a, c=c, overwrite_c=1)": "symm",
     "blas.ssyrk(1.0, a, c=c, overwrite_c=1)": "syrk",
+    "blas.strmm(1.0, a, a)": "trmm-copy",
     "blas.strsm(1.0, a, c, diag=1, overwrite_b=1)": "trsm",
 }
 SHAPES = {

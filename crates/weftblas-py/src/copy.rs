@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::cmp::Reverse;
 
 use pyo3::prelude::*;
-use weftblas::with_scalar;
+use weftblas::{Stream, with_scalar};
 
 use crate::argument::Object;
 use crate::array::Array;
@@ -27,6 +27,16 @@ fn scale_into(
     if to.size() == 0 {
         return Ok(());
     }
+    let launch = |stream: &mut Stream, a: &Array, b: &Array| -> Result<()> {
+        with_scalar!(a.dtype(), T => {
+            Ok(stream.omatcopy::<T>(factor("alpha", alpha)?, a.input(conjugate)?, b.matrix()?)?)
+        })
+    };
+    if to.shape.len() < 2 && from.shape == to.shape {
+        return on.get().run(on.py(), &[source], &[target], |stream| {
+            launch(stream, source, target)
+        });
+    }
     let repeated = from.repeated(to.shape.len());
     let mut axes = merged(&to.shape, [&repeated, &to.strides]);
     // A kernel takes the three longest axes.
@@ -40,11 +50,7 @@ fn scale_into(
                 let axes = inner.iter().map(|axis| (axis.0, axis.1[side]));
                 array.view(Layout::new(offsets[side], axes))
             });
-            with_scalar!(a.dtype(), T => Ok(stream.omatcopy::<T>(
-                factor("alpha", alpha)?,
-                a.input(conjugate)?,
-                b.matrix()?
-            )?))
+            launch(stream, &a, &b)
         })
     })
 }

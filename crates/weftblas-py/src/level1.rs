@@ -1,16 +1,18 @@
 //! Level 1, with SciPy's arguments.
 #![expect(clippy::too_many_arguments, reason = "Python passes positions fastest")]
 
+use std::borrow::Cow;
+
 use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
-use weftblas::{Complex64, DType, Scalar, Stream, with_scalar};
+use weftblas::{Complex64, DType, Scalar, Stream, VecMut, with_scalar};
 
 use crate::argument::{Object, optional_count};
 use crate::array::Array;
 use crate::call::{Call, Place};
 use crate::copy::assign;
 use crate::error::{Failure, Result, renaming};
-use crate::layout::shown;
+use crate::layout::{Layout, shown};
 use crate::number::{Number, factor};
 use crate::step::{Step, Steps, pair};
 
@@ -206,11 +208,24 @@ fn number(py: Python<'_>, value: Complex64, dtype: DType) -> Result<Object<'_>> 
     })
 }
 
-/// Waits for the only element of a new array.
-fn fetch<T: Scalar>(stream: &mut Stream, array: &Array) -> Result<Complex64> {
+/// Waits for one element of a new array.
+fn fetch<T: Scalar>(stream: &mut Stream, array: &Array, index: usize) -> Result<Complex64> {
     let mut value = [T::from_c64(Complex64::ZERO)];
-    stream.read(array.storage.buffer()?, 0, &mut value)?;
+    stream.read(array.storage.buffer()?, index, &mut value)?;
     Ok(value[0].to_c64())
+}
+
+/// Copies `numbers` to the start of `scratch`, for a routine that changes them.
+fn stage<'a, T: Scalar, const N: usize>(
+    stream: &mut Stream,
+    numbers: [&Array; N],
+    scratch: &'a Array,
+) -> Result<impl Fn(usize) -> Result<VecMut<'a, T>> + use<'a, T, N>> {
+    let slot = |index| Ok(VecMut::new(scratch.storage.buffer()?, index, 1, 1)?);
+    for (index, number) in numbers.iter().enumerate() {
+        stream.copy(number.vector()?, slot(index)?)?;
+    }
+    Ok(slot)
 }
 
 #[pyfunction]
@@ -221,17 +236,15 @@ pub fn rotg<'py>(
 ) -> Result<(f64, Object<'py>)> {
     let given = [("a", a), ("b", b)];
     let call = Call::on_numbers(&given, &place)?;
-    let (a, b) = (call.output("a", 0, false)?, call.output("b", 0, false)?);
+    let (a, b) = (call.input("a", 0)?, call.input("b", 0)?);
     let real = with_scalar!(call.dtype, T => <T as Scalar>::Real::DTYPE);
-    let scalar = |dtype| Array::new(&call.device, &[], dtype, false);
-    let (c, s) = (scalar(real)?, scalar(call.dtype)?);
-    let (c, s) = call.run(&[], &[&a, &b, &c, &s], |stream| {
+    let c = Array::new(&call.device, &[], real, false)?;
+    let scratch = Array::new(&call.device, &[3], call.dtype, false)?;
+    let (c, s) = call.run(&[&a, &b], &[&c, &scratch], |stream| {
         with_scalar!(a.dtype(), T => {
-            stream.rotg::<T>(a.vector()?, b.vector()?, c.vector()?, s.vector()?)?;
-            Ok((
-                fetch::<<T as Scalar>::Real>(stream, &c)?,
-                fetch::<T>(stream, &s)?,
-            ))
+            let slot = stage::<T, 2>(stream, [&a, &b], &scratch)?;
+            stream.rotg(slot(0)?, slot(1)?, c.vector()?, slot(2)?)?;
+            Ok((fetch::<<T as Scalar>::Real>(stream, &c, 0)?, fetch::<T>(stream, &scratch, 2)?))
         })
     })?;
     Ok((c.re, number(call.py(), s, call.dtype)?))
@@ -247,19 +260,19 @@ pub fn rotmg<'py>(
 ) -> Result<Object<'py>> {
     let given = [("d1", d1), ("d2", d2), ("x1", x1), ("y1", y1)];
     let call = Call::on_numbers(&given, &place)?;
-    let copy = |name| call.output(name, 0, false);
-    let (d1, d2, x1, y1) = (copy("d1")?, copy("d2")?, copy("x1")?, call.input("y1", 0)?);
-    let param = call.optional_output("param", &[5], false, true)?;
-    call.run(&[&y1], &[&d1, &d2, &x1, &param], |stream| {
-        with_scalar!(d1.dtype(), T => Ok(stream.rotmg::<T>(
-            d1.vector()?,
-            d2.vector()?,
-            x1.vector()?,
-            y1.vector()?,
-            param.vector()?
-        )?))
+    let input = |name| call.input(name, 0);
+    let (d1, d2, x1, y1) = (input("d1")?, input("d2")?, input("x1")?, input("y1")?);
+    let scratch = Array::new(&call.device, &[8], call.dtype, false)?;
+    let param = scratch.view(Layout::new(3, [(5, 1)]));
+    call.run(&[&d1, &d2, &x1, &y1], &[&scratch], |stream| {
+        with_scalar!(d1.dtype(), T => {
+            let slot = stage::<T, 3>(stream, [&d1, &d2, &x1], &scratch)?;
+            // The routine leaves the entries that its flag implies.
+            stream.omatcopy::<T>(factor("0", Number::ZERO)?, param.matrix()?, param.matrix()?)?;
+            Ok(stream.rotmg(slot(0)?, slot(1)?, slot(2)?, y1.vector()?, param.vector()?)?)
+        })
     })?;
-    call.result(param, "", false)
+    call.result(Cow::Owned(param), "", false)
 }
 
 #[pyfunction]

@@ -161,6 +161,8 @@ pub fn batched(
         match (a.shape().len(), b.shape().len()) {
             (2, 1 | 2) => launch([a, b, c]),
             _ if c.layout.size() == 0 => Ok(()),
+            (1, 2) if bias.is_none() => launch([&b.transposed_if(true), a, c]),
+            (3, 3) if a.shape()[0] == b.shape()[0] => launch([a, b, c]),
             _ => for_each_batch([a, b, c], &mut launch),
         }
     })

@@ -97,6 +97,14 @@ def test_routines_whose_results_are_rounded():
     assert blas.srotmg(2, 1, 4, 3) == pytest.approx(scipy_blas.srotmg(2, 1, 4, 3), rel=close)
 
 
+def test_rotations_leave_their_numbers_on_the_device_alone():
+    values = np.array([2, 1, 4, 3], np.float32)
+    numbers = weftblas.asarray(values)
+    assert blas.rotg(*numbers[2:]) == blas.srotg(4, 3)
+    same(blas.rotmg(*numbers), blas.srotmg(2, 1, 4, 3))
+    same(numbers, values)
+
+
 def test_routines_that_scipy_lacks():
     x, y = np.array([3, -1, 2], np.float32), whole(3)
     same(blas.had(2, x, y), 2 * x * y)

@@ -58,6 +58,18 @@ fn call(case: &str, on: &mut Stream, [a, b, c, d, e, f]: &[Buffer<f32>; 6]) -> O
         "had" => on.had(1.0, run(b, N)?, run(b, N)?, 0.0, run(c, N)?),
         "rot" => on.rot(run(c, N)?, run(d, N)?, 0.6, 0.8),
         "rotm" => on.rotm(run(c, N)?, run(d, N)?, run(b, 5)?),
+        "rot-copies" => {
+            on.copy(run(b, N)?, run(c, N)?)?;
+            on.copy(run(b, N)?, run(d, N)?)?;
+            on.rot(run(c, N)?, run(d, N)?, 0.6, 0.8)
+        }
+        "rotmg" => {
+            for target in [c, d, e] {
+                on.copy(run(b, 1)?, run(target, 1)?)?;
+            }
+            on.omatcopy(0.0, f.col_major(5, 1)?, f.col_major_mut(5, 1)?)?;
+            on.rotmg(run(c, 1)?, run(d, 1)?, run(e, 1)?, run(b, 1)?, run(f, 5)?)
+        }
         "rotg" => {
             on.copy(run(b, 1)?, run(c, 1)?)?;
             on.copy(run(b, 1)?, run(d, 1)?)?;
@@ -81,6 +93,10 @@ fn call(case: &str, on: &mut Stream, [a, b, c, d, e, f]: &[Buffer<f32>; 6]) -> O
             on.trsv(upper()?.unit_diagonal(), run(c, N)?)
         }
         "ger" => on.ger(1.0, run(b, N)?, run(b, N)?, square(c)?),
+        "ger-new" => {
+            on.omatcopy(0.0, c.col_major(N * N, 1)?, c.col_major_mut(N * N, 1)?)?;
+            on.ger(1.0, run(b, N)?, run(b, N)?, square(c)?.transpose())
+        }
         "syr2" => on.syr2(
             1.0,
             run(b, N)?,
@@ -99,6 +115,10 @@ fn call(case: &str, on: &mut Stream, [a, b, c, d, e, f]: &[Buffer<f32>; 6]) -> O
             square(c)?.triangular(Upper)?.symmetric(),
         ),
         "trsm" => on.trsm(1.0, upper()?.unit_diagonal(), square(c)?),
+        "trmm-copy" => {
+            on.omatcopy(1.0, square(a)?.transpose(), square(c)?)?;
+            on.trmm(1.0, upper()?, square(c)?.transpose())
+        }
         "omatcopy" => on.omatcopy(1.0, square(a)?.transpose(), square(c)?),
         "conv" => convolve(on),
         "conv-epilogue" => {
