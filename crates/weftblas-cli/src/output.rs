@@ -70,7 +70,7 @@ pub fn write_file(path: &Path, write: impl FnOnce(&mut dyn Write) -> Result<()>)
             return Ok(writer.flush()?);
         }
         let path = &path.canonicalize().unwrap_or_else(|_| path.to_owned());
-        let mut builder = tempfile::Builder::new();
+        let builder = &mut tempfile::Builder::new();
         // Temporary files are private by default; a result follows the umask.
         #[cfg(unix)]
         builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o666));
