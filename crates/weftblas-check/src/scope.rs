@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use fastrand::Rng;
-use weftblas::internals::{Config, FAMILIES, Force, Kernel, Key, Param, candidates};
+use weftblas::internals::{Config, FAMILIES, Force, Kernel, Key, Param, candidates, gemm_tile};
 use weftblas::{DType, Device};
 
 use crate::{Group, cases};
@@ -108,6 +108,16 @@ impl Scope {
     /// The same for one pass over so many elements, each of which takes many instructions.
     pub fn affords_pass(&self, elements: usize) -> bool {
         self.affords(elements * if self.quick { 32 } else { 2 })
+    }
+
+    /// The rows, columns and depth that a GEMM configuration's sizes are drawn around.
+    pub fn tile(&self, config: &Config) -> [usize; 3] {
+        let [rows, cols, step] = gemm_tile(config).unwrap_or([64; 3]);
+        // A CPU's tiles are cache blocks, of which a simulator affords a corner.
+        if config.kernel.name == "panels" && !self.affords(rows * cols * step) {
+            return [20, 12, step];
+        }
+        [rows, cols, step]
     }
 
     /// The configuration of `kernel` to check calls like `key` with, if it has one.

@@ -1,7 +1,7 @@
 //! GEMM: each main loop in each layout, at sizes on both sides of its tile's edges.
 
 use fastrand::Rng;
-use weftblas::internals::{Config, Force, Kernel, Key, family, gemm_tile};
+use weftblas::internals::{Config, Force, Kernel, Key, family};
 use weftblas::{Activation, DType};
 
 use super::cramped::{confine, copying, little_room_for_copies};
@@ -186,7 +186,7 @@ fn around_tile(
     waves: bool,
     rng: &mut Rng,
 ) -> Vec<Trial> {
-    let tile = gemm_tile(config).unwrap_or([64; 3]);
+    let tile = scope.tile(config);
     let [rows, cols, step] = tile;
     let sides = |t: usize| {
         [

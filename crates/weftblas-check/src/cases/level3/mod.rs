@@ -8,7 +8,7 @@ mod listed;
 mod structured;
 
 use fastrand::Rng;
-use weftblas::internals::{Force, Key, family, gemm_tile};
+use weftblas::internals::{Force, Key, family};
 use weftblas::{Complex64, DType, DeviceInfo, Stream};
 
 use super::cramped::confine;
@@ -94,8 +94,7 @@ impl Subject {
                     let Some(config) = scope.config(kernel, &key, rng) else {
                         continue;
                     };
-                    let trials =
-                        (self.around_tile)(scope, form, gemm_tile(&config).unwrap_or([64; 3]), rng);
+                    let trials = (self.around_tile)(scope, form, scope.tile(&config), rng);
                     let force = || Some(Force::Config(scope.vary_launch(config, &key, rng)));
                     groups.push(self.group(scope, dtype, trials, force));
                 }
