@@ -7,11 +7,13 @@ use crate::driver::{driver, with_driver};
 
 const LEN: usize = 4096;
 
-fn stride(arguments: &mut Arguments, usual: usize) -> isize {
+fn stride(arguments: &mut Arguments, (extent, usual): (usize, usize)) -> isize {
     match arguments.below(8) {
         0 => (arguments.size() as isize).wrapping_neg(),
         1 => arguments.size() as isize,
         2 => 0,
+        // Only so can an extent pass the buffer's length.
+        3..6 if extent > LEN => 0,
         _ => usual as isize,
     }
 }
@@ -23,7 +25,8 @@ fn matrix<'a, Access>(
     [rows, cols, batch]: [usize; 3],
 ) -> Result<Matrix<'a, f32, Access>> {
     let offset = arguments.size();
-    let strides = [1, rows, rows.wrapping_mul(cols)].map(|usual| stride(arguments, usual));
+    let strides = [(rows, 1), (cols, rows), (batch, rows.wrapping_mul(cols))]
+        .map(|axis| stride(arguments, axis));
     let view = Matrix::new(buffer, offset, [rows, cols], [strides[0], strides[1]])?;
     let view = view.batched(batch, strides[2])?;
     for corner in (0..8).filter(|_| ![rows, cols, batch].contains(&0)) {
@@ -99,25 +102,53 @@ fn call(stream: &mut Stream, buffers: &[Buffer<f32>; 2], arguments: &mut Argumen
     }
 }
 
+/// Streams that launch nothing, so that the planners of GPUs can run too.
+fn dry_streams() -> [(Stream, [Buffer<f32>; 2]); 3] {
+    let device = Device::open_default().unwrap();
+    let streams = [None, Some(("AMD", "gfx1030")), Some(("NVIDIA", "SM9.0"))].map(|gpu| {
+        let info = gpu.map_or(device.info().clone(), |(vendor, architecture)| {
+            internals::db::describe(&internals::db::DeviceName {
+                kind: "GPU".into(),
+                vendor: vendor.into(),
+                architecture: architecture.into(),
+                name: "described".into(),
+            })
+        });
+        let stream = internals::pretend(&device, info).unwrap().stream().unwrap();
+        let buffers = [(); 2].map(|()| stream.zeros::<f32>(LEN).unwrap());
+        (stream, buffers)
+    });
+    driver().is_dry = true;
+    streams
+}
+
+#[test]
+fn a_sum_too_long_to_store_is_planned_or_refused_at_once() {
+    with_driver(&[], || {
+        for (mut stream, [input, output]) in dry_streams() {
+            for (side, log) in [1, 5, 64]
+                .into_iter()
+                .flat_map(|side| [31, 32, 40, 55].map(|log| (side, log)))
+            {
+                let a = Matrix::new(&input, 0, [side, 1 << log], [1, 0]).unwrap();
+                let (c, x) = (output.col_major_mut(side, side).unwrap(), a.row(0).unwrap());
+                let outcomes = [
+                    stream.gemm(1.0, a, a.transpose(), 0.0, c),
+                    stream.gemv(1.0, a, x, 0.0, c.col(0).unwrap()),
+                    stream.dot(x, x).fetch().map(drop),
+                ];
+                for error in outcomes.into_iter().filter_map(Result::err) {
+                    assert_eq!(error.kind(), weftblas::ErrorKind::Unsupported, "{error}");
+                }
+            }
+        }
+    });
+}
+
 #[test]
 fn fuzz_views() {
     with_driver(&[], || {
-        // The planners of GPUs too, since nothing is compiled.
-        let device = Device::open_default().unwrap();
-        let mut streams = [None, Some(("AMD", "gfx1030")), Some(("NVIDIA", "SM9.0"))].map(|gpu| {
-            let info = gpu.map_or(device.info().clone(), |(vendor, architecture)| {
-                internals::db::describe(&internals::db::DeviceName {
-                    kind: "GPU".into(),
-                    vendor: vendor.into(),
-                    architecture: architecture.into(),
-                    name: "described".into(),
-                })
-            });
-            let stream = internals::pretend(&device, info).unwrap().stream().unwrap();
-            let buffers = [(); 2].map(|()| stream.zeros::<f32>(LEN).unwrap());
-            (stream, buffers)
-        });
-        driver().is_dry = true;
+        let mut streams = dry_streams();
         let mut accepted = 0;
         fuzz(6000, &Arguments::seeds(), |input| {
             let arguments = &mut Arguments(input);
