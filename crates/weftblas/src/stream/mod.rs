@@ -22,6 +22,8 @@ use crate::plan::{Plan, ProgramSpec};
 /// Routines only enqueue: they return before the device has finished. [`download`](Self::download)
 /// and [`finish`](Self::finish) wait; [`record`](Self::record) and [`wait_for`](Self::wait_for)
 /// order two streams without the host. A routine that refuses its arguments writes nothing.
+/// If the driver fails during one, the output may be partly written, and the stream remains usable
+/// for as long as the device does.
 pub struct Stream {
     kernel_indices: FxHashMap<ProgramSpec, usize>,
     kernels: Vec<weftblas_cl::Kernel>,
