@@ -6,7 +6,7 @@ use std::hash::{Hash, Hasher};
 use arrayvec::ArrayVec;
 use bytemuck::{Pod, bytes_of};
 use num_complex::Complex64;
-use weftblas_cl::DeviceInfo;
+use weftblas_cl::{DeviceInfo, DeviceKind};
 
 use crate::scalar::{DType, Scalar};
 
@@ -17,9 +17,13 @@ pub(crate) fn scratch_limit(info: &DeviceInfo) -> usize {
         .min(info.global_memory / 16) as usize
 }
 
-/// The largest power of two, up to `most`, that the device allows as a work-group's size.
+/// A work-group's size for a kernel that is not tuned: the largest power of two up to `most` that
+/// the device allows. CPUs gain nothing by groups, and their compilers are least sure of barriers.
 pub(crate) fn group_size_within(info: &DeviceInfo, most: usize) -> usize {
-    1 << info.max_group_size.clamp(1, most).ilog2()
+    match info.kind {
+        DeviceKind::Cpu => 1,
+        _ => 1 << info.max_group_size.clamp(1, most).ilog2(),
+    }
 }
 
 type Rewrite = fn(&[u8]) -> Vec<u8>;

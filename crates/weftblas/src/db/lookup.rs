@@ -136,6 +136,10 @@ impl Table {
                     && self.is_outclassed(key, &config, defaults.first())
                 {
                     Some("this device has a faster kind of kernel")
+                } else if miscompiles_groups(&self.info)
+                    && self.is_outclassed(key, &config, defaults.first())
+                {
+                    Some("this driver is only trusted with the CPU's own kernels")
                 } else if level == Level::Everything && entry.vendors == 1 && rule.is_some() {
                     Some("it ran on only one vendor's devices")
                 } else {
@@ -248,6 +252,14 @@ impl Choice {
             passed_over: None,
         }
     }
+}
+
+/// PoCL 5 on LLVM 16 at times forgets the work-items' ids at a barrier. A row that was checked in
+/// one program may therefore be wrong in another, unless its work-items are alone.
+fn miscompiles_groups(info: &DeviceInfo) -> bool {
+    info.kind == DeviceKind::Cpu
+        && info.platform == "Portable Computing Language"
+        && info.driver.starts_with("5.")
 }
 
 fn distinct<'a>(choices: impl Iterator<Item = &'a Choice>) -> Vec<Config> {

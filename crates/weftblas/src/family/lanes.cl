@@ -7,8 +7,7 @@ typedef PASTE(REAL_, LANES) Lanes;
 #define ROLLED _Pragma("unroll 1")
 
 // A hint that `address` will soon be read. OpenCL's own prefetch() does nothing on most CPUs.
-// It is for work-items that are alone: with it in a group, PoCL 5 on LLVM 16 gave them all one id.
-#if defined(__clang__) && (defined(__x86_64__) || defined(__aarch64__)) && (!defined(THREADS) || THREADS == 1)
+#if defined(__clang__) && (defined(__x86_64__) || defined(__aarch64__))
 #define EXPECT(address) __builtin_prefetch((const void *)(size_t)(address))
 #else
 #define EXPECT(address)

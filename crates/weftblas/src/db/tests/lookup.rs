@@ -142,6 +142,17 @@ fn a_far_slower_loser_is_no_fallback() {
 }
 
 #[test]
+fn pocl_5_keeps_to_kernels_of_one_work_item() {
+    let mut cpu = describe(&named("CPU", "Intel", "", "Xeon"));
+    cpu.platform = "Portable Computing Language".into();
+    let (_home, store) = store_of(&[rows(&cpu, large(), &[(0, 1.0)])]);
+    for (driver, kernel) in [("6.0", "tiles"), ("5.0+debian", "panels")] {
+        cpu.driver = driver.into();
+        assert_eq!(winner(&store, &cpu, large()).config.kernel.name, kernel);
+    }
+}
+
+#[test]
 fn a_new_driver_only_marks_rows_stale() {
     let (_home, store) = store_of(&[rows(&t4(), large(), &[(0, 1.0)])]);
     let mut updated = t4();

@@ -21,13 +21,6 @@ static TRIANGLE: Source = Source::new(
 /// The side of the square that one work-group assigns.
 const SQUARE: usize = 32;
 
-fn threads_for(info: &DeviceInfo) -> usize {
-    match info.kind {
-        DeviceKind::Cpu => 1,
-        _ => group_size_within(info, 256),
-    }
-}
-
 /// The largest triangle that [`Stream::apply_triangle`] takes, and the columns of a work-group.
 pub(crate) fn block_size(info: &DeviceInfo, dtype: DType) -> [usize; 2] {
     let fits = |&[order, columns]: &[usize; 2]| {
@@ -76,7 +69,7 @@ impl Stream {
         let (source, target) = (from.view.layout, to.view.layout);
         let squares = [target.rows, target.cols].map(|extent| extent.div_ceil(SQUARE));
         self.run_untuned(&[from.view.memory, to.view.memory], |info, plan| {
-            let threads = threads_for(info);
+            let threads = group_size_within(info, 256);
             plan.launch(&ASSIGN, from.view.dtype)
                 .define("OUT_DTYPE", to.view.dtype as u32)
                 .define("SQUARE", SQUARE)
@@ -120,7 +113,8 @@ impl Stream {
         }
         let unit = a.pattern.structure == Structure::UnitDiagonal;
         self.run_untuned(&[a.view.memory, sides.memory, x.memory], |info, plan| {
-            let (threads, [order, columns]) = (threads_for(info), block_size(info, x.dtype));
+            let (threads, [order, columns]) =
+                (group_size_within(info, 256), block_size(info, x.dtype));
             let groups = x.layout.cols.div_ceil(columns);
             plan.launch(&TRIANGLE, x.dtype)
                 .define("SOLVES", action == Action::Solve)
