@@ -103,7 +103,7 @@ fn bar(axis: &Axis, index: usize, row: &Row, peer: usize) -> Markup {
         (end + 4.0, "start")
     };
     html! {
-        rect.loss[lost].win[!lost] x=(end.min(par)) y=(top_of(index) + 4.0)
+        rect class=(if lost { "loss" } else { "win" }) x=(end.min(par)) y=(top_of(index) + 4.0)
             width=((end - par).abs()) height=(LINE - 8.0) {}
         text.loss[lost] x=(x) y=(y) text-anchor=(anchor) { (label(ratio)) }
     }
