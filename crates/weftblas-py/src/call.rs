@@ -230,6 +230,28 @@ impl<'a, 'py> Call<'a, 'py> {
             _ => array.into_owned().into_bound_py_any(self.py())?,
         })
     }
+
+    /// The same for a vector of which only `part` has changed. A NumPy operand gets no more than
+    /// that back, since the rest of it may be another output's.
+    pub fn vector_result(
+        &self,
+        vector: &Array,
+        part: &Array,
+        name: &str,
+        overwrite: bool,
+    ) -> Result<Object<'py>> {
+        if self.converted.is_some()
+            && let Some(target) = self.given(name).filter(|_| overwrite)
+        {
+            // An upload is contiguous and starts its buffer, so these count the operand's elements.
+            let (start, step) = (part.layout.offset, part.layout.strides[0]);
+            let write = python(self.py(), "_call", "write_part_back")?;
+            if (write.call1((target, start, step, part.clone()))?).is_truthy()? {
+                return Ok(target.clone());
+            }
+        }
+        self.result(Cow::Borrowed(vector), name, overwrite)
+    }
 }
 
 #[cold]

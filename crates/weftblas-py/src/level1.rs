@@ -33,8 +33,8 @@ fn change_both<'py>(
     let (of_x, of_y) = pair(&x, &y, optional_count("n", n)?, steps)?;
     call.run(reads, &[&x, &y], |stream| work(stream, &of_x, &of_y))?;
     Ok((
-        call.result(x, "x", overwrite[0])?,
-        call.result(y, "y", overwrite[1])?,
+        call.vector_result(&x, &of_x, "x", overwrite[0])?,
+        call.vector_result(&y, &of_y, "y", overwrite[1])?,
     ))
 }
 
@@ -76,7 +76,7 @@ pub fn scal<'py>(
     call.run(&[], &[&x], |stream| {
         with_scalar!(x.dtype(), T => Ok(stream.scal::<T>(factor("a", a)?, part.vector()?)?))
     })?;
-    call.result(x, "x", overwrite)
+    call.vector_result(&x, &part, "x", overwrite)
 }
 
 #[pyfunction]
@@ -98,7 +98,7 @@ pub fn copy<'py>(
         )));
     }
     assign(&call.device, &target, &source)?;
-    call.result(y, "y", true)
+    call.vector_result(&y, &target, "y", true)
 }
 
 #[pyfunction]
@@ -121,7 +121,7 @@ pub fn axpy<'py>(
             target.vector()?
         )?))
     })?;
-    call.result(y, "y", true)
+    call.vector_result(&y, &target, "y", true)
 }
 
 #[pyfunction]

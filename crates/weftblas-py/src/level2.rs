@@ -76,7 +76,7 @@ fn multiply<'py>(
             }?)
         })
     })?;
-    call.result(y, "y", overwrite)
+    call.vector_result(&y, &target, "y", overwrite)
 }
 
 /// With `band`, which is m, n, kl and ku, `gbmv`.
@@ -187,7 +187,7 @@ pub fn trxv<'py>(
             }?)
         })
     })?;
-    call.result(x, "x", overwrite)
+    call.vector_result(&x, &target, "x", overwrite)
 }
 
 #[pyfunction]

@@ -90,6 +90,16 @@ def test_results_and_changed_arguments_are_scipys(name, arguments, keywords, pla
             assert [result is x for x in ours] == [wanted is x for x in theirs]
 
 
+@pytest.mark.parametrize("place", [np.array, weftblas.asarray])
+def test_both_outputs_may_be_parts_of_one_vector(place):
+    theirs = whole(12)
+    ours = place(theirs)
+    for library, v in [(scipy_blas, theirs), (blas, ours)]:
+        library.sswap(v, v, n=4, offy=8)
+        library.srot(v, v, 2, -1, n=3, offx=1, incx=4, offy=2, incy=-4, overwrite_x=1, overwrite_y=1)
+    same(np.asarray(ours), theirs)
+
+
 def test_routines_whose_results_are_rounded():
     close = 4 * float(np.finfo(np.float32).eps)
     assert blas.nrm2(np.array([3e30, 4e30], np.float32)) == pytest.approx(5e30, rel=close)

@@ -41,6 +41,11 @@ def write_back(target: Any, value: DeviceArray | NDArray[Any]) -> bool:
     return False
 
 
+def write_part_back(target: Any, start: int, step: int, part: DeviceArray) -> bool:
+    """The same for the elements of a vector from `start` on."""
+    return isinstance(target, np.ndarray) and write_back(target[start::step][: part.size], part)
+
+
 def _with_numbers_typed(given: dict[str, Any], dtype: DType | None) -> dict[str, Any]:
     """As in NumPy, Python's own numbers have no precision to lose, and take the call's type."""
     numbers = {name: value for name, value in given.items() if type(value) in (int, float, complex)}
