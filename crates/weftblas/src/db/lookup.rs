@@ -257,9 +257,7 @@ impl Choice {
 /// PoCL 5 on LLVM 16 at times forgets the work-items' ids at a barrier. A row that was checked in
 /// one program may therefore be wrong in another, unless its work-items are alone.
 fn miscompiles_groups(info: &DeviceInfo) -> bool {
-    info.kind == DeviceKind::Cpu
-        && info.platform == "Portable Computing Language"
-        && info.driver.starts_with("5.")
+    info.kind == DeviceKind::Cpu && info.is_pocl() && info.driver.starts_with("5.")
 }
 
 fn distinct<'a>(choices: impl Iterator<Item = &'a Choice>) -> Vec<Config> {
