@@ -171,7 +171,7 @@ pub fn select(devices: &[DeviceInfo], selector: &str) -> Result<usize> {
             .map(|(index, info)| format!("{index}: {}", info.name))
             .collect();
         let cause = format!(
-            "no device matches {selector:?}; there are {}",
+            "no device matches {selector:?}; the devices are numbered {}",
             listed.join(", ")
         );
         Error::of(ErrorKind::NoDevice, "device", cause)

@@ -23,7 +23,7 @@ fn the_selected_device_has_the_portable_path() {
     assert!(succeeds(&mut weft("devices")).contains(&marked));
     fails(
         weft("devices").env("WEFT_DEVICE", "99"),
-        "no device matches \"99\"; there are 0: ",
+        "no device matches \"99\"; the devices are numbered 0: ",
     );
 }
 

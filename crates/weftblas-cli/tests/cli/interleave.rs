@@ -106,7 +106,7 @@ fn mistakes_name_the_key_the_line_and_the_range() {
         ),
         (
             "name = 'abacus'",
-            "`name`: no device matches \"abacus\"; there are 0:",
+            "`name`: no device matches \"abacus\"; the devices are numbered 0:",
         ),
         ("[[device]]", "`device`"),
     ] {
