@@ -1,22 +1,26 @@
 //! What this workspace's own tools need. Not part of the stable API.
 
-pub use crate::child::set_launcher;
-pub use crate::device::{select, unregistered_driver_advice};
+pub use crate::db::home::{Keep, digest, publish};
 pub use crate::family::gemm::{program_texts as gemm_program_texts, tile_of as gemm_tile};
-pub use crate::family::{Config, FAMILIES, Family, Kernel, Key, Param, family};
-pub use crate::home::{Keep, digest, publish};
-pub use crate::probe::Feature;
-pub use crate::stream::{Control, Force};
+pub use crate::family::{Config, FAMILIES, Family, Feature, Kernel, Key, Param, family};
+pub use crate::runtime::{Control, Force, select, unregistered_driver_advice};
+pub use crate::tune::child::set_launcher;
+pub use crate::types::{Arithmetic, Precision};
 use crate::{Device, Result, Stream};
 
 /// Worker processes.
 pub mod child {
-    pub use crate::child::{Child, Message, own_command, reply, requests};
+    pub use crate::tune::child::{Child, Message, own_command, reply, requests};
 }
 
 /// The tuning database.
 pub mod db {
     pub use crate::db::*;
+
+    /// Makes `device` read the database again. Its streams keep their choices until they forget them.
+    pub fn reload(device: &crate::Device) {
+        device.0.table.forget();
+    }
 }
 
 /// The tuner of the library's own routines.

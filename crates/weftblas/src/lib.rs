@@ -19,26 +19,12 @@
 //! What this documentation shows is stable. Items hidden from it, the wording of errors and logs,
 //! and the names and parameters of kernels may change in any release.
 
-mod buffer;
-mod cache;
-mod child;
-mod convolution;
 mod db;
-mod device;
-mod error;
-mod event;
 mod family;
-mod home;
 mod host;
-mod index_buffer;
-mod lanes;
-mod plan;
-mod probe;
-mod programs;
 mod routine;
-mod scalar;
-mod stream;
-mod view;
+mod runtime;
+mod types;
 
 #[doc(hidden)]
 pub mod internals;
@@ -57,17 +43,11 @@ pub use num_complex::{Complex32, Complex64};
 pub use weftblas_cl::{DeviceInfo, DeviceKind, RawHandle};
 pub use weftblas_interleave::Interleave;
 
-pub use buffer::Buffer;
-pub use convolution::Convolution;
-pub use device::Device;
-pub use error::{Error, ErrorKind, Result};
-pub use event::Event;
 pub use host::{
     Host, HostGemmOptions, HostMatrix, HostMut, HostRef, HostSymmetric, HostTriangular,
 };
-pub use index_buffer::IndexBuffer;
-pub use routine::{Activation, Extras, Extreme, GemmMember, GemmOptions, Reduction};
-pub use scalar::{DType, Scalar};
-pub use stream::Stream;
-pub use view::{Banded, Operator, Symmetric, Triangle, Triangular};
-pub use view::{MatMut, MatRef, Matrix, Read, VecMut, VecRef, Vector, Write};
+pub use routine::{Extras, Extreme, GemmMember, GemmOptions, Reduction};
+pub use runtime::{Banded, Operator, Symmetric, Triangular};
+pub use runtime::{Buffer, Device, Event, IndexBuffer, Stream};
+pub use runtime::{MatMut, MatRef, Matrix, Read, VecMut, VecRef, Vector, Write};
+pub use types::{Activation, Convolution, DType, Error, ErrorKind, Result, Scalar, Triangle};

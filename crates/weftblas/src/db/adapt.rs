@@ -1,8 +1,8 @@
 //! Turning wishes for some parameters into a configuration that fits.
 
+use weftblas_cl::DeviceInfo;
 use weftblas_search::Space;
 
-use crate::DeviceInfo;
 use crate::family::{Config, Key};
 
 /// The value of the parameter called `name`, if the kernel has one.

@@ -8,7 +8,7 @@ use super::adapt::{default_with, nearest};
 use super::format::{storage, validate};
 use super::{DeviceName, DeviceRows, Row, Source, describe};
 use crate::family::{Key, family};
-use crate::{DType, Result};
+use crate::types::{DType, Result};
 
 /// CLBlast writes every number outside `results` as text.
 #[derive(Deserialize)]

@@ -1,6 +1,7 @@
 //! How unlike two calls are, for the purpose of choosing a kernel.
 
-use crate::DeviceInfo;
+use weftblas_cl::DeviceInfo;
+
 use crate::family::Key;
 
 /// Rows further off than this do not serve a call. Doubling one short side is about 1.75.

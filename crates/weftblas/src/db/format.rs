@@ -4,10 +4,11 @@ use std::path::Path;
 use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
+use weftblas_cl::DeviceInfo;
 
 use super::DeviceName;
 use crate::family::{Config, Key, family};
-use crate::{DType, DeviceInfo, Error, ErrorKind, Result};
+use crate::types::{DType, Error, ErrorKind, Result};
 
 const FORMAT: &str = "weftblas-tuning";
 const VERSION: u64 = 1;

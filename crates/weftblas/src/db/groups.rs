@@ -4,12 +4,13 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
+use weftblas_cl::DeviceInfo;
 
 use super::identity::Identity;
 use super::merge::{slot, sorted};
 use super::{DeviceName, DeviceRows, Level, Row, Source};
 use crate::family::{Config, Key, family};
-use crate::{DType, DeviceInfo};
+use crate::types::DType;
 
 /// The least that a configuration is taken to cost, relative to the best, where it has not run.
 const UNMEASURED: f64 = 2.0;

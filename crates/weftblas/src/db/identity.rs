@@ -3,8 +3,7 @@
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
-
-use crate::{DeviceInfo, DeviceKind};
+use weftblas_cl::{DeviceInfo, DeviceKind};
 
 /// CLBlast keeps this many characters of a name.
 const CUT: usize = 50;

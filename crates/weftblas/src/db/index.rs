@@ -6,11 +6,11 @@ use std::fs::File;
 use std::io::{self, BufRead, BufReader, Cursor, Read, Seek, SeekFrom};
 
 use serde::{Deserialize, Serialize};
+use weftblas_cl::DeviceInfo;
 
 use super::groups::{Entry, groups_of, rank};
 use super::{DeviceName, Level, Store, Table};
-use crate::DeviceInfo;
-use crate::home::{Keep, digest, note_uncached, publish};
+use crate::db::home::{Keep, digest, note_uncached, publish};
 
 /// Raised when the layout or the ranking changes.
 const VERSION: u32 = 3;

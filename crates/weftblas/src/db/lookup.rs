@@ -1,11 +1,11 @@
 //! From a key to configurations, best first.
 
+use weftblas_cl::{DeviceInfo, DeviceKind};
+
 use super::distance::{NEAR, between_classes, between_shapes, doublings};
 use super::groups::Entry;
 use super::{DeviceName, Source, vendors};
-use crate::family::{Config, Key};
-use crate::probe::Feature;
-use crate::{DeviceInfo, DeviceKind};
+use crate::family::{Config, Feature, Key};
 
 /// A shipped row counts as this much further off than the user's own.
 const SHIPPED_HANDICAP: f32 = 1.0;

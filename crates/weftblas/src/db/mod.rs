@@ -8,8 +8,10 @@ mod clblast;
 mod distance;
 mod format;
 mod groups;
+pub(crate) mod home;
 mod identity;
 mod index;
+pub(crate) mod lanes;
 mod lookup;
 mod merge;
 mod store;
@@ -28,7 +30,7 @@ pub use merge::merge;
 pub use store::{Contents, Store};
 pub use vendors::describe;
 
-use crate::{Device, DeviceInfo};
+use weftblas_cl::DeviceInfo;
 
 /// An open device's table, read when a call first needs it.
 #[derive(Default)]
@@ -41,12 +43,12 @@ impl LazyTable {
             .clone()
     }
 
+    /// Makes the next call read the database again.
+    pub fn forget(&self) {
+        *self.slot() = None;
+    }
+
     fn slot(&self) -> MutexGuard<'_, Option<Arc<Table>>> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
-}
-
-/// Makes `device` read the database again. Its streams keep their choices until they forget them.
-pub fn reload(device: &Device) {
-    *device.0.table.slot() = None;
 }

@@ -3,11 +3,13 @@
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
+use weftblas_cl::DeviceInfo;
+
 use super::format::{MAX_FILE_BYTES, storage, validate};
 use super::{DeviceName, DeviceRows, Table, index, parse, read_file, to_text};
+use crate::db::home::{Home, Keep, digest, publish, remove_abandoned};
 use crate::family::FAMILIES;
-use crate::home::{Home, Keep, digest, publish, remove_abandoned};
-use crate::{DeviceInfo, Result};
+use crate::types::Result;
 
 include!(concat!(env!("OUT_DIR"), "/shipped.rs"));
 

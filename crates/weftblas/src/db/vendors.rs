@@ -3,12 +3,13 @@
 //! The computed defaults assume a large register file and fast local memory. A rule caps them at
 //! the sizes that CLBlast's contributors found best on that vendor's GPUs.
 
+use weftblas_cl::{DeviceInfo, DeviceKind};
+
 use super::DeviceName;
 use super::adapt::{default_with, nearest, value_of};
 use super::distance::is_product;
 use super::identity::vendor;
 use crate::family::{Config, Key};
-use crate::{DeviceInfo, DeviceKind};
 
 struct Rule {
     vendor: &'static str,

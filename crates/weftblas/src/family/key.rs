@@ -4,7 +4,7 @@ use std::fmt;
 use std::hash::{Hash, Hasher};
 
 use super::Family;
-use crate::scalar::DType;
+use crate::types::DType;
 
 /// A kind of call: all calls with one key get the same configuration.
 #[derive(Clone, Copy)]

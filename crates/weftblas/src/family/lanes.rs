@@ -2,7 +2,7 @@
 
 use weftblas_cl::{DeviceInfo, DeviceKind};
 
-use crate::scalar::DType;
+use crate::types::DType;
 
 /// OpenCL C for vectors of `LANES` real numbers.
 pub(crate) const LANES: &str = include_str!("lanes.cl");

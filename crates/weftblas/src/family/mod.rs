@@ -2,12 +2,14 @@
 
 pub(crate) mod blocks;
 mod config;
+mod feature;
 pub(crate) mod gemm;
 mod key;
 mod lanes;
 pub(crate) mod map;
 pub(crate) mod matvec;
 pub(crate) mod pack;
+pub(crate) mod plan;
 pub(crate) mod rank;
 pub(crate) mod reduce;
 mod strides;
@@ -17,10 +19,10 @@ pub(crate) mod trsv;
 use weftblas_cl::DeviceInfo;
 
 pub use config::{Config, Kernel, Param};
+pub use feature::Feature;
 pub use key::Key;
 pub(crate) use key::bucket_of;
-
-use crate::probe::Feature;
+pub(crate) use matvec::operand::Operand;
 
 /// OpenCL C that divides by a pivot.
 const DIVIDE: &str = include_str!("divide.cl");

@@ -2,7 +2,7 @@
 
 use bytemuck::{Pod, Zeroable};
 
-use crate::view::Layout;
+use crate::types::Layout;
 
 pub(super) const STRIDES: &str = include_str!("strides.cl");
 

@@ -8,9 +8,8 @@ use weftblas_cl::{DeviceInfo, DeviceKind};
 
 use super::lanes::{admits_lanes, native_lanes, parts};
 use super::{Config, Family, Kernel, Key, Param};
-use crate::error::{Error, ErrorKind, Result};
-use crate::plan::{Launch, Plan, Source};
-use crate::scalar::DType;
+use crate::family::plan::{Launch, Plan, Source};
+use crate::types::{DType, Error, ErrorKind, Result};
 
 /// OpenCL C for runs of elements. It follows [`LANES`](super::lanes::LANES).
 pub(super) const RUNS: &str = include_str!("runs.cl");

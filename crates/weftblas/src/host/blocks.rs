@@ -7,7 +7,7 @@ use std::sync::{Condvar, Mutex, MutexGuard, OnceLock, PoisonError};
 use weftblas_cl::Memory;
 
 use super::region::Region;
-use crate::error::{Error, ErrorKind, Result};
+use crate::types::{Error, ErrorKind, Result};
 
 #[derive(Clone, Copy, Default)]
 enum Progress {

@@ -1,8 +1,7 @@
 //! Other crates' matrices as operands of [`Host`](super::Host), without a copy.
 
 use super::{HostMut, HostRef};
-use crate::error::{Error, Result};
-use crate::scalar::Scalar;
+use crate::types::{Error, Result, Scalar};
 
 macro_rules! conversions {
     ($(#[$example:meta])* $input:ty, $output:ty, $pointer_mut:ident, |$view:ident| $strides:expr) => {

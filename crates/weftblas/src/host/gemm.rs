@@ -6,10 +6,9 @@ use super::lane::{Job, Tile};
 use super::region::Region;
 use super::tiling::Sizes;
 use super::{Host, HostMut, HostRef};
-use crate::error::{Error, ErrorKind, Result};
-use crate::routine::{Activation, Extras, Product};
-use crate::scalar::{DType, Scalar};
-use crate::view::{Layout, View, ranges};
+use crate::routine::{Extras, Product};
+use crate::runtime::View;
+use crate::types::{Activation, DType, Error, ErrorKind, Layout, Result, Scalar, ranges};
 
 /// Extras for [`Host::gemm_with`], whose output has elements of type `T`.
 pub type HostGemmOptions<'a, T> = Extras<&'a [T]>;

@@ -9,10 +9,8 @@ use super::blocks::Blocks;
 use super::region::Region;
 use super::staging::{Place, Staging};
 use super::tiling::Tiling;
-use crate::error::Result;
-use crate::scalar::DType;
-use crate::stream::Stream;
-use crate::view::{Layout, View};
+use crate::runtime::{Stream, View};
+use crate::types::{DType, Layout, Result};
 
 /// A routine, as lanes see it.
 pub(super) trait Job<'a>: Sync {

@@ -3,9 +3,8 @@
 use std::marker::PhantomData;
 
 use super::region::Region;
-use crate::error::{Error, ErrorKind, Result};
-use crate::scalar::Scalar;
-use crate::view::{Layout, Read, Write};
+use crate::runtime::{Read, Write};
+use crate::types::{Error, ErrorKind, Layout, Result, Scalar};
 
 /// A matrix in host memory that routines read.
 pub type HostRef<'a, T> = HostMatrix<'a, T, Read>;

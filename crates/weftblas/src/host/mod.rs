@@ -29,9 +29,8 @@ pub use gemm::HostGemmOptions;
 pub use matrix::{HostMatrix, HostMut, HostRef};
 pub use structured::{HostSymmetric, HostTriangular};
 
-use crate::device::Device;
-use crate::error::{Error, ErrorKind, Result};
-use crate::stream::Force;
+use crate::runtime::{Device, Force};
+use crate::types::{Error, ErrorKind, Result};
 use blocks::Blocks;
 use lane::{Job, Tile};
 use station::Station;

@@ -6,8 +6,7 @@
 use std::marker::PhantomData;
 use std::ops::Range;
 
-use crate::scalar::DType;
-use crate::view::{Layout, Structure, Triangle};
+use crate::types::{DType, Layout, Structure, Triangle};
 
 /// Staged columns of at least `PADDED_FROM` rows start on multiples of this, for vector loads.
 const PITCH: usize = 8;

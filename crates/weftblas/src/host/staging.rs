@@ -7,10 +7,8 @@ use half::{bf16, f16};
 use weftblas_cl::{Memory, Pinned};
 
 use super::region::Region;
-use crate::error::Result;
-use crate::scalar::DType;
-use crate::stream::Stream;
-use crate::view::ranges;
+use crate::runtime::Stream;
+use crate::types::{DType, Result, ranges};
 
 /// Large enough to fill the bus. Pinning is slow, so they are no larger.
 const MAX_CHUNK_BYTES: usize = 4 << 20;

@@ -5,9 +5,8 @@ use weftblas_cl::{DeviceKind, Memory};
 use super::lane::Lane;
 use super::staging::Staging;
 use super::tiling::{Room, Tiling};
-use crate::device::Device;
-use crate::error::Result;
-use crate::stream::Stream;
+use crate::runtime::{Device, Stream};
+use crate::types::Result;
 
 /// One thread copies about 8 GB/s, so this many fill a PCIe 5 link.
 const LANES_FOR_A_GPU: usize = 8;

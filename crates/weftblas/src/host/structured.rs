@@ -4,9 +4,8 @@ use std::marker::PhantomData;
 
 use super::HostMatrix;
 use super::region::Region;
-use crate::error::{Error, ErrorKind, Result};
-use crate::scalar::Scalar;
-use crate::view::{Read, Structure, Triangle};
+use crate::runtime::Read;
+use crate::types::{Error, ErrorKind, Result, Scalar, Structure, Triangle};
 
 /// A triangular matrix in host memory. Routines never touch the other half.
 #[derive(Debug)]

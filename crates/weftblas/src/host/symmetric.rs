@@ -6,9 +6,8 @@ use num_complex::Complex64;
 use super::gemm::{Sum, Term};
 use super::region::Region;
 use super::{Host, HostMut, HostRef, HostSymmetric};
-use crate::error::{Error, ErrorKind, Result};
-use crate::scalar::Scalar;
-use crate::view::{Structure, Write};
+use crate::runtime::Write;
+use crate::types::{Error, ErrorKind, Result, Scalar, Structure};
 
 impl Host {
     /// C ← α·A·B + β·C, where A is symmetric or Hermitian. For B·A, transpose all three.

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::region::pitch;
-use crate::error::{Error, ErrorKind, Result};
+use crate::types::{Error, ErrorKind, Result};
 
 /// A tile of this edge fills a large GPU, and one thread stages it in a few milliseconds.
 const EDGE: usize = 2048;

@@ -12,9 +12,8 @@ use super::lane::{Job, Tile};
 use super::region::{Half, Region};
 use super::tiling::Sizes;
 use super::{Host, HostMut, HostTriangular};
-use crate::error::{Error, ErrorKind, Result};
-use crate::scalar::Scalar;
-use crate::view::{Pattern, Structured, Triangle};
+use crate::runtime::Structured;
+use crate::types::{Error, ErrorKind, Pattern, Result, Scalar, Triangle};
 
 const MAX_RESIDENT_ORDER: usize = 4096;
 

@@ -3,12 +3,9 @@
 use num_complex::Complex64;
 
 use super::gemm::Product;
-use crate::convolution::Convolution;
-use crate::error::{Error, ErrorKind, Result};
 use crate::family::gemm::{Form, Patches};
-use crate::scalar::Scalar;
-use crate::stream::Stream;
-use crate::view::{Layout, MatMut, MatRef};
+use crate::runtime::{MatMut, MatRef, Stream};
+use crate::types::{Convolution, Error, ErrorKind, Layout, Result, Scalar};
 
 impl Stream {
     /// output(f, y, x) ← Σ filters(f, c, i, j)·images(c, y′, x′), once for each member of the

@@ -1,16 +1,7 @@
 //! What a product may do beyond α·A·B + β·C.
 
-use crate::view::VecRef;
-
-/// A function applied to each element of a product as it is written.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Activation {
-    /// max(x, 0). NaN stays NaN.
-    Relu = 1,
-    /// x·Φ(x), with the normal distribution's Φ from the error function, not from tanh.
-    Gelu = 2,
-}
+use crate::runtime::VecRef;
+use crate::types::Activation;
 
 /// Extras for [`Stream::gemm_with`](crate::Stream::gemm_with), whose output has elements of type `T`.
 pub type GemmOptions<'a, T> = Extras<VecRef<'a, T>>;

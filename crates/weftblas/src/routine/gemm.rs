@@ -3,12 +3,10 @@
 use num_complex::Complex64;
 use weftblas_cl::Memory;
 
-use super::{Activation, GemmOptions};
-use crate::error::{Error, ErrorKind, Result};
+use super::GemmOptions;
 use crate::family::gemm::{self, Epilogue, Form, Problem};
-use crate::scalar::{DType, Scalar};
-use crate::stream::Stream;
-use crate::view::{MatMut, MatRef, Pattern, Structured, View};
+use crate::runtime::{MatMut, MatRef, Stream, Structured, View};
+use crate::types::{Activation, DType, Error, ErrorKind, Pattern, Result, Scalar};
 
 impl Stream {
     /// C ← α·A·B + β·C, once for each member of C's batch.
@@ -217,7 +215,7 @@ fn spread_bias<'a>(bias: View<'a>, is_row: bool, c: &View<'_>) -> Result<View<'a
         );
         return Err(Error::of(ErrorKind::Shape, "bias", cause));
     }
-    let spread = bias.with(crate::view::Layout {
+    let spread = bias.with(crate::types::Layout {
         cols: along.cols,
         col_stride: 0,
         ..bias.layout

@@ -3,11 +3,9 @@
 use num_complex::Complex64;
 
 use super::gemm::Product;
-use crate::error::Result;
 use crate::family::gemm::Form;
-use crate::scalar::Scalar;
-use crate::stream::{Listed, Stream};
-use crate::view::{Layout, MatMut, MatRef, View};
+use crate::runtime::{Listed, MatMut, MatRef, Stream, View};
+use crate::types::{Layout, Result, Scalar};
 
 /// One product of [`Stream::gemm_listed`].
 #[derive(Clone, Copy, Debug)]

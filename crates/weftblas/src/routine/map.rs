@@ -3,11 +3,9 @@
 use bytemuck::bytes_of;
 use num_complex::Complex64;
 
-use crate::error::{Error, ErrorKind, Result};
 use crate::family::map::{Entry, List, Operation, Problem};
-use crate::scalar::Scalar;
-use crate::stream::{Listed, Stream};
-use crate::view::{Layout, VecMut, VecRef, View};
+use crate::runtime::{Listed, Stream, VecMut, VecRef, View};
+use crate::types::{Error, ErrorKind, Layout, Result, Scalar};
 
 /// A view with the name of its argument.
 pub(super) type Named<'a> = (&'static str, View<'a>);

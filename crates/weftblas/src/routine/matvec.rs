@@ -2,11 +2,9 @@
 
 use num_complex::Complex64;
 
-use crate::error::{Error, ErrorKind, Result};
 use crate::family::matvec::{self, Problem};
-use crate::scalar::Scalar;
-use crate::stream::Stream;
-use crate::view::{Operator, Structured, Triangular, VecMut, VecRef, View};
+use crate::runtime::{Operator, Stream, Structured, Triangular, VecMut, VecRef, View};
+use crate::types::{Error, ErrorKind, Result, Scalar};
 
 impl Stream {
     /// y ← α·A·x + β·y, once for each member of y's batch.
@@ -68,7 +66,7 @@ impl Stream {
         if x.layout.is_empty() {
             return Ok(());
         }
-        self.multiply(&Problem::in_place(a, x.layout), [a.view, x, x])
+        self.multiply(&Problem::in_place(a.operand(), x.layout), [a.view, x, x])
     }
 
     /// [`gemv`](Self::gemv) on operands that have been checked.
@@ -84,7 +82,7 @@ impl Stream {
         if y.layout.is_empty() || (!has_terms && beta == Complex64::ONE) {
             return Ok(());
         }
-        let problem = Problem::new(alpha, a, x.layout, beta, y.layout);
+        let problem = Problem::new(alpha, a.operand(), x.layout, beta, y.layout);
         match has_terms {
             true => self.multiply(&problem, [a.view, x, y]),
             false => self.run_untuned(&[y.memory; 3], |info, plan| {

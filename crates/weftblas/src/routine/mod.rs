@@ -16,7 +16,7 @@ mod reduce;
 mod rotation;
 mod trsv;
 
-pub use extras::{Activation, Extras, GemmOptions};
+pub use extras::{Extras, GemmOptions};
 pub(crate) use gemm::{Product, check_product};
 pub use gemm_listed::GemmMember;
 pub(crate) use reduce::Request;

@@ -2,12 +2,9 @@
 
 use num_complex::Complex64;
 
-use crate::convolution::Convolution;
-use crate::error::{Error, ErrorKind, Result};
 use crate::family::pack::{Patches, Transpose};
-use crate::scalar::Scalar;
-use crate::stream::Stream;
-use crate::view::{MatMut, MatRef, View};
+use crate::runtime::{MatMut, MatRef, Stream, View};
+use crate::types::{Convolution, Error, ErrorKind, Result, Scalar};
 
 impl Stream {
     /// B ← α·A, once for each member of B's batch. With α = 0, A is not read.

@@ -3,11 +3,9 @@
 use num_complex::Complex64;
 
 use super::matvec::check_length;
-use crate::error::{Error, ErrorKind, Result};
 use crate::family::rank::{self, Problem};
-use crate::scalar::Scalar;
-use crate::stream::Stream;
-use crate::view::{MatMut, Pattern, Structure, Structured, Symmetric, VecRef, View, Write};
+use crate::runtime::{MatMut, Stream, Structured, Symmetric, VecRef, View, Write};
+use crate::types::{Error, ErrorKind, Pattern, Result, Scalar, Structure};
 
 impl Stream {
     /// A ← α·x·yᵀ + A, once for each member of A's batch.
@@ -98,7 +96,7 @@ impl Stream {
             return Ok(());
         }
         self.note_update(a);
-        let problem = Problem::new(alpha, [x.layout, y.layout], terms, a);
+        let problem = Problem::new(alpha, [x.layout, y.layout], terms, a.operand());
         self.dispatch(
             problem.key(),
             &[a.view.memory, x.memory, y.memory],

@@ -3,12 +3,9 @@
 use std::marker::PhantomData;
 
 use super::rotation::check_len;
-use crate::error::{Error, ErrorKind, Result};
 use crate::family::reduce::{Operation, Problem};
-use crate::index_buffer::IndexBuffer;
-use crate::scalar::{DType, Scalar};
-use crate::stream::Stream;
-use crate::view::{VecMut, VecRef, View};
+use crate::runtime::{IndexBuffer, Stream, VecMut, VecRef, View};
+use crate::types::{DType, Error, ErrorKind, Result, Scalar};
 
 /// A sum of type `R` that has yet to be told where it goes. Nothing runs until then.
 ///

@@ -1,11 +1,9 @@
 //! Plane rotations: constructing them and applying them.
 
 use super::map::Named;
-use crate::error::{Error, ErrorKind, Result};
 use crate::family::map::{Operation, plan_givens};
-use crate::scalar::{DType, Scalar};
-use crate::stream::Stream;
-use crate::view::{VecMut, VecRef};
+use crate::runtime::{Stream, VecMut, VecRef};
+use crate::types::{DType, Error, ErrorKind, Result, Scalar};
 
 /// The flag and the four entries of a modified rotation.
 const PARAMETERS: usize = 5;

@@ -1,11 +1,9 @@
 //! The triangular solve for one vector.
 
 use super::matvec::check_length;
-use crate::error::Result;
 use crate::family::trsv::{self, Problem};
-use crate::scalar::Scalar;
-use crate::stream::Stream;
-use crate::view::{Structured, Triangular, VecMut, View};
+use crate::runtime::{Stream, Structured, Triangular, VecMut, View};
+use crate::types::{Result, Scalar};
 
 impl Stream {
     /// x ← A⁻¹·x for a triangular A, once for each member of x's batch.
@@ -41,7 +39,7 @@ impl Stream {
         if x.layout.is_empty() {
             return Ok(());
         }
-        let problem = Problem::new(a, x.layout);
+        let problem = Problem::new(a.operand(), x.layout);
         self.dispatch(
             problem.key(),
             &[a.view.memory, x.memory],

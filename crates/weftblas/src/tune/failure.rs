@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::error::{Error, ErrorKind};
+use crate::types::{Error, ErrorKind};
 
 /// Compilers' logs can run to megabytes.
 const MAX_DETAIL_CHARS: usize = 2000;

@@ -4,6 +4,7 @@
 //! processes, which are copies of your program: `main` must begin with [`serve_if_worker`].
 
 pub(crate) mod blas;
+pub(crate) mod child;
 mod custom;
 mod failure;
 mod pool;

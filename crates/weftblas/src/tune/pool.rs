@@ -9,9 +9,9 @@ use weftblas_cl::{DeviceId, DeviceKind};
 
 use super::protocol::{Answer, Reply, Request, WORKER_VARIABLE};
 use super::{Failure, FailureKind};
-use crate::child::{Child, Message, own_command};
-use crate::device::Device;
-use crate::error::{Error, ErrorKind, Result};
+use crate::runtime::Device;
+use crate::tune::child::{Child, Message, own_command};
+use crate::types::{Error, ErrorKind, Result};
 
 /// The slot of the one worker that runs kernels. All the others compile.
 pub const TIMER: usize = 0;

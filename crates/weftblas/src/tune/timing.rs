@@ -4,8 +4,8 @@ use std::time::Instant;
 
 use weftblas_cl::{DeviceInfo, DeviceKind};
 
-use crate::error::Result;
-use crate::stream::Stream;
+use crate::runtime::Stream;
+use crate::types::Result;
 
 /// The seconds that `calls` back-to-back calls take, from an idle queue to an idle queue.
 pub fn time_batch(

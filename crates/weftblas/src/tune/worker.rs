@@ -4,10 +4,9 @@ use weftblas_cl::{Context, DeviceId};
 
 use super::protocol::{Reply, Request, WORKER_VARIABLE};
 use super::{blas, custom};
-use crate::child::{leave, reply, requests};
-use crate::device::Device;
-use crate::error::{Error, ErrorKind, Result};
-use crate::stream::Stream;
+use crate::runtime::{Device, Stream};
+use crate::tune::child::{leave, reply, requests};
+use crate::types::{Error, ErrorKind, Result};
 
 /// In a process that a tuner started as its worker, serves the tuner and never returns.
 /// In any other process, does nothing. Call it first in `main`.

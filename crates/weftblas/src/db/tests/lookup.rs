@@ -209,7 +209,7 @@ fn every_shipped_row_is_usable() {
 
 #[test]
 fn a_row_that_does_not_build_falls_back_to_the_next() {
-    let real = Device::open_default().unwrap();
+    let real = crate::Device::open_default().unwrap();
     let mut info = real.info().clone();
     // The row's inline PTX is then accepted, but the real device's compiler refuses it.
     info.nvidia_sm = Some(80);

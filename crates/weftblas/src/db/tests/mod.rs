@@ -8,8 +8,8 @@ mod vendors;
 use tempfile::TempDir;
 
 use super::*;
-use crate::DType;
 use crate::family::{Config, Key, family};
+use crate::types::DType;
 
 fn named(kind: &str, vendor: &str, architecture: &str, name: &str) -> DeviceName {
     DeviceName {

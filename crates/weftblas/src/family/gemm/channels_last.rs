@@ -7,9 +7,8 @@ use weftblas_cl::DeviceInfo;
 use super::pack::{LINE, Multiply, plan_copy, room_for_copies};
 use super::patches::Patches;
 use super::problem::{Form, Operand, Problem, full_run};
-use crate::error::{Error, ErrorKind, Result};
-use crate::plan::{Plan, Slot};
-use crate::view::{Layout, ranges};
+use crate::family::plan::{Plan, Slot};
+use crate::types::{Error, ErrorKind, Layout, Result, ranges};
 
 /// Plans the copies, and calls `multiply` for as many images at a time as scratch memory holds.
 pub(super) fn in_batches(

@@ -6,11 +6,9 @@ use super::nvidia::{ASYNC_COPY, FRAGMENTS, emit_run, true_local_memory};
 use super::problem::{Form, Kind, Problem};
 use super::schedule::{FRAME, Schedule, Tiling, rank_by_time, resident_by_registers};
 use super::{FOR_A, FOR_B, MainLoop, channels_last, pack};
-use crate::error::Result;
-use crate::family::{Config, Kernel, Param};
-use crate::plan::{Plan, Source};
-use crate::probe::Feature;
-use crate::scalar::DType;
+use crate::family::plan::{Plan, Source};
+use crate::family::{Config, Feature, Kernel, Param};
+use crate::types::{DType, Result};
 
 const LOADER: &str = include_str!("mma_loader.cl");
 static SOURCE: Source = Source::new(

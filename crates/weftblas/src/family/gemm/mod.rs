@@ -21,9 +21,9 @@ pub(crate) use schedule::plan_without_terms;
 
 use self::problem::Kind;
 use super::{Config, Family, Kernel, Key};
-use crate::error::{Error, ErrorKind, Result};
-use crate::plan::Plan;
-use crate::probe::Feature;
+use crate::family::Feature;
+use crate::family::plan::Plan;
+use crate::types::{Error, ErrorKind, Result};
 
 /// Put before a loader's text, these give its names to one operand.
 const FOR_A: &str = "#define OP(name) A_##name\n";

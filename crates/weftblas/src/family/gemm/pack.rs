@@ -6,11 +6,9 @@ use weftblas_cl::DeviceInfo;
 
 use super::problem::{Form, Operand, Problem, full_run};
 use super::schedule::PARTIALS_SHARE;
-use crate::error::{Error, ErrorKind, Result};
+use crate::family::plan::{Plan, Slot, Source, group_size_within, scratch_limit};
 use crate::family::strides::{STRIDES, Strides};
-use crate::plan::{Plan, Slot, Source, group_size_within, scratch_limit};
-use crate::scalar::DType;
-use crate::view::{Layout, Triangle, ranges};
+use crate::types::{DType, Error, ErrorKind, Layout, Result, Triangle, ranges};
 
 static PACK: Source = Source::new("gemm_pack", &[STRIDES, include_str!("pack.cl")]);
 

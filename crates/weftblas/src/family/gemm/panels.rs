@@ -6,10 +6,10 @@ use weftblas_cl::{DeviceInfo, DeviceKind};
 use super::MainLoop;
 use super::problem::{Form, Kind, Problem};
 use super::schedule::{FRAME, PARTIALS_SHARE, Schedule, Tiling};
-use crate::error::Result;
 use crate::family::lanes::{LANES, admits_lanes, native_lanes, parts};
+use crate::family::plan::{Plan, Source, scratch_limit};
 use crate::family::{Config, Kernel, Param};
-use crate::plan::{Plan, Source, scratch_limit};
+use crate::types::Result;
 
 static SOURCE: Source = Source::new(
     "gemm_panels",
@@ -159,7 +159,7 @@ fn square_side(order: usize, most: usize, units: [usize; 2], cores: usize) -> us
         .div_ceil(most)
         .max(if cores > 1 { (8 * cores).isqrt() } else { 1 });
     order.div_ceil(lines).next_multiple_of(
-        units[0] * units[1] / crate::view::gcd(units[0] as i128, units[1] as i128) as usize,
+        units[0] * units[1] / crate::types::gcd(units[0] as i128, units[1] as i128) as usize,
     )
 }
 

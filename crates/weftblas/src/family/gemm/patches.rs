@@ -4,9 +4,8 @@ use bytemuck::{Pod, Zeroable};
 use weftblas_cl::DeviceInfo;
 
 use super::problem::{Form, Problem, full_run};
-use crate::convolution::Geometry;
-use crate::plan::{Plan, Slot, Source, group_size_within};
-use crate::view::Layout;
+use crate::family::plan::{Plan, Slot, Source, group_size_within};
+use crate::types::{Geometry, Layout};
 
 static TAPS: Source = Source::new("gemm_taps", &[include_str!("taps.cl")]);
 

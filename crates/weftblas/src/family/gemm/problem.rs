@@ -4,12 +4,9 @@ use num_complex::Complex64;
 
 use super::patches::Patches;
 use super::{CONVOLUTION, GEMM, GEMM_TF32};
-use crate::convolution::Convolution;
 use crate::family::Key;
-use crate::plan::Slot;
-use crate::routine::Activation;
-use crate::scalar::DType;
-use crate::view::{Layout, Triangle};
+use crate::family::plan::Slot;
+use crate::types::{Activation, Convolution, DType, Layout, Triangle};
 use bytemuck::{Pod, Zeroable, bytes_of};
 
 pub(super) const C_SLOT: Slot = Slot::Operand(2);

@@ -9,11 +9,10 @@ use weftblas_cl::DeviceInfo;
 
 use super::patches::Images;
 use super::problem::{C_SLOT, EXTRA_SLOT, Form, Problem, full_run};
-use crate::error::{Error, ErrorKind, Result};
 use crate::family::Config;
+use crate::family::plan::{Launch, Plan, Slot, Source, group_size_within, scratch_limit};
 use crate::family::strides::Strides;
-use crate::plan::{Launch, Plan, Slot, Source, group_size_within, scratch_limit};
-use crate::view::Triangle;
+use crate::types::{Error, ErrorKind, Result, Triangle};
 
 pub(super) const FRAME: &str = concat!(
     include_str!("../strides.cl"),

@@ -7,12 +7,9 @@ use num_complex::Complex64;
 use weftblas_cl::{DeviceInfo, DeviceKind};
 
 use super::{Epilogue, Form, KERNELS, Patches, Problem, plan};
-use crate::convolution::Convolution;
-use crate::error::ErrorKind;
+use crate::family::plan::{Plan, scratch_limit};
 use crate::family::{Config, Param};
-use crate::plan::{Plan, scratch_limit};
-use crate::scalar::DType;
-use crate::view::{Layout, Triangle};
+use crate::types::{Convolution, DType, ErrorKind, Layout, Triangle};
 
 fn card(rng: &mut Rng) -> DeviceInfo {
     let mut info = DeviceInfo::default();

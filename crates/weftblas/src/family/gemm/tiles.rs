@@ -7,11 +7,9 @@ use super::nvidia::ASYNC_COPY;
 use super::problem::{Kind, Operand, Problem, full_run};
 use super::schedule::{FRAME, Schedule, Tiling, rank_by_time, resident_by_registers};
 use super::{FOR_A, FOR_B, MainLoop, pack};
-use crate::error::Result;
-use crate::family::{Config, Kernel, Param};
-use crate::plan::{Plan, Source};
-use crate::probe::Feature;
-use crate::scalar::DType;
+use crate::family::plan::{Plan, Source};
+use crate::family::{Config, Feature, Kernel, Param};
+use crate::types::{DType, Result};
 
 const SIDES: &str = "#define A_SIDE BM\n#define B_SIDE BN\n#define A_SHARE TM\n#define B_SHARE TN\n#define A_READ_RUN EMIT_RUN\n";
 const LOADER: &str = include_str!("tiles_loader.cl");

@@ -7,11 +7,9 @@ use super::nvidia::{ASYNC_COPY, FRAGMENTS, emit_run, true_local_memory};
 use super::problem::{Form, Kind, Operand, Problem, full_run};
 use super::schedule::{FRAME, Schedule, Tiling, rank_by_time};
 use super::{MainLoop, pack};
-use crate::error::{Error, ErrorKind, Result};
-use crate::family::{Config, Kernel, Param};
-use crate::plan::{Plan, Source};
-use crate::probe::Feature;
-use crate::scalar::DType;
+use crate::family::plan::{Plan, Source};
+use crate::family::{Config, Feature, Kernel, Param};
+use crate::types::{DType, Error, ErrorKind, Result};
 
 static SOURCE: Source = Source {
     entry: "gemm_wgmma",

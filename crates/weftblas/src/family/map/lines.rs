@@ -1,6 +1,6 @@
 //! Operands of one shape, seen as the fewest and longest lines of elements.
 
-use crate::view::Layout;
+use crate::types::Layout;
 
 /// An axis of x, y and w.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

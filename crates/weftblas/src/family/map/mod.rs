@@ -10,10 +10,8 @@ use self::lines::Lines;
 use super::lanes::LANES;
 use super::sweep::{LOADS, RUNS, Sweep, THREADS, countable};
 use super::{Config, Kernel, Key, Param};
-use crate::error::Result;
-use crate::plan::{Plan, Slot, Source};
-use crate::scalar::DType;
-use crate::view::Layout;
+use crate::family::plan::{Plan, Slot, Source};
+use crate::types::{DType, Layout, Result};
 
 static SOURCE: Source = Source::new("map", &[LANES, RUNS, include_str!("map.cl")]);
 static GIVENS: Source = Source::new("givens", &[include_str!("givens.cl")]);

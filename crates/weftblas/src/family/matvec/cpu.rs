@@ -5,10 +5,10 @@ use weftblas_cl::DeviceInfo;
 use super::operand::OPERAND;
 use super::problem::{Kind, Problem, Shape};
 use super::schedule::{FRAME, Schedule, Tiling, plan_tiles};
-use crate::error::Result;
 use crate::family::lanes::{LANES, admits_lanes, native_lanes};
+use crate::family::plan::{Plan, Source};
 use crate::family::{Config, Kernel, Key, Param};
-use crate::plan::{Plan, Source};
+use crate::types::Result;
 
 pub(in crate::family) const WIDE: &str = include_str!("wide.cl");
 pub(in crate::family) const SUMS: &str = include_str!("cpu_sums.cl");

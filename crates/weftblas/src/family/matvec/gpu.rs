@@ -6,9 +6,9 @@ use weftblas_cl::DeviceInfo;
 use super::operand::{OPERAND, full_run};
 use super::problem::{Kind, Problem, Shape};
 use super::schedule::{FRAME, Schedule, Tiling, plan_tiles};
-use crate::error::Result;
+use crate::family::plan::{Launch, Plan, Source};
 use crate::family::{Config, Kernel, Key, Param};
-use crate::plan::{Launch, Plan, Source};
+use crate::types::Result;
 
 pub(in crate::family) const GROUP: &str = include_str!("group.cl");
 const STEPS: &str = include_str!("steps.cl");

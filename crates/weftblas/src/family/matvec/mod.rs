@@ -13,8 +13,8 @@ pub(crate) use problem::Problem;
 pub(crate) use schedule::plan_without_terms;
 
 use super::{Config, Family, Kernel, Key};
-use crate::error::Result;
-use crate::plan::Plan;
+use crate::family::plan::Plan;
+use crate::types::Result;
 
 /// Its keys' extents are y's length, the terms of a sum, and the batch.
 pub(crate) struct Gemv;

@@ -1,25 +1,23 @@
 //! Level 2's operands as its kernels take them.
 
-use crate::plan::Launch;
-use crate::scalar::DType;
-use crate::view::{Layout, Pattern, Storage, Structured};
+use crate::family::plan::Launch;
+use crate::types::{DType, Layout, Pattern, Storage};
 
 pub(in crate::family) const OPERAND: &str = include_str!("operand.cl");
 
 /// A matrix of any structure and storage.
 #[derive(Clone, Copy, Debug)]
-pub(in crate::family) struct Operand {
+pub(crate) struct Operand {
     pub dtype: DType,
     pub layout: Layout,
     pub pattern: Pattern,
 }
 
 impl Operand {
-    pub fn new(matrix: &Structured<'_>, batch: usize) -> Self {
+    pub fn broadcast(self, batch: usize) -> Self {
         Self {
-            dtype: matrix.view.dtype,
-            layout: matrix.view.layout.broadcast(batch),
-            pattern: matrix.pattern,
+            layout: self.layout.broadcast(batch),
+            ..self
         }
     }
 

@@ -7,7 +7,7 @@ use num_complex::Complex64;
 use super::GEMV;
 use super::operand::Operand;
 use crate::family::Key;
-use crate::view::{Layout, Storage, Structure, Structured};
+use crate::types::{Layout, Storage, Structure};
 
 /// y = α·A·x + β·y. The buffers are, in order, A, x and y.
 #[derive(Clone, Copy, Debug)]
@@ -23,14 +23,8 @@ pub(crate) struct Problem {
 }
 
 impl Problem {
-    pub fn new(
-        alpha: Complex64,
-        a: &Structured<'_>,
-        x: Layout,
-        beta: Complex64,
-        mut y: Layout,
-    ) -> Self {
-        let mut a = Operand::new(a, y.batch);
+    pub fn new(alpha: Complex64, a: Operand, x: Layout, beta: Complex64, mut y: Layout) -> Self {
+        let mut a = a.broadcast(y.batch);
         let mut x = x.broadcast(y.batch);
         if a.pattern.is_mirrored() && a.lies_by_rows() {
             a = a.transpose();
@@ -54,7 +48,7 @@ impl Problem {
     }
 
     /// x = A·x.
-    pub fn in_place(a: &Structured<'_>, x: Layout) -> Self {
+    pub fn in_place(a: Operand, x: Layout) -> Self {
         Self {
             in_place: true,
             ..Self::new(Complex64::ONE, a, x, Complex64::ZERO, x)

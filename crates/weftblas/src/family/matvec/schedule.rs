@@ -12,9 +12,8 @@ use weftblas_cl::{DeviceInfo, DeviceKind};
 
 use super::operand::{OPERAND, vector_argument};
 use super::problem::Problem;
-use crate::error::{Error, ErrorKind, Result};
-use crate::plan::{Launch, Plan, Slot, Source, group_size_within, scratch_limit};
-use crate::view::Triangle;
+use crate::family::plan::{Launch, Plan, Slot, Source, group_size_within, scratch_limit};
+use crate::types::{Error, ErrorKind, Result, Triangle};
 
 pub(super) const FRAME: &str = include_str!("frame.cl");
 const ANY_MATRIX: &str =

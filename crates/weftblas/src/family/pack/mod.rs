@@ -12,10 +12,8 @@ use super::lanes::LANES;
 use super::strides::{STRIDES, Strides};
 use super::sweep::{RUNS, Shape, Sweep, THREADS};
 use super::{Config, Kernel, Key, Param};
-use crate::error::Result;
-use crate::plan::{Plan, Slot, Source};
-use crate::scalar::DType;
-use crate::view::Layout;
+use crate::family::plan::{Plan, Slot, Source};
+use crate::types::{DType, Layout, Result};
 
 static SOURCE: Source = Source::new(
     "transpose",

@@ -3,13 +3,10 @@
 use bytemuck::{Pod, Zeroable};
 use weftblas_cl::{DeviceInfo, DeviceKind};
 
-use crate::convolution::{Axis, Geometry};
-use crate::error::Result;
+use crate::family::plan::{Plan, Slot, Source};
 use crate::family::strides::{STRIDES, Strides};
 use crate::family::sweep::{countable, usual_threads};
-use crate::plan::{Plan, Slot, Source};
-use crate::scalar::DType;
-use crate::view::Layout;
+use crate::types::{Axis, DType, Geometry, Layout, Result};
 
 static SOURCE: Source = Source::new("move_patches", &[STRIDES, include_str!("patches.cl")]);
 

@@ -11,8 +11,8 @@ use super::matvec::cpu::{LEAST_PIECE, WIDE};
 use super::matvec::gpu::{self, GROUP, group_size, suits};
 use super::matvec::operand::{OPERAND, full_run};
 use super::{Config, Family, Kernel, Key, Param};
-use crate::error::Result;
-use crate::plan::{Plan, Source};
+use crate::family::plan::{Plan, Source};
+use crate::types::Result;
 
 const FRAME: &str = include_str!("frame.cl");
 static SOURCE: Source = Source::new(

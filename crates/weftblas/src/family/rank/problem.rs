@@ -4,12 +4,11 @@ use bytemuck::{Pod, Zeroable};
 use num_complex::Complex64;
 
 use super::RANK;
-use crate::error::Result;
 use crate::family::Key;
 use crate::family::matvec::operand::{Operand, vector_argument};
 use crate::family::matvec::schedule::count_groups;
-use crate::plan::{Launch, Plan, Slot, Source};
-use crate::view::{Layout, Structure, Structured};
+use crate::family::plan::{Launch, Plan, Slot, Source};
+use crate::types::{Layout, Result, Structure};
 
 /// "odd" where A cannot be read in 16-byte vectors.
 pub(super) const CLASSES: &[&str] = &["full", "full-odd", "triangle", "triangle-odd"];
@@ -40,8 +39,7 @@ struct Arguments {
 
 impl Problem {
     /// A += α·x·yᵀ, and with two `terms` its transpose too; adjoints if A is Hermitian.
-    pub fn new(alpha: Complex64, vectors: [Layout; 2], terms: usize, a: &Structured<'_>) -> Self {
-        let a = Operand::new(a, a.view.layout.batch);
+    pub fn new(alpha: Complex64, vectors: [Layout; 2], terms: usize, a: Operand) -> Self {
         let is_hermitian = a.pattern.structure == Structure::Hermitian;
         let [x, y] = vectors.map(|vector| vector.broadcast(a.layout.batch));
         let right = [y, x].map(|vector| Layout {

@@ -6,10 +6,8 @@ use weftblas_cl::DeviceInfo;
 use super::lanes::LANES;
 use super::sweep::{LOADS, RUNS, Sweep, THREADS};
 use super::{Config, Kernel, Key, Param};
-use crate::error::Result;
-use crate::plan::{Plan, Slot, Source};
-use crate::scalar::DType;
-use crate::view::Layout;
+use crate::family::plan::{Plan, Slot, Source};
+use crate::types::{DType, Layout, Result};
 
 const ARGUMENTS: &str = include_str!("arguments.cl");
 const KERNEL: &str = include_str!("reduce.cl");

@@ -13,10 +13,9 @@ use super::matvec::cpu::{SUMS, TILE_BYTES, WIDE};
 use super::matvec::gpu::GROUP;
 use super::matvec::operand::OPERAND;
 use super::{Config, DIVIDE, Family, Kernel, Key, Param};
-use crate::error::{Error, ErrorKind, Result};
-use crate::plan::{Launch, Plan, Slot, Source, scratch_limit};
-use crate::probe::Feature;
-use crate::scalar::DType;
+use crate::family::Feature;
+use crate::family::plan::{Launch, Plan, Slot, Source, scratch_limit};
+use crate::types::{DType, Error, ErrorKind, Result};
 
 const FRAME: &str = include_str!("frame.cl");
 const TILES: &str = include_str!("substitute.cl");

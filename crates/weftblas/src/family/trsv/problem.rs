@@ -3,12 +3,11 @@
 use bytemuck::{Pod, Zeroable};
 
 use super::TRSV;
-use crate::error::Result;
 use crate::family::Key;
 use crate::family::matvec::operand::{Operand, vector_argument};
 use crate::family::matvec::schedule::count_groups;
-use crate::plan::{Launch, Plan, Slot, Source};
-use crate::view::{Layout, Storage, Structured, Triangle};
+use crate::family::plan::{Launch, Plan, Slot, Source};
+use crate::types::{Layout, Result, Storage, Triangle};
 
 /// Column-major BLAS's transposes.
 pub(super) const CLASSES: &[&str] = &["N", "T", "band-N", "band-T"];
@@ -45,8 +44,8 @@ struct Arguments {
 }
 
 impl Problem {
-    pub fn new(a: &Structured<'_>, x: Layout) -> Self {
-        let a = Operand::new(a, x.batch);
+    pub fn new(a: Operand, x: Layout) -> Self {
+        let a = a.broadcast(x.batch);
         Self {
             a,
             x: Layout {

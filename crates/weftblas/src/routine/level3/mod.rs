@@ -10,10 +10,9 @@ use num_complex::Complex64;
 use weftblas_cl::Memory;
 
 use super::gemm::Product;
-use crate::error::{Error, ErrorKind, Result};
-use crate::scalar::DType;
-use crate::stream::Stream;
-use crate::view::{Layout, Pattern, Storage, Structured, View, ranges};
+use crate::family::blocks::{self, Action};
+use crate::runtime::{Stream, Structured, View};
+use crate::types::{DType, Error, ErrorKind, Layout, Pattern, Result, Storage, ranges};
 
 fn full(view: View<'_>) -> Structured<'_> {
     Structured::dense(view, Pattern::FULL)
@@ -124,6 +123,29 @@ impl Sums {
 }
 
 impl Stream {
+    /// `to` ← `from` + β·`to`: see [`blocks::plan_assign`].
+    fn assign(&mut self, from: Structured<'_>, beta: Complex64, to: Structured<'_>) -> Result<()> {
+        self.run_untuned(&[from.view.memory, to.view.memory], |info, plan| {
+            blocks::plan_assign(info, from.operand(), beta, to.operand(), plan);
+            Ok(())
+        })
+    }
+
+    /// `x` ← α·A·`sides` or α·A⁻¹·`sides`: see [`blocks::plan_triangle`].
+    fn apply_triangle(
+        &mut self,
+        action: Action,
+        alpha: Complex64,
+        a: Structured<'_>,
+        [sides, x]: [View<'_>; 2],
+    ) -> Result<()> {
+        self.run_untuned(&[a.view.memory, sides.memory, x.memory], |info, plan| {
+            let layouts = [sides.layout, x.layout];
+            blocks::plan_triangle(info, action, alpha, a.operand(), layouts, plan);
+            Ok(())
+        })
+    }
+
     /// C ← β·C.
     fn scale_matrix(&mut self, beta: Complex64, c: View<'_>) -> Result<()> {
         let (no_cols, no_rows) = (c.layout.take_cols(0..0), c.layout.take_rows(0..0));

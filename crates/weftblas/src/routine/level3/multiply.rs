@@ -8,14 +8,10 @@ use num_complex::Complex64;
 use weftblas_cl::{DeviceKind, Memory};
 
 use super::{Product, Sums, block, check_left_of, full, rows_of};
-use crate::error::{Error, ErrorKind, Result};
 use crate::family::blocks::{Action, multiplies_at_once};
-use crate::plan::scratch_limit;
-use crate::scalar::Scalar;
-use crate::stream::Stream;
-use crate::view::{
-    Layout, MatMut, MatRef, Structure, Structured, Symmetric, Triangle, Triangular, View,
-};
+use crate::family::plan::scratch_limit;
+use crate::runtime::{MatMut, MatRef, Stream, Structured, Symmetric, Triangular, View};
+use crate::types::{Error, ErrorKind, Layout, Result, Scalar, Structure, Triangle};
 
 impl Stream {
     /// C ← α·A·B + β·C for a symmetric or Hermitian A: BLAS's symm and hemm.
@@ -83,8 +79,9 @@ impl Stream {
         if c.layout.is_empty() || alpha == Complex64::ZERO {
             return self.scale_matrix(beta, c);
         }
-        if !a.pattern.is_mirrored() && multiplies_at_once(self.device().info(), &c) {
-            return self.apply_triangle(Action::Multiply, alpha, a, b, c);
+        if !a.pattern.is_mirrored() && multiplies_at_once(self.device().info(), c.dtype, &c.layout)
+        {
+            return self.apply_triangle(Action::Multiply, alpha, a, [b, c]);
         }
         let limit = scratch_limit(self.device().info());
         let (order, side) = (c.layout.rows, self.diagonal_side(&a, limit / 4));

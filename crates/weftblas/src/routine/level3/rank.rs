@@ -3,13 +3,11 @@
 use num_complex::Complex64;
 
 use super::{Product, Sums, block, check_dense, full, rows_of};
-use crate::error::{Error, ErrorKind, Result};
 use crate::family::gemm::Form;
-use crate::plan::scratch_limit;
-use crate::scalar::Scalar;
-use crate::stream::Stream;
-use crate::view::{
-    Layout, MatRef, Pattern, Structure, Structured, Symmetric, Triangle, View, Write, ranges,
+use crate::family::plan::scratch_limit;
+use crate::runtime::{MatRef, Stream, Structured, Symmetric, View, Write};
+use crate::types::{
+    Error, ErrorKind, Layout, Pattern, Result, Scalar, Structure, Triangle, ranges,
 };
 
 impl Stream {

@@ -3,12 +3,10 @@
 use num_complex::Complex64;
 
 use super::{Product, Sums, block, check_left_of, full, rows_of};
-use crate::error::Result;
 use crate::family::blocks::{Action, block_size};
-use crate::plan::scratch_limit;
-use crate::scalar::Scalar;
-use crate::stream::Stream;
-use crate::view::{MatMut, Structured, Triangle, Triangular, View};
+use crate::family::plan::scratch_limit;
+use crate::runtime::{MatMut, Stream, Structured, Triangular, View};
+use crate::types::{Result, Scalar, Triangle};
 
 impl Stream {
     /// B ← α·A⁻¹·B for a triangular A, once for each member of B's batch: BLAS's trsm.
@@ -73,7 +71,7 @@ impl Stream {
     ) -> Result<()> {
         let (order, [leaf, _]) = (x.layout.rows, block_size(self.device().info(), x.dtype));
         if order <= leaf {
-            return self.apply_triangle(Action::Solve, alpha, a, sides, x);
+            return self.apply_triangle(Action::Solve, alpha, a, [sides, x]);
         }
         let middle = order.div_ceil(leaf).div_ceil(2) * leaf;
         let (first, second) = match a.pattern.triangle() {

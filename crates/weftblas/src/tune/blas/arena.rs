@@ -11,10 +11,8 @@ use weftblas_cl::Memory;
 
 use super::routines::Call;
 use super::shape::{Shape, buffer_len};
-use crate::error::Result;
-use crate::scalar::{DType, Scalar};
-use crate::stream::Stream;
-use crate::view::View;
+use crate::runtime::{Stream, View};
+use crate::types::{DType, Result, Scalar};
 use crate::with_scalar;
 
 const PERIOD: usize = 32749;

@@ -4,11 +4,8 @@ use num_complex::Complex64;
 
 use super::routines::{Call, GEMM, Inputs, Routine, matrix};
 use super::shape::Shape;
-use crate::convolution::{Convolution, Geometry};
-use crate::error::Result;
-use crate::scalar::{DType, Scalar};
-use crate::stream::Stream;
-use crate::view::{MatMut, MatRef, View};
+use crate::runtime::{MatMut, MatRef, Stream, View};
+use crate::types::{Convolution, DType, Geometry, Result, Scalar};
 use crate::with_scalar;
 
 /// `N` is NCHW, and `T` has the channels last.

@@ -12,8 +12,8 @@ use super::survey::Survey;
 use super::target::Target;
 use super::{level3, store};
 use crate::db::Table;
-use crate::device::Device;
 use crate::family::{Config, Key};
+use crate::runtime::Device;
 
 /// The shapes of one key: their summed weight, and the weightiest of them with its own.
 struct Bucket {

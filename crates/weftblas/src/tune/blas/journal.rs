@@ -10,9 +10,9 @@ use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
 use super::target::Target;
-use crate::device::Device;
+use crate::db::home::{Keep, publish};
 use crate::family::Config;
-use crate::home::{Keep, publish};
+use crate::runtime::Device;
 use crate::tune::Failure;
 
 const VERSION: u32 = 1;

@@ -5,9 +5,8 @@ use num_complex::Complex64;
 
 use super::routines::{ALPHA, Call, GEMV, Inputs, Routine, matrix};
 use super::shape::{Extents, Shape};
-use crate::scalar::DType;
-use crate::stream::Stream;
-use crate::view::{Pattern, Storage, Structure, Structured, Triangle, View, band};
+use crate::runtime::{Stream, Structured, View, band};
+use crate::types::{DType, Pattern, Storage, Structure, Triangle};
 
 fn lower(view: View<'_>, structure: Structure) -> Structured<'_> {
     Structured::dense(view, Pattern::of_triangle(Triangle::Lower)).with_structure(structure)

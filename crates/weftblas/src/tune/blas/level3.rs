@@ -4,10 +4,8 @@
 use super::routines::{ALPHA, Call, GEMM, Routine, matrix};
 use super::shape::{Extents, Shape};
 use super::survey::Survey;
-use crate::error::Result;
-use crate::scalar::Scalar;
-use crate::stream::Stream;
-use crate::view::{MatMut, MatRef, Triangle};
+use crate::runtime::{MatMut, MatRef, Stream};
+use crate::types::{Result, Scalar, Triangle};
 use crate::with_scalar;
 
 /// A square A on the left of an m x n matrix.

@@ -12,8 +12,8 @@ use rustc_hash::FxHashMap;
 
 use super::routines::{Routine, SIZE_NAMES};
 use super::shape::{Shape, is_aligned};
-use crate::stream::Stream;
-use crate::view::{Pattern, Structured, View};
+use crate::runtime::{Stream, Structured, View};
+use crate::types::Pattern;
 
 pub const RECORD_VARIABLE: &str = "WEFT_RECORD";
 /// The version of the file's columns, which each row carries.
@@ -204,7 +204,7 @@ impl Stream {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::DType;
+    use crate::types::DType;
 
     #[test]
     fn counts_are_exact_at_every_moment_when_programs_share_a_file() {

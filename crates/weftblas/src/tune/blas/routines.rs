@@ -7,11 +7,9 @@ use super::arena::integer;
 use super::shape::{Extents, Shape};
 use super::sweeps::{AXPY, DOT, OMATCOPY};
 use super::{convolution, level2, level3};
-use crate::error::Result;
 use crate::routine::Product;
-use crate::scalar::DType;
-use crate::stream::Stream;
-use crate::view::{Layout, View};
+use crate::runtime::{Stream, View};
+use crate::types::{DType, Layout, Result};
 
 /// Every routine that can be tuned.
 pub static ROUTINES: &[&Routine] = &[

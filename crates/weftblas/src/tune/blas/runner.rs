@@ -8,12 +8,12 @@ use super::arena::{Arena, Data};
 use super::routines::Call;
 use super::shape::Shape;
 use super::verify::Verifier;
-use crate::error::{Error, ErrorKind, Result};
 use crate::family::{Config, family};
-use crate::stream::{Force, Stream};
+use crate::runtime::{Force, Stream};
 use crate::tune::Failure;
 use crate::tune::protocol::Answer;
 use crate::tune::timing::{batch_seconds, final_rounds, time_batch};
+use crate::types::{Error, ErrorKind, Result};
 
 #[derive(Serialize, Deserialize)]
 pub struct Request {

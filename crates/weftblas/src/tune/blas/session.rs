@@ -11,13 +11,12 @@ use super::settle::{self, CLEAR_LEAD, NEAR_MISS};
 use super::shape::Shape;
 use super::store::Store;
 use super::survey::Survey;
-use crate::db;
-use crate::device::Device;
-use crate::error::{Error, ErrorKind, Result};
 use crate::family::Config;
+use crate::runtime::Device;
 use crate::tune::pool::{Done, Pool, TIMER};
 use crate::tune::protocol::Answer;
 use crate::tune::{Failure, FailureKind, MAX_BUDGET};
+use crate::types::{Error, ErrorKind, Result};
 
 /// Settling may run this far past the budget; then the workers are killed.
 const OVERTIME: f64 = 1.05;
@@ -90,7 +89,7 @@ pub fn tune(
     } = session;
     drop(pool);
     store.close().and(ran)?;
-    db::reload(device);
+    device.0.table.forget();
     journal.close(&schedule.targets);
     Ok(schedule
         .targets

@@ -5,9 +5,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use super::routines::{ROUTINES, Routine};
-use crate::error::{Error, ErrorKind, Result};
-use crate::scalar::DType;
-use crate::view::Layout;
+use crate::types::{DType, Error, ErrorKind, Layout, Result};
 
 /// The most sizes that a routine has.
 pub const MAX_SIZES: usize = 8;

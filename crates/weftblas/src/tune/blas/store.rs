@@ -5,10 +5,10 @@ use std::time::{Duration, Instant};
 use weftblas_cl::DeviceInfo;
 
 use super::target::Target;
+use crate::db::home::{Keep, digest, publish};
 use crate::db::{self, DeviceRows, Row, Table};
-use crate::error::{Error, ErrorKind, Result};
 use crate::family::{Config, Key};
-use crate::home::{Keep, digest, publish};
+use crate::types::{Error, ErrorKind, Result};
 
 /// Rows wait this long at most, so that a long run does not make a file for each.
 const FLUSH_PERIOD: Duration = Duration::from_secs(2);

@@ -7,10 +7,9 @@ use weftblas_cl::Memory;
 
 use super::routines::Call;
 use super::shape::Shape;
-use crate::device::Device;
-use crate::error::{Error, ErrorKind, Result};
 use crate::family::{Config, Key};
-use crate::stream::{Force, Stream};
+use crate::runtime::{Device, Force, Stream};
+use crate::types::{Error, ErrorKind, Result};
 
 /// Identifies a program within this process.
 pub type ProgramId = u64;
@@ -95,7 +94,7 @@ impl Survey {
         shape: &Shape,
         guarded: bool,
         force: Option<Force>,
-    ) -> Result<Vec<(Key, Vec<crate::plan::Launch>)>> {
+    ) -> Result<Vec<(Key, Vec<crate::family::plan::Launch>)>> {
         // Forcing forgets what the stream has looked up.
         if std::mem::replace(&mut self.force, force) != force {
             self.stream.control.force(force);

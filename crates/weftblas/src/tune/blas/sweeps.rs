@@ -3,7 +3,7 @@
 use super::routines::{ALPHA, Routine, matrix};
 use crate::family::{map, reduce};
 use crate::routine::Request;
-use crate::scalar::DType;
+use crate::types::DType;
 
 pub(super) static AXPY: Routine = Routine {
     name: "axpy",

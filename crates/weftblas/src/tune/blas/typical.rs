@@ -4,7 +4,7 @@ use weftblas_cl::{DeviceInfo, DeviceKind};
 
 use super::routines::Routine;
 use super::shape::Shape;
-use crate::scalar::DType;
+use crate::types::DType;
 
 /// Typical calls of `routine` on such a device, each with its share of the attention.
 pub fn typical_shapes(info: &DeviceInfo, routine: &Routine, dtype: DType) -> Vec<(Shape, f64)> {

@@ -8,10 +8,9 @@ use rustc_hash::FxHashMap;
 use super::arena::{Arena, Data, integer};
 use super::routines::{Call, Inputs};
 use super::shape::{GUARD, Shape, buffer_len};
-use crate::scalar::{DType, Scalar};
-use crate::stream::Stream;
+use crate::runtime::Stream;
 use crate::tune::{Failure, FailureKind};
-use crate::view::Layout;
+use crate::types::{DType, Layout, Scalar};
 use crate::with_scalar;
 
 /// An output that takes the host more multiplications than this is sampled, not compared whole.
@@ -136,7 +135,7 @@ fn position(output: &Layout, index: usize) -> Option<[usize; 3]> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::Device;
+    use crate::runtime::Device;
     use crate::tune::blas::survey::Survey;
     use crate::tune::blas::{ROUTINES, Routine, level3};
 

@@ -14,7 +14,8 @@ use weftblas_search::{Point, Search, Space};
 use self::runner::Argument;
 pub(super) use self::runner::{Request, Runner};
 use super::{Failure, MAX_BUDGET};
-use crate::{Device, Error, ErrorKind, Result};
+use crate::runtime::Device;
+use crate::types::{Error, ErrorKind, Result};
 
 /// A value for each parameter. Index it by name: `candidate["TILE"]`.
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -4,12 +4,11 @@ use serde::{Deserialize, Serialize};
 use weftblas_cl::{Kernel, Memory, Program};
 use weftblas_search::timing::{calls_to_fill, finals, measure};
 
-use crate::error::Result;
-use crate::programs::keeps_its_own_cache;
-use crate::stream::Stream;
+use crate::runtime::{Stream, keeps_its_own_cache};
 use crate::tune::protocol::Answer;
 use crate::tune::timing::{batch_seconds, final_rounds, time_batch};
 use crate::tune::{Failure, FailureKind};
+use crate::types::Result;
 
 /// What follows each buffer, and must still be there after a launch.
 const GUARD: [u8; 4096] = [0xA5; 4096];

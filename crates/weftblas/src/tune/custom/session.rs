@@ -6,10 +6,10 @@ use weftblas_search::{Point, Search};
 
 use super::runner::{Argument, Launch, Request};
 use super::{Candidate, Grid, KernelTuner, Outputs, Trial, Tuned};
-use crate::error::Result;
 use crate::tune::pool::{Done, Pool, TIMER};
 use crate::tune::protocol::{self, Answer};
 use crate::tune::{Failure, FailureKind};
+use crate::types::Result;
 
 /// The fastest candidates that meet the first in the final.
 const FINALISTS: usize = 3;

@@ -5,9 +5,9 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use rustc_hash::FxHashMap;
 use weftblas_cl::{Context, DeviceInfo, Program};
 
-use crate::cache::{self, Cache};
-use crate::error::Result;
-use crate::plan::ProgramSpec;
+use crate::family::plan::ProgramSpec;
+use crate::runtime::cache::{self, Cache};
+use crate::types::Result;
 
 const OPTIONS: &str = "-cl-std=CL1.2 -w";
 

@@ -12,10 +12,9 @@ use weftblas_cl::{Queue, RawHandle};
 pub use dispatch::{Control, Force};
 pub(crate) use listed::Listed;
 
-use crate::device::Device;
-use crate::error::{Error, ErrorKind, Result};
-use crate::event::Event;
-use crate::plan::{Plan, ProgramSpec};
+use crate::family::plan::{Plan, ProgramSpec};
+use crate::runtime::{Device, Event};
+use crate::types::{Error, ErrorKind, Result};
 
 /// Work that runs in order on one [`Device`]. Each thread uses its own.
 ///

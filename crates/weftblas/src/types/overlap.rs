@@ -6,7 +6,7 @@
 
 use arrayvec::ArrayVec;
 
-use super::{Layout, View};
+use super::Layout;
 
 /// Past this many steps the views are taken to overlap.
 const MAX_STEPS: u32 = 1 << 16;
@@ -64,7 +64,11 @@ pub(crate) fn gcd(a: i128, b: i128) -> i128 {
 }
 
 /// Each layout comes with its element size; the first one's buffer starts `distance` bytes later.
-fn share_an_element(ours: (&Layout, usize), theirs: (&Layout, usize), distance: i128) -> bool {
+pub(crate) fn share_an_element(
+    ours: (&Layout, usize),
+    theirs: (&Layout, usize),
+    distance: i128,
+) -> bool {
     if ours.0.is_empty() || theirs.0.is_empty() {
         return false;
     }
@@ -83,21 +87,6 @@ fn share_an_element(ours: (&Layout, usize), theirs: (&Layout, usize), distance: 
         }
     }
     equation.may_have_solution()
-}
-
-impl View<'_> {
-    /// Whether the two views have memory in common.
-    pub fn overlaps(&self, other: &View<'_>) -> bool {
-        self.memory
-            .distance_from(other.memory)
-            .is_some_and(|distance| {
-                share_an_element(
-                    (&self.layout, self.dtype.size()),
-                    (&other.layout, other.dtype.size()),
-                    distance,
-                )
-            })
-    }
 }
 
 impl Layout {

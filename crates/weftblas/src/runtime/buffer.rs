@@ -4,9 +4,8 @@ use std::marker::PhantomData;
 
 use weftblas_cl::{Memory, RawHandle};
 
-use crate::error::{Error, ErrorKind, Result};
-use crate::scalar::Scalar;
-use crate::view::{MatMut, MatRef, VecMut, VecRef};
+use crate::runtime::{MatMut, MatRef, VecMut, VecRef};
+use crate::types::{Error, ErrorKind, Result, Scalar};
 
 /// An array in device memory, made by [`Stream::upload`](crate::Stream::upload) or
 /// [`Stream::zeros`](crate::Stream::zeros).

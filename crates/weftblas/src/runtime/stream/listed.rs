@@ -3,8 +3,8 @@
 use weftblas_cl::Memory;
 
 use super::Stream;
-use crate::error::{Error, ErrorKind, Result};
-use crate::view::{Layout, View, gcd};
+use crate::runtime::View;
+use crate::types::{Error, ErrorKind, Layout, Result, gcd};
 
 /// A view, moved on by each of `offsets` in turn.
 #[derive(Clone, Copy)]

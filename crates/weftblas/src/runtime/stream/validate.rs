@@ -3,8 +3,8 @@
 use weftblas_cl::Memory;
 
 use super::Stream;
-use crate::error::{Error, ErrorKind, Result};
-use crate::view::View;
+use crate::runtime::View;
+use crate::types::{Error, ErrorKind, Result};
 
 impl Stream {
     /// Checks an output against the device, itself and the inputs, each given with its name.

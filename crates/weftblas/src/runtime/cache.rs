@@ -7,7 +7,7 @@ use std::time::SystemTime;
 
 use weftblas_cl::DeviceInfo;
 
-use crate::home::{Home, Keep, digest, note_uncached, publish, remove_abandoned};
+use crate::db::home::{Home, Keep, digest, note_uncached, publish, remove_abandoned};
 
 /// An entry is this line, a checksum and the driver's binary.
 const HEADER: &str = "weftblas program 1\n";

@@ -4,9 +4,9 @@ use rustc_hash::FxHashMap;
 use weftblas_cl::{DeviceInfo, Memory};
 
 use super::Stream;
-use crate::error::{Error, ErrorKind, Result};
+use crate::family::plan::{Argument, Launch, Plan, Slot};
 use crate::family::{Config, FAMILIES, Family, Kernel, Key};
-use crate::plan::{Argument, Launch, Plan, Slot};
+use crate::types::{Error, ErrorKind, Result};
 
 /// A choice that overrides the database, in the families that have its kernel.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

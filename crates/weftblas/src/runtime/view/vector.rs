@@ -2,10 +2,9 @@
 
 use std::ops::Range;
 
-use super::{Layout, Matrix, Read, Write};
-use crate::buffer::Buffer;
-use crate::error::Result;
-use crate::scalar::Scalar;
+use super::{Matrix, Read, Write};
+use crate::runtime::Buffer;
+use crate::types::{Layout, Result, Scalar};
 
 /// A vector, or a batch of them, that routines read.
 pub type VecRef<'a, T> = Vector<'a, T, Read>;

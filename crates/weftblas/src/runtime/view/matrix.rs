@@ -3,10 +3,9 @@
 use std::marker::PhantomData;
 use std::ops::Range;
 
-use super::{Layout, Read, Vector, View, Write};
-use crate::buffer::Buffer;
-use crate::error::{Error, ErrorKind, Result};
-use crate::scalar::Scalar;
+use super::{Read, Vector, View, Write};
+use crate::runtime::Buffer;
+use crate::types::{Error, ErrorKind, Layout, Result, Scalar};
 
 /// A matrix, or a batch of them, that routines read.
 pub type MatRef<'a, T> = Matrix<'a, T, Read>;

@@ -2,11 +2,10 @@
 
 use std::marker::PhantomData;
 
-use super::{
-    Layout, MatRef, Matrix, Pattern, Read, Storage, Structure, Structured, Triangle, Vector, View,
+use super::{MatRef, Matrix, Read, Structured, Vector, View};
+use crate::types::{
+    Error, ErrorKind, Layout, Pattern, Result, Scalar, Storage, Structure, Triangle,
 };
-use crate::error::{Error, ErrorKind, Result};
-use crate::scalar::Scalar;
 
 /// A matrix that is zero outside a band of diagonals, or a batch of them.
 #[derive(Clone, Copy, Debug)]

@@ -4,23 +4,10 @@ use std::time::SystemTime;
 
 use weftblas_interleave::Setup;
 
+use crate::db::lanes::{FAMILY, VERSION};
 use crate::db::{DeviceName, DeviceRows, Row, Source, Store, Timing, merge};
-use crate::{Device, Error, ErrorKind, Result};
-
-/// These rows have the workload as their class, and microseconds an item as their times.
-const FAMILY: &str = "interleave";
-const VERSION: u32 = 1;
-
-impl Row {
-    fn holds_lanes(&self) -> bool {
-        self.family == FAMILY && self.version == VERSION
-    }
-
-    /// Why this release can use the row neither for kernels nor for lanes.
-    pub fn problem(&self) -> Option<Error> {
-        self.resolve().err().filter(|_| !self.holds_lanes())
-    }
-}
+use crate::runtime::Device;
+use crate::types::{Error, ErrorKind, Result};
 
 impl Device {
     /// Stores what [`search`](crate::interleave::search) found for the workload of this name.

@@ -2,7 +2,7 @@
 
 use weftblas_cl::RawHandle;
 
-use crate::error::Result;
+use crate::types::Result;
 
 /// A point in a stream, from [`Stream::record`](crate::Stream::record).
 #[derive(Debug)]

@@ -2,9 +2,8 @@
 
 use weftblas_cl::RawHandle;
 
-use crate::buffer::Buffer;
-use crate::error::Result;
-use crate::stream::Stream;
+use crate::runtime::{Buffer, Stream};
+use crate::types::Result;
 
 /// An array of `u32` in device memory, for [`Extreme::store`](crate::Extreme::store).
 #[derive(Debug)]

@@ -2,8 +2,7 @@
 
 use bytemuck::{Pod, Zeroable};
 
-use crate::error::{Error, ErrorKind, Result};
-use crate::view::Layout;
+use crate::types::{Error, ErrorKind, Layout, Result};
 
 /// The longest side of a padded image, stride or dilation, and the most pixels in an image, an
 /// output or a filter. Kernels count them in 32 bits.

@@ -1,7 +1,5 @@
 //! Which elements of a structured matrix are stored, and what the others are: plain data.
 
-use super::{Layout, View};
-
 /// More diagonals than any matrix has, yet safe to add to an index.
 const ALL_DIAGONALS: usize = usize::MAX >> 2;
 
@@ -43,7 +41,7 @@ pub(crate) enum Structure {
     Hermitian = 3,
 }
 
-/// Element (i, j) is stored if `-below ≤ j - i ≤ above`. It lies where the matrix's [`Layout`] puts
+/// Element (i, j) is stored if `-below ≤ j - i ≤ above`. It lies where the matrix's [`Layout`](super::Layout) puts
 /// it, plus `curves[0]·i(i-1)/2 + curves[1]·j(j-1)/2`.
 ///
 /// So band storage is a dense layout with a shorter column stride, and packed storage one whose
@@ -97,47 +95,5 @@ impl Pattern {
             curves: [self.curves[1], self.curves[0]],
             ..self
         }
-    }
-}
-
-/// Any matrix operand, with its element type erased.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Structured<'a> {
-    /// The matrix's extents and addressing. Unless its storage is dense, this is not within bounds.
-    pub view: View<'a>,
-    pub pattern: Pattern,
-    /// The elements that it was made from: what to check for overlaps.
-    pub footprint: View<'a>,
-}
-
-impl<'a> Structured<'a> {
-    pub fn dense(view: View<'a>, pattern: Pattern) -> Self {
-        Self {
-            view,
-            pattern,
-            footprint: view,
-        }
-    }
-
-    pub fn transpose(self) -> Self {
-        Self {
-            view: self.view.transpose(),
-            pattern: self.pattern.transpose(),
-            ..self
-        }
-    }
-
-    pub fn conjugate(self) -> Self {
-        let View { dtype, layout, .. } = self.view;
-        let view = self.view.with(Layout {
-            conjugate: dtype.is_complex() && !layout.conjugate,
-            ..layout
-        });
-        Self { view, ..self }
-    }
-
-    pub fn with_structure(mut self, structure: Structure) -> Self {
-        self.pattern.structure = structure;
-        self
     }
 }

@@ -8,7 +8,7 @@ use bytemuck::{Pod, bytes_of};
 use num_complex::Complex64;
 use weftblas_cl::{DeviceInfo, DeviceKind};
 
-use crate::scalar::{DType, Scalar};
+use crate::types::{DType, Scalar};
 
 /// The most scratch memory that a plan may ask for on this device.
 pub(crate) fn scratch_limit(info: &DeviceInfo) -> usize {
@@ -60,7 +60,7 @@ impl ProgramSpec {
         for (name, value) in &self.defines {
             let _ = writeln!(text, "#define {name} {value}");
         }
-        text.push_str(include_str!("family/scalar.cl"));
+        text.push_str(include_str!("scalar.cl"));
         text.extend(self.source.parts.iter().copied());
         text
     }

@@ -5,11 +5,11 @@ use std::sync::Arc;
 use weftblas_cl::{Context, DeviceId, DeviceInfo, DeviceKind, Queue, RawHandle};
 
 use crate::db::LazyTable;
-use crate::error::{Error, ErrorKind, Result};
 use crate::family::{Config, Key};
-use crate::probe::Probes;
-use crate::programs::Programs;
-use crate::stream::Stream;
+use crate::runtime::Stream;
+use crate::runtime::probe::Probes;
+use crate::runtime::programs::Programs;
+use crate::types::{Error, ErrorKind, Result};
 
 /// An OpenCL device with its context, compiled programs and tuning rows.
 ///

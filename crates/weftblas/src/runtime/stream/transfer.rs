@@ -4,9 +4,8 @@ use bytemuck::{cast_slice, cast_slice_mut};
 use weftblas_cl::Memory;
 
 use super::Stream;
-use crate::buffer::Buffer;
-use crate::error::{Error, ErrorKind, Result};
-use crate::scalar::Scalar;
+use crate::runtime::Buffer;
+use crate::types::{Error, ErrorKind, Result, Scalar};
 
 impl Stream {
     /// A new buffer holding a copy of `data`.

@@ -5,9 +5,9 @@ use std::sync::Arc;
 use super::Stream;
 use weftblas_cl::{Memory, Queue};
 
-use crate::device::Device;
-use crate::error::{Error, ErrorKind, Result};
-use crate::plan::scratch_limit;
+use crate::family::plan::scratch_limit;
+use crate::runtime::Device;
+use crate::types::{Error, ErrorKind, Result};
 
 const SMALLEST: usize = 1 << 20;
 

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::error::{Error, ErrorKind, Result};
+use crate::types::{Error, ErrorKind, Result};
 
 /// The most rows, columns or batch members, and the longest stride. With it, no sum or product of
 /// two such numbers overflows the types that planning uses.

@@ -1,0 +1,23 @@
+//! Devices, their memory and their streams: where plans are built and launched.
+
+mod buffer;
+mod cache;
+mod device;
+mod event;
+mod index_buffer;
+mod lanes;
+mod probe;
+mod programs;
+mod stream;
+mod view;
+
+pub use buffer::Buffer;
+pub use device::{Device, select, unregistered_driver_advice};
+pub use event::Event;
+pub use index_buffer::IndexBuffer;
+pub(crate) use programs::keeps_its_own_cache;
+pub(crate) use stream::Listed;
+pub use stream::{Control, Force, Stream};
+pub use view::{Banded, Operator, Symmetric, Triangular};
+pub use view::{MatMut, MatRef, Matrix, Read, VecMut, VecRef, Vector, Write};
+pub(crate) use view::{Structured, View, band};
