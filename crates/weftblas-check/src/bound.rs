@@ -30,11 +30,7 @@ impl Arithmetic {
     /// For operands of `dtype`; halves accumulate in f32.
     pub fn new(dtype: DType, inputs: Inputs) -> Self {
         Self {
-            epsilon: if dtype.is_double() {
-                f64::EPSILON
-            } else {
-                f32::EPSILON.into()
-            },
+            epsilon: 2.0 * dtype.accumulator().format().roundoff(),
             product_error: 0.0,
             roundings_per_term: if dtype.is_complex() { 2.0 } else { 1.0 },
             inputs,
@@ -154,13 +150,13 @@ impl Expected {
 
     /// After rounding to the nearest `dtype`.
     pub fn stored(self, dtype: DType) -> Self {
-        // Devices may flush f32's subnormal numbers, but not f16's.
-        let (roundoff, smallest) = match dtype {
-            DType::F16 => (2f64.powi(-11), 2f64.powi(-25)),
-            DType::BF16 => (2f64.powi(-8), f32::MIN_POSITIVE.into()),
-            _ if dtype.is_double() => (2f64.powi(-53), f64::MIN_POSITIVE),
-            _ => (2f64.powi(-24), f32::MIN_POSITIVE.into()),
-        };
+        let (format, roundoff) = (dtype.format(), dtype.format().roundoff());
+        let smallest = format.least_normal
+            * if format.keeps_subnormals {
+                roundoff
+            } else {
+                1.0
+            };
         Self {
             error: self.error + roundoff * self.reach() + smallest,
             ..self

@@ -1,6 +1,8 @@
 //! GEMM and GEMV: the call on the device, and what it should give.
 
-use weftblas::{Activation, Complex64, DType, GemmOptions, Result, Scalar, Stream, bf16, f16};
+use weftblas::{
+    Activation, Complex64, DType, GemmOptions, Result, Scalar, Stream, with_product_types,
+};
 
 use crate::{Arithmetic, Expected, Index, Inputs, Operand, Resident, with_scalar};
 
@@ -33,11 +35,9 @@ impl Product {
         operands: [&Resident; 3],
         bias: Option<&Resident>,
     ) -> Result<()> {
-        match (operands[0].dtype(), operands[2].dtype()) {
-            (DType::F16, DType::F32) => self.typed_gemm::<f16, f32>(stream, operands, bias),
-            (DType::BF16, DType::F32) => self.typed_gemm::<bf16, f32>(stream, operands, bias),
-            (dtype, _) => with_scalar!(dtype, T => self.typed_gemm::<T, T>(stream, operands, bias)),
-        }
+        with_product_types!(operands[0].dtype(), operands[2].dtype(), T, Out => {
+         self.typed_gemm::<T, Out>(stream, operands, bias)
+        })
     }
 
     fn typed_gemm<T: Scalar, Out: Scalar<Acc = T::Acc>>(

@@ -5,7 +5,7 @@ use std::fmt;
 use anyhow::Result;
 use serde::Serialize;
 use weftblas::internals::{
-    FAMILIES, Feature, Key, candidates, require, select, unregistered_driver_advice,
+    FAMILIES, FEATURES, Key, candidates, require, select, unregistered_driver_advice,
 };
 use weftblas::{DType, Device, DeviceInfo};
 
@@ -120,9 +120,9 @@ fn paths(device: &Device) -> Vec<Path> {
 fn describe(index: usize, info: &DeviceInfo, selected: bool) -> Listing {
     let (paths, problems) = match Device::open(&index.to_string()) {
         Ok(device) => {
-            let expected = Feature::ALL
+            let expected = FEATURES
                 .iter()
-                .filter(|feature| feature.is_expected_on(info));
+                .filter(|feature| (feature.is_expected_on)(info));
             let failed = expected.filter_map(|&feature| require(&device, feature).err());
             (
                 paths(&device),

@@ -56,8 +56,10 @@ impl Globals {
 }
 
 fn parse_dtype(name: &str) -> Result<DType> {
-    DType::from_name(name)
-        .with_context(|| format!("the type must be f16, bf16, f32, f64, c32 or c64, not {name:?}"))
+    DType::from_name(name).with_context(|| {
+        let known = Vec::from_iter(DType::ALL.iter().map(|dtype| dtype.name()));
+        format!("the type must be one of {}, not {name:?}", known.join(", "))
+    })
 }
 
 #[derive(Subcommand)]

@@ -14,7 +14,7 @@ use crate::argument::{Object, present, python};
 use crate::array::Array;
 use crate::copy::{cleared, copied};
 use crate::device::Engine;
-use crate::dtype::{dtype_of, numpy_dtype, numpy_name};
+use crate::dtype::{dtype_of, numpy_dtype};
 use crate::error::{Failure, Result};
 use crate::layout::{List, shown};
 
@@ -172,8 +172,8 @@ impl<'a, 'py> Call<'a, 'py> {
         if array.dtype() != dtype {
             return Err(Failure::of_type(format!(
                 "`{name}` is {}, but the call is {}, and device arrays are not converted",
-                numpy_name(array.dtype()),
-                numpy_name(dtype)
+                array.dtype().numpy_name(),
+                dtype.numpy_name()
             )));
         }
         Ok(array)

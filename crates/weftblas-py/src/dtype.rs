@@ -8,26 +8,10 @@ use weftblas::DType;
 use crate::argument::Object;
 use crate::error::{Failure, Result};
 
-/// By name, because bfloat16 comes from ml_dtypes, which is optional.
-const NAMES: [(DType, &str); 6] = [
-    (DType::F16, "float16"),
-    (DType::BF16, "bfloat16"),
-    (DType::F32, "float32"),
-    (DType::F64, "float64"),
-    (DType::C32, "complex64"),
-    (DType::C64, "complex128"),
-];
-
-/// Each one's `numpy.dtype` and scalar class, from its first use on.
-static OBJECTS: [PyOnceLock<[Py<PyAny>; 2]>; 6] = [const { PyOnceLock::new() }; 6];
-
-fn position(dtype: DType) -> Option<usize> {
-    NAMES.iter().position(|(own, _)| *own == dtype)
-}
-
-pub fn numpy_name(dtype: DType) -> &'static str {
-    position(dtype).map_or(dtype.name(), |index| NAMES[index].1)
-}
+/// Each type's `numpy.dtype` and scalar class, from its first use on. They are found by name,
+/// because bfloat16 comes from ml_dtypes, which is optional.
+static OBJECTS: [PyOnceLock<[Py<PyAny>; 2]>; DType::ALL.len()] =
+    [const { PyOnceLock::new() }; DType::ALL.len()];
 
 fn make_dtype<'py>(py: Python<'py>, from: impl IntoPyObject<'py>) -> PyResult<Object<'py>> {
     static CLASS: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
@@ -35,9 +19,8 @@ fn make_dtype<'py>(py: Python<'py>, from: impl IntoPyObject<'py>) -> PyResult<Ob
 }
 
 pub fn numpy_dtype(py: Python<'_>, dtype: DType) -> Result<&Object<'_>> {
-    let index = position(dtype).ok_or_else(|| Failure::of_type(format!("NumPy has no {dtype}")))?;
-    let [object, _] = OBJECTS[index].get_or_try_init(py, || -> PyResult<_> {
-        let object = make_dtype(py, NAMES[index].1)?;
+    let [object, _] = OBJECTS[dtype as usize].get_or_try_init(py, || -> PyResult<_> {
+        let object = make_dtype(py, dtype.numpy_name())?;
         let class = object.getattr("type")?;
         Ok([object.unbind(), class.unbind()])
     })?;
@@ -49,7 +32,7 @@ fn known(object: &Object<'_>) -> Option<DType> {
     let index = OBJECTS
         .iter()
         .position(|own| own.get(object.py()).is_some_and(is_it))?;
-    Some(NAMES[index].0)
+    Some(DType::ALL[index])
 }
 
 /// The type that `object` means to `numpy.dtype`, in either byte order, if the routines take it.
@@ -64,10 +47,14 @@ pub fn dtype_of(name: &str, object: &Object<'_>) -> Result<DType> {
         return Ok(dtype);
     }
     let own: String = given.getattr("name")?.extract()?;
-    let &(dtype, _) = NAMES.iter().find(|(_, name)| *name == own).ok_or_else(|| {
-        let listed = NAMES.map(|(_, name)| name).join(", ");
-        Failure::of_type(format!("`{name}` is {given}, but must be one of {listed}"))
-    })?;
+    let &dtype = DType::ALL
+        .iter()
+        .find(|dtype| dtype.numpy_name() == own)
+        .ok_or_else(|| {
+            let listed =
+                Vec::from_iter(DType::ALL.iter().map(|dtype| dtype.numpy_name())).join(", ");
+            Failure::of_type(format!("`{name}` is {given}, but must be one of {listed}"))
+        })?;
     numpy_dtype(py, dtype).map(|_| dtype)
 }
 

@@ -12,7 +12,7 @@ use crate::device::Engine;
 use crate::dtype::dtype_of;
 use crate::error::{Failure, Result};
 use crate::number::factor;
-use crate::product::{Settings, with_product_types};
+use crate::product::Settings;
 
 type Numpy<'py> = Bound<'py, PyUntypedArray>;
 
@@ -130,7 +130,7 @@ pub fn host_gemm(
         .transpose()?;
     py.detach(|| {
         on.with_host(|host| {
-            with_product_types!(input, output, product(host, windows, bias, settings))
+            weftblas::with_product_types!(input, output, T, Out => product::<T, Out>(host, windows, bias, settings))
         })
     })
 }

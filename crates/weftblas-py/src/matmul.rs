@@ -11,7 +11,7 @@ use crate::array::Array;
 use crate::call::{Call, Place};
 use crate::copy::assign;
 use crate::device::Engine;
-use crate::dtype::{dtype_of, numpy_dtype, numpy_name};
+use crate::dtype::{dtype_of, numpy_dtype};
 use crate::error::{Failure, Result};
 use crate::layout::{Layout, List, common_shape, merged, shown, walk};
 use crate::product::{Settings, multiply};
@@ -34,7 +34,7 @@ pub fn matmul<'py>(
     if let Some(own) = present(out).map(dtype_of_out).transpose()? {
         let wanted = present(&place.0).map_or(Ok(own), |dtype| dtype_of("dtype", dtype))?;
         if own != wanted {
-            let [own, wanted] = [own, wanted].map(numpy_name);
+            let [own, wanted] = [own, wanted].map(DType::numpy_name);
             return Err(Failure::of_type(format!(
                 "`out` is {own}, but `dtype` is {wanted}"
             )));

@@ -8,7 +8,7 @@ use crate::argument::{Object, python, spread_wholes};
 use crate::array::Array;
 use crate::copy::{copied, fill, reshaped};
 use crate::device::Engine;
-use crate::dtype::{numpy_dtype, numpy_name};
+use crate::dtype::numpy_dtype;
 use crate::error::{Failure, Result};
 use crate::index::indexed;
 use crate::layout::{Layout, List, extents, shown};
@@ -247,7 +247,7 @@ impl Array {
         format!(
             "<weftblas.DeviceArray {} {} on {}>",
             shown(self.shape()),
-            numpy_name(self.dtype()),
+            self.dtype().numpy_name(),
             self.device().get().device.info().name
         )
     }

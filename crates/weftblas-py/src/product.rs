@@ -1,7 +1,7 @@
 //! GEMM and its epilogue, on device arrays of at most three axes.
 
 use pyo3::prelude::*;
-use weftblas::{Activation, DType, GemmOptions, Scalar, Stream, with_scalar};
+use weftblas::{Activation, GemmOptions, Scalar, Stream};
 
 use crate::argument::{Object, present};
 use crate::array::Array;
@@ -47,19 +47,6 @@ impl Settings {
     }
 }
 
-/// Calls a function that is generic over the input's type and the output's, which is the same or
-/// the type of its sums.
-macro_rules! with_product_types {
-    ($input:expr, $output:expr, $function:ident $arguments:tt) => {
-        match ($input, $output) {
-            (DType::F16, DType::F32) => $function::<weftblas::f16, f32> $arguments,
-            (DType::BF16, DType::F32) => $function::<weftblas::bf16, f32> $arguments,
-            (input, _) => with_scalar!(input, T => $function::<T, T> $arguments),
-        }
-    };
-}
-pub(crate) use with_product_types;
-
 /// C = A B with the `settings`. The bias has an element for each column.
 pub fn multiply(
     stream: &mut Stream,
@@ -67,10 +54,10 @@ pub fn multiply(
     bias: Option<&Array>,
     settings: &Settings,
 ) -> Result<()> {
-    with_product_types!(
+    weftblas::with_product_types!(
         a.dtype(),
         c.dtype(),
-        product(stream, arrays, bias, settings)
+        T, Out => product::<T, Out>(stream, arrays, bias, settings)
     )
 }
 

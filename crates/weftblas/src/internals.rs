@@ -2,7 +2,7 @@
 
 pub use crate::db::home::{Keep, digest, publish};
 pub use crate::family::gemm::{program_texts as gemm_program_texts, tile_of as gemm_tile};
-pub use crate::family::{Config, FAMILIES, Family, Feature, Kernel, Key, Param, family};
+pub use crate::family::{Config, FAMILIES, FEATURES, Family, Feature, Kernel, Key, Param, family};
 pub use crate::runtime::{Control, Force, select, unregistered_driver_advice};
 pub use crate::tune::child::set_launcher;
 pub use crate::types::{Arithmetic, Precision};
@@ -76,7 +76,7 @@ pub fn planned_texts(
 }
 
 /// Runs the feature's probe, unless it has run: `Ok` if the device has the feature.
-pub fn require(device: &Device, feature: Feature) -> Result<()> {
+pub fn require(device: &Device, feature: &Feature) -> Result<()> {
     device.require(feature)
 }
 

@@ -3,7 +3,7 @@
 use weftblas::{Complex64, DType, Stream};
 
 use super::map::modified_rotation;
-use super::sweep::{Draw, POISON, Setting, range, real};
+use super::sweep::{Draw, POISON, Setting, range};
 use crate::{
     Arithmetic, Expected, Failure, Group, Inputs, Operand, Resident, Scope, round, with_scalar,
 };
@@ -102,7 +102,7 @@ fn rotg(stream: &mut Stream, draw: &mut Draw, sizes: [f64; 2]) -> Result<(), Fai
     let operands = [
         (dtype, a),
         (dtype, b),
-        (real(dtype), POISON),
+        (dtype.real(), POISON),
         (dtype, POISON),
     ]
     .map(|(dtype, value)| draw.holding(dtype, &[value]));

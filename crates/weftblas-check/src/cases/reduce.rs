@@ -2,7 +2,7 @@
 
 use weftblas::{Complex64, DType, Extreme, IndexBuffer, Stream};
 
-use super::sweep::{Draw, POISON, Setting, range, real};
+use super::sweep::{Draw, POISON, Setting, range};
 use crate::{Arithmetic, Expected, Failure, Group, Inputs, Operand, Resident, Scope, Spacing};
 use crate::{random_value, round, with_scalar};
 
@@ -32,7 +32,7 @@ impl Sum {
     pub fn result(self, dtype: DType) -> DType {
         match self {
             Self::Dot | Self::Plain => dtype,
-            Self::Asum | Self::Nrm2 => real(dtype),
+            Self::Asum | Self::Nrm2 => dtype.real(),
         }
     }
 
@@ -248,7 +248,7 @@ pub fn first_extreme(routine: &str, x: &Operand) -> Option<usize> {
     let dtype = x.array.dtype();
     let rank = |i: usize| {
         let value = x.get([0, i, 0]);
-        let size = |z: Complex64| round(real(dtype), z.l1_norm().into()).re;
+        let size = |z: Complex64| round(dtype.real(), z.l1_norm().into()).re;
         let rank = match dtype.is_complex() {
             // The second number orders sizes that overflow.
             true => (size(value), size(value / 2.0)),

@@ -154,22 +154,12 @@ impl Draw {
     }
 }
 
-/// The type of an element's real part.
-pub fn real(dtype: DType) -> DType {
-    match dtype {
-        DType::C32 => DType::F32,
-        DType::C64 => DType::F64,
-        _ => dtype,
-    }
-}
-
 /// The smallest normal number and the largest number of a type, nearly.
 pub fn range(dtype: DType) -> [f64; 2] {
-    match dtype {
-        DType::F16 => [6.2e-5, 6.5e4],
-        _ if dtype.is_double() => [2.3e-308, 1.7e308],
-        _ => [1.2e-38, 3.3e38],
-    }
+    [
+        1.02 * dtype.format().least_normal,
+        0.97 * dtype.format().greatest,
+    ]
 }
 
 /// A number that must not be read.

@@ -110,7 +110,7 @@ fn assemble_for(sm: u32, target: &str, gathered: &[DType], entries: &[(&str, &[u
             });
             let is_native = |(key, config): &(Key, Config)| {
                 // ptxas takes large local arrays only for sm_90a, though the driver allows more.
-                let assembles = |feature| sm >= 90 || feature != Feature::LargeLocal;
+                let assembles = |feature: &Feature| sm >= 90 || feature.name != "large-local";
                 config.kernel == kernel && family.needs(&info, key, config).is_some_and(assembles)
             };
             if let Some((key, config)) = choices.find(is_native) {

@@ -1,6 +1,6 @@
 //! What happens when a device cannot do what its description promises.
 
-use weftblas::internals::{self, Feature};
+use weftblas::internals::{self, FEATURES};
 use weftblas::{DeviceKind, ErrorKind, f16};
 
 use crate::DEVICE;
@@ -33,7 +33,7 @@ fn failed_probes_fall_back_to_the_portable_loop() {
     let (key, used) = internals::control(&mut stream).last.unwrap();
     assert_eq!(internals::candidates(&device, &key)[0].kernel.name, "wgmma");
     assert_eq!(used.kernel.name, "tiles");
-    assert!(internals::require(&device, Feature::Mma).is_err());
+    assert!(internals::require(&device, FEATURES[1]).is_err());
 
     stream.force_kernel(Some("wgmma")).unwrap();
     let refusal = stream.gemm(2.0, a, a, 0.0, output).unwrap_err();

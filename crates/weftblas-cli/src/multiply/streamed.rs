@@ -1,8 +1,8 @@
 //! `weft gemm` on large files: the matrices stay on the host, and stream through the device.
 
 use anyhow::Result;
-use weftblas::{DType, Host, HostGemmOptions, HostMut, HostRef, Scalar, bf16, f16};
-use weftblas_check::{Array, Layout, Product, with_scalar};
+use weftblas::{Host, HostGemmOptions, HostMut, HostRef, Scalar, with_product_types};
+use weftblas_check::{Array, Layout, Product};
 
 /// A batch of matrices on the host.
 pub type Batch = (Array, Layout);
@@ -15,12 +15,9 @@ pub fn gemm(
     bias: Option<&Batch>,
     c: &mut Batch,
 ) -> Result<()> {
-    let call = match (factors[0].0.dtype(), c.0.dtype()) {
-        (DType::F16, DType::F32) => typed::<f16, f32>,
-        (DType::BF16, DType::F32) => typed::<bf16, f32>,
-        (dtype, _) => with_scalar!(dtype, T => typed::<T, T>),
-    };
-    call(host, product, factors, bias, c)
+    with_product_types!(factors[0].0.dtype(), c.0.dtype(), T, Out => {
+    typed::<T, Out>(host, product, factors, bias, c)
+    })
 }
 
 /// A member's offset, extents and strides. A batch of one serves every member.

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::fmt::Debug;
 
-use weftblas::internals::Feature;
+use weftblas::internals::FEATURES;
 use weftblas::internals::db::Store;
 use weftblas::{
     Buffer, Device, ErrorKind, Event, Host, HostMut, HostRef, Result, Stream, Triangle, internals,
@@ -280,7 +280,7 @@ fn a_passing_lack_of_memory_costs_no_speed_afterwards() {
         let mut info = device.info().clone();
         info.nvidia_sm = Some(80);
         let device = internals::pretend(&device, info).unwrap();
-        let probe = || internals::require(&device, Feature::Mma).map_err(|error| error.kind());
+        let probe = || internals::require(&device, FEATURES[1]).map_err(|error| error.kind());
         lack_memory(any_call);
         assert_eq!(probe(), Err(ErrorKind::OutOfMemory));
         disarm();

@@ -57,7 +57,8 @@ pub fn climb(contest: &Contest, next: Found) -> Outcome<Vec<Rung>> {
         DType::F32 => race::<f32>,
         DType::F64 => race::<f64>,
         DType::C32 => race::<Complex32>,
-        _ => race::<Complex64>,
+        DType::C64 => race::<Complex64>,
+        _ => return Ok(Vec::new()),
     };
     let mut rungs = Vec::new();
     for order in ORDERS {

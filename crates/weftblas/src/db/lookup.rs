@@ -5,7 +5,7 @@ use weftblas_cl::{DeviceInfo, DeviceKind};
 use super::distance::{NEAR, between_classes, between_shapes, doublings};
 use super::groups::Entry;
 use super::{DeviceName, Source, vendors};
-use crate::family::{Config, Feature, Key};
+use crate::family::{Config, Key};
 
 /// A shipped row counts as this much further off than the user's own.
 const SHIPPED_HANDICAP: f32 = 1.0;
@@ -231,7 +231,7 @@ impl Table {
         let uses_tensor_cores = |config| {
             key.family
                 .needs(&self.info, key, config)
-                .is_some_and(|feature| feature != Feature::AsyncCopy)
+                .is_some_and(|feature| feature.uses_matrix_units)
         };
         default.is_some_and(|default| match self.info.kind {
             DeviceKind::Cpu => default.kernel != config.kernel,

@@ -2,42 +2,30 @@
 
 use weftblas_cl::DeviceInfo;
 
-/// Something that NVIDIA's driver can do from OpenCL, though it does not say so.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Feature {
-    /// Inline PTX, and `cp.async` to a local pointer's address.
-    AsyncCopy,
-    /// `mma.sync` with `ldmatrix`.
-    Mma,
-    /// Local arrays past the 48 KB that the device reports.
-    LargeLocal,
-    /// `wgmma` and tensor copies, in PTX retargeted to sm_90a.
-    Wgmma,
+use super::Config;
+use super::gemm::{ASYNC_COPY, LARGE_LOCAL, MMA_SYNC, WGMMA};
+use crate::types::DType;
+
+/// Every feature. Each is declared beside the instruction that it concerns.
+pub static FEATURES: [&Feature; 4] = [&ASYNC_COPY, &MMA_SYNC, &LARGE_LOCAL, &WGMMA];
+
+/// An instruction or an ability, with the product that shows whether it works.
+#[derive(Debug)]
+pub struct Feature {
+    /// Its name, as `WEFT_FAIL_PROBE` takes it.
+    pub name: &'static str,
+    /// Whether the device's architecture has it, so that a probe is worth running.
+    pub is_expected_on: fn(&DeviceInfo) -> bool,
+    /// Whether kernels that need it run on matrix units.
+    pub(crate) uses_matrix_units: bool,
+    /// Another feature that its probe uses too, so that kernels need ask for this one alone.
+    pub(crate) includes: Option<&'static Feature>,
+    /// The smallest GEMM configuration that uses it, and the type of its inputs.
+    pub(crate) probe: (fn() -> Option<Config>, DType),
 }
 
-impl Feature {
-    /// Every feature.
-    pub const ALL: &[Self] = &[Self::AsyncCopy, Self::Mma, Self::LargeLocal, Self::Wgmma];
-
-    /// Its name, as `WEFT_FAIL_PROBE` takes it.
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::AsyncCopy => "async-copy",
-            Self::Mma => "mma",
-            Self::LargeLocal => "large-local",
-            Self::Wgmma => "wgmma",
-        }
-    }
-
-    /// Whether the device's architecture has it, so that a probe is worth running.
-    pub fn is_expected_on(self, info: &DeviceInfo) -> bool {
-        info.nvidia_sm.is_some_and(|sm| {
-            if self == Self::Wgmma {
-                sm == 90
-            } else {
-                sm >= 80
-            }
-        })
+impl PartialEq for Feature {
+    fn eq(&self, other: &Self) -> bool {
+        self.name == other.name
     }
 }

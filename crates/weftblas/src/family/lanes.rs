@@ -17,8 +17,3 @@ pub(crate) fn native_lanes(info: &DeviceInfo, dtype: DType) -> usize {
 pub(crate) fn admits_lanes(info: &DeviceInfo) -> bool {
     info.kind == DeviceKind::Cpu || info.is_oclgrind()
 }
-
-/// The real numbers in one element.
-pub(crate) fn parts(dtype: DType) -> usize {
-    1 + usize::from(dtype.is_complex())
-}

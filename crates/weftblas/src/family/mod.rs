@@ -19,7 +19,7 @@ pub(crate) mod trsv;
 use weftblas_cl::DeviceInfo;
 
 pub use config::{Config, Kernel, Param};
-pub use feature::Feature;
+pub use feature::{FEATURES, Feature};
 pub use key::Key;
 pub(crate) use key::bucket_of;
 pub(crate) use matvec::operand::Operand;
@@ -72,7 +72,7 @@ pub trait Family: Sync {
     fn proposals(&self, info: &DeviceInfo, key: &Key) -> Vec<Config>;
 
     /// What must pass its probe before `config` runs.
-    fn needs(&self, _info: &DeviceInfo, _key: &Key, _config: &Config) -> Option<Feature> {
+    fn needs(&self, _info: &DeviceInfo, _key: &Key, _config: &Config) -> Option<&'static Feature> {
         None
     }
 

@@ -9,6 +9,7 @@ use num_complex::Complex64;
 use weftblas_cl::{DeviceInfo, DeviceKind};
 
 use crate::types::{DType, Scalar};
+use crate::with_scalar;
 
 /// The most scratch memory that a plan may ask for on this device.
 pub(crate) fn scratch_limit(info: &DeviceInfo) -> usize {
@@ -25,6 +26,9 @@ pub(crate) fn group_size_within(info: &DeviceInfo, most: usize) -> usize {
         _ => 1 << info.max_group_size.clamp(1, most).ilog2(),
     }
 }
+
+/// The part of a [`Source`] that each launch fills with the text of a tile instruction.
+pub(crate) const INSTRUCTION: &str = "#error no tile instruction";
 
 type Rewrite = fn(&[u8]) -> Vec<u8>;
 
@@ -51,6 +55,10 @@ impl Source {
 #[derive(Clone, Debug)]
 pub(crate) struct ProgramSpec {
     pub source: &'static Source,
+    /// The types of the inputs and of the output.
+    dtypes: [DType; 2],
+    /// What stands in the place of the source's [`INSTRUCTION`].
+    instruction: Option<&'static str>,
     defines: ArrayVec<(&'static str, u32), 32>,
 }
 
@@ -60,15 +68,51 @@ impl ProgramSpec {
         for (name, value) in &self.defines {
             let _ = writeln!(text, "#define {name} {value}");
         }
+        define_types(self.dtypes, &mut text);
         text.push_str(include_str!("scalar.cl"));
-        text.extend(self.source.parts.iter().copied());
+        let filled = |&part| {
+            self.instruction
+                .filter(|_| part == INSTRUCTION)
+                .unwrap_or(part)
+        };
+        text.extend(self.source.parts.iter().map(filled));
         text
     }
 }
 
+/// Writes what scalar.cl needs to know of the inputs' type and of the output's.
+fn define_types([input, output]: [DType; 2], text: &mut String) {
+    for &dtype in DType::ALL {
+        let _ = writeln!(text, "#define {dtype:?} {}", dtype as u32);
+    }
+    for (name, dtype) in [("T", input), ("OUT", output), ("ACC", input.accumulator())] {
+        let kind = if dtype.is_complex() {
+            "COMPLEX"
+        } else {
+            "REAL"
+        };
+        let _ = writeln!(
+            text,
+            "#define {name}_DTYPE {dtype:?}\n#define {name}_BYTES {}\n#define {name}_IS_HALF {}\n\
+             #define {name}_PART {}\n#define {name}_TYPES {kind}_TYPES({name}, {2})",
+            dtype.size(),
+            u8::from(dtype.is_half()),
+            dtype.format().opencl,
+        );
+    }
+    let [complex, double] = [input.is_complex(), input.is_double()].map(u8::from);
+    let _ = writeln!(
+        text,
+        "#define IS_COMPLEX {complex}\n#define IS_DOUBLE {double}"
+    );
+}
+
 impl PartialEq for ProgramSpec {
     fn eq(&self, other: &Self) -> bool {
-        std::ptr::eq(self.source, other.source) && self.defines == other.defines
+        std::ptr::eq(self.source, other.source)
+            && self.instruction.map(str::as_ptr) == other.instruction.map(str::as_ptr)
+            && self.dtypes == other.dtypes
+            && self.defines == other.defines
     }
 }
 
@@ -77,6 +121,7 @@ impl Eq for ProgramSpec {}
 impl Hash for ProgramSpec {
     fn hash<H: Hasher>(&self, state: &mut H) {
         std::ptr::hash(self.source, state);
+        self.dtypes.hash(state);
         self.defines.iter().for_each(|(_, value)| value.hash(state));
     }
 }
@@ -119,6 +164,18 @@ impl Launch {
         self
     }
 
+    /// Gives the output another type than the inputs'.
+    pub fn output(&mut self, dtype: DType) -> &mut Self {
+        self.program.dtypes[1] = dtype;
+        self
+    }
+
+    /// Fills the source's [`INSTRUCTION`].
+    pub fn instruction(&mut self, text: &'static str) -> &mut Self {
+        self.program.instruction = Some(text);
+        self
+    }
+
     /// Marks it as writing only scratch memory.
     pub fn preparing(&mut self) -> &mut Self {
         self.prepares = true;
@@ -150,12 +207,7 @@ impl Launch {
 
     /// A factor such as alpha, as the kernel's `ACC` for elements of `dtype`.
     pub fn factor(&mut self, dtype: DType, value: Complex64) -> &mut Self {
-        match dtype {
-            DType::F16 | DType::BF16 | DType::F32 => self.value(value.re as f32),
-            DType::F64 => self.value(value.re),
-            DType::C32 => self.value(num_complex::Complex32::from_c64(value)),
-            DType::C64 => self.value(value),
-        }
+        with_scalar!(dtype.accumulator(), T => self.value(T::from_c64(value)))
     }
 }
 
@@ -179,6 +231,8 @@ impl Plan {
         self.launches.push(Launch {
             program: ProgramSpec {
                 source,
+                dtypes: [dtype; 2],
+                instruction: None,
                 defines: ArrayVec::new(),
             },
             groups: [1; 3],
@@ -187,7 +241,7 @@ impl Plan {
             bytes: ArrayVec::new(),
             prepares: false,
         });
-        self.launches[index].define("DTYPE", dtype as u32)
+        &mut self.launches[index]
     }
 
     /// Asks for the first `bytes` of scratch memory.

@@ -1,23 +1,14 @@
 // Types and arithmetic for every kernel.
 //
-//   T     an element in memory, of type DTYPE; the halves are kept as bits
-//   OUT   an output element, of type OUT_DTYPE (DTYPE unless defined)
+//   T     an element in memory; the halves are kept as bits
+//   OUT   an output element
 //   ACC   the type of arithmetic, and REAL that of its parts
 //   T_n, OUT_n, ACC_n   vectors of n such elements, for aligned loads and stores
+//
+// The table of element types defines the _DTYPE, _BYTES, _IS_HALF, _PART and _TYPES of each.
 
-#define F16 0
-#define BF16 1
-#define F32 2
-#define F64 3
-#define C32 4
-#define C64 5
-
-#ifndef OUT_DTYPE
-#define OUT_DTYPE DTYPE
-#endif
-#define IS_HALF (DTYPE <= BF16)
-#define IS_COMPLEX (DTYPE >= C32)
-#define IS_DOUBLE (DTYPE == F64 || DTYPE == C64)
+#define DTYPE T_DTYPE
+#define IS_HALF T_IS_HALF
 
 #define INLINE static inline __attribute__((always_inline))
 #define UNROLL _Pragma("unroll")
@@ -38,25 +29,14 @@
 
 #if IS_DOUBLE
 #pragma OPENCL EXTENSION cl_khr_fp64 : enable
-REAL_TYPES(REAL, double)
-#else
-REAL_TYPES(REAL, float)
 #endif
+#define EXPAND_REAL_TYPES(name, part) REAL_TYPES(name, part)
+EXPAND_REAL_TYPES(REAL, ACC_PART)
+T_TYPES
+OUT_TYPES
+ACC_TYPES
 
-#if DTYPE == C64
-#define ARITHMETIC_TYPES(name) COMPLEX_TYPES(name, double)
-#elif DTYPE == C32
-#define ARITHMETIC_TYPES(name) COMPLEX_TYPES(name, float)
-#elif DTYPE == F64
-#define ARITHMETIC_TYPES(name) REAL_TYPES(name, double)
-#else
-#define ARITHMETIC_TYPES(name) REAL_TYPES(name, float)
-#endif
-ARITHMETIC_TYPES(ACC)
-#define ACC_BYTES ((IS_DOUBLE ? 8 : 4) * (IS_COMPLEX ? 2 : 1))
-#define T_BYTES (IS_HALF ? 2 : ACC_BYTES)
-
-#if IS_HALF || OUT_DTYPE <= BF16
+#if IS_HALF || OUT_IS_HALF
 INLINE float from_half(ushort bits, const int dtype) {
     return dtype == BF16 ? as_float((uint)bits << 16) : vload_half(0, (const half *)&bits);
 }
@@ -74,21 +54,17 @@ INLINE ushort to_half(float value, const int dtype) {
 #endif
 
 #if IS_HALF
-REAL_TYPES(T, ushort)
 #define widen(element) from_half(element, DTYPE)
 #define narrow(value) to_half(value, DTYPE)
 #else
-ARITHMETIC_TYPES(T)
 #define widen(element) (element)
 #define narrow(value) (value)
 #endif
 
-#if OUT_DTYPE <= BF16
-REAL_TYPES(OUT, ushort)
+#if OUT_IS_HALF
 #define widen_out(element) from_half(element, OUT_DTYPE)
 #define narrow_out(value) to_half(value, OUT_DTYPE)
 #else
-ARITHMETIC_TYPES(OUT)
 #define widen_out(element) (element)
 #define narrow_out(value) (value)
 #endif

@@ -6,7 +6,7 @@
 
 use weftblas_cl::{DeviceInfo, DeviceKind};
 
-use super::lanes::{admits_lanes, native_lanes, parts};
+use super::lanes::{admits_lanes, native_lanes};
 use super::{Config, Family, Kernel, Key, Param};
 use crate::family::plan::{Launch, Plan, Source};
 use crate::types::{DType, Error, ErrorKind, Result};
@@ -52,7 +52,7 @@ impl Sweep {
         let for_cpu = config.kernel == self.kernels[0];
         let [first, second, third] = config.unpack();
         let (threads, run, values) = if for_cpu {
-            let run = native_lanes(info, dtype) / parts(dtype);
+            let run = native_lanes(info, dtype) / dtype.parts();
             (1, run, [first, second])
         } else {
             (first, 16 / dtype.size(), [second, third])
@@ -83,7 +83,7 @@ impl Shape {
         Ok(plan
             .launch(source, self.dtype)
             .define("THREADS", self.threads)
-            .define("LANES", self.run * parts(self.dtype))
+            .define("LANES", self.run * self.dtype.parts())
             .define("RUN_LENGTH", self.run)
             .define("ALIGNED", !self.for_cpu)
             .grid(countable(groups)?, self.threads))

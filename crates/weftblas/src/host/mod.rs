@@ -146,7 +146,7 @@ impl Host {
     }
 
     /// Begins a call. It refuses a type that one device lacks, before another has written anything.
-    fn begin(&mut self, name: &'static str, dtype: crate::DType) -> Result<()> {
+    fn begin(&mut self, name: &'static str, dtype: crate::types::DType) -> Result<()> {
         *self.wrote.get_mut() = false;
         let mut infos = self.stations.iter().map(|station| station.device.info());
         match infos.find(|info| dtype.is_double() && !info.has_f64) {

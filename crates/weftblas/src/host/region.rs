@@ -204,7 +204,14 @@ impl Region<'_> {
             let from = run[(stored.start - rows.start) * size..].as_ptr();
             let to = self.address(stored.start as isize, col as isize);
             // SAFETY: both sides have the stored rows; the rest is the caller's promise.
-            unsafe { copy(size, (from, 1), (to, self.layout.row_stride), stored.len()) };
+            unsafe {
+                copy(
+                    self.dtype,
+                    (from, 1),
+                    (to, self.layout.row_stride),
+                    stored.len(),
+                )
+            };
         });
     }
 
@@ -235,7 +242,7 @@ impl Region<'_> {
             self.layout.row_stride,
         );
         // SAFETY: callers ask for stored elements, which are readable, and `to` has room for them.
-        unsafe { copy(size, from, (to.as_mut_ptr(), 1), rows.len()) };
+        unsafe { copy(self.dtype, from, (to.as_mut_ptr(), 1), rows.len()) };
     }
 
     fn make_diagonal_real(&self, col: usize, rows: &Range<usize>, run: &mut [u8]) {
@@ -286,11 +293,11 @@ fn conjugate(element: &mut [u8]) {
     element[sign] ^= 0x80;
 }
 
-/// Copies `count` elements of `size` bytes. Each side is an address and a stride in elements.
+/// Copies `count` elements. Each side is an address and a stride in elements.
 ///
 /// # Safety
 /// The elements are readable and writable in turn, and the two sides share none.
-unsafe fn copy(size: usize, from: (*const u8, isize), to: (*mut u8, isize), count: usize) {
+unsafe fn copy(dtype: DType, from: (*const u8, isize), to: (*mut u8, isize), count: usize) {
     unsafe fn strided<const SIZE: usize>(
         from: (*const u8, isize),
         to: (*mut u8, isize),
@@ -304,13 +311,10 @@ unsafe fn copy(size: usize, from: (*const u8, isize), to: (*mut u8, isize), coun
     }
     // SAFETY: the caller's promise.
     unsafe {
-        match size {
+        match (from.1, to.1) {
             _ if count == 0 => {}
-            _ if (from.1, to.1) == (1, 1) => from.0.copy_to_nonoverlapping(to.0, count * size),
-            2 => strided::<2>(from, to, count),
-            4 => strided::<4>(from, to, count),
-            8 => strided::<8>(from, to, count),
-            _ => strided::<16>(from, to, count),
+            (1, 1) => from.0.copy_to_nonoverlapping(to.0, count * dtype.size()),
+            _ => crate::with_scalar!(dtype, T => strided::<{ size_of::<T>() }>(from, to, count)),
         }
     }
 }

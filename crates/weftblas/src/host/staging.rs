@@ -2,19 +2,19 @@
 //!
 //! The host fills or empties one chunk while the other crosses the bus.
 
-use half::slice::HalfFloatSliceExt;
-use half::{bf16, f16};
+use bytemuck::{cast_slice, cast_slice_mut};
 use weftblas_cl::{Memory, Pinned};
 
 use super::region::Region;
 use crate::runtime::Stream;
-use crate::types::{DType, Result, ranges};
+use crate::types::{DType, Number, Result, ranges};
+use crate::with_scalar;
 
 /// Large enough to fill the bus. Pinning is slow, so they are no larger.
 const MAX_CHUNK_BYTES: usize = 4 << 20;
 const LEAST_CHUNK_BYTES: usize = 64 << 10;
 
-/// Where a staged region lies on the device. The type is the region's own, or `f32` for a half.
+/// Where a staged region lies on the device. The type is the region's own, or that of its sums.
 #[derive(Clone, Copy)]
 pub(super) struct Place<'a> {
     pub memory: &'a Memory,
@@ -26,8 +26,8 @@ pub(super) struct Place<'a> {
 #[derive(Default)]
 pub(super) struct Staging {
     chunks: Vec<Pinned>,
-    /// Halves on their way to or from `f32`.
-    halves: Vec<u16>,
+    /// Elements on their way to or from the type of their sums.
+    narrow: Vec<u16>,
 }
 
 impl Staging {
@@ -54,9 +54,9 @@ impl Staging {
             if to.dtype == region.dtype {
                 region.gather(part.start, bytes);
             } else {
-                self.halves.resize(part.len(), 0);
-                region.gather(part.start, bytemuck::cast_slice_mut(&mut self.halves));
-                widen(region.dtype, &self.halves, bytemuck::cast_slice_mut(bytes));
+                self.narrow.resize(part.len() * region.dtype.size() / 2, 0);
+                region.gather(part.start, cast_slice_mut(&mut self.narrow));
+                with_scalar!(region.dtype, T => T::widen_to_sums(cast_slice(&self.narrow), cast_slice_mut(bytes)));
             }
             if turn > 0 {
                 stream.finish()?;
@@ -97,26 +97,12 @@ impl Staging {
             };
             let mut bytes = &mut self.chunks[(turn + 1) % 2].bytes()?[..part.len() * size];
             if from.dtype != region.dtype {
-                self.halves.resize(part.len(), 0);
-                narrow(region.dtype, bytemuck::cast_slice(bytes), &mut self.halves);
-                bytes = bytemuck::cast_slice_mut(&mut self.halves);
+                self.narrow.resize(part.len() * region.dtype.size() / 2, 0);
+                with_scalar!(region.dtype, T => T::narrow_sums(cast_slice(bytes), cast_slice_mut(&mut self.narrow)));
+                bytes = cast_slice_mut(&mut self.narrow);
             }
             keep(part.start, bytes);
         }
         Ok(())
-    }
-}
-
-fn widen(dtype: DType, halves: &[u16], singles: &mut [f32]) {
-    match dtype {
-        DType::F16 => bytemuck::cast_slice::<_, f16>(halves).convert_to_f32_slice(singles),
-        _ => bytemuck::cast_slice::<_, bf16>(halves).convert_to_f32_slice(singles),
-    }
-}
-
-fn narrow(dtype: DType, singles: &[f32], halves: &mut [u16]) {
-    match dtype {
-        DType::F16 => bytemuck::cast_slice_mut::<_, f16>(halves).convert_from_f32_slice(singles),
-        _ => bytemuck::cast_slice_mut::<_, bf16>(halves).convert_from_f32_slice(singles),
     }
 }

@@ -6,7 +6,7 @@ use weftblas_cl::Memory;
 use super::GemmOptions;
 use crate::family::gemm::{self, Epilogue, Form, Problem};
 use crate::runtime::{MatMut, MatRef, Stream, Structured, View};
-use crate::types::{Activation, DType, Error, ErrorKind, Pattern, Result, Scalar};
+use crate::types::{Activation, DType, Error, ErrorKind, Pattern, Precision, Result, Scalar};
 
 impl Stream {
     /// C ← α·A·B + β·C, once for each member of C's batch.
@@ -156,18 +156,18 @@ impl<'a> Product<'a> {
             tf32,
         } = *self;
         let epilogue = Epilogue {
-            dtype: c.dtype,
             alpha,
             beta,
             bias: bias.map(|bias| bias.layout),
             activation,
         };
         Problem::new(
-            a.dtype,
+            Precision::of(a.dtype)
+                .with_output(c.dtype)
+                .allowing_tf32(tf32),
             [a.layout, b.layout, c.layout],
             epilogue,
             form,
-            tf32,
         )
     }
 

@@ -5,40 +5,37 @@
 
 use std::sync::{Mutex, OnceLock};
 
-use crate::family::{Feature, gemm};
+use crate::family::{FEATURES, Feature, gemm};
 use crate::runtime::{Device, Force};
 use crate::types::{Error, ErrorKind, Result, Scalar};
-use half::f16;
 use num_complex::Complex64;
 
 #[derive(Default)]
 pub(crate) struct Probes {
-    outcomes: [OnceLock<Result<()>>; Feature::ALL.len()],
-    running: [Mutex<()>; Feature::ALL.len()],
+    outcomes: [OnceLock<Result<()>>; FEATURES.len()],
+    running: [Mutex<()>; FEATURES.len()],
 }
 
 impl Device {
-    pub(crate) fn require(&self, feature: Feature) -> Result<()> {
+    pub(crate) fn require(&self, feature: &Feature) -> Result<()> {
         let Probes { outcomes, running } = &self.0.probes;
-        let outcome = &outcomes[feature as usize];
-        let _alone = (outcome.get().is_none()).then(|| running[feature as usize].lock());
+        let index = (FEATURES.iter().position(|&known| known == feature)).unwrap_or_default();
+        let outcome = &outcomes[index];
+        let _alone = (outcome.get().is_none()).then(|| running[index].lock());
         if let Some(known) = outcome.get() {
             return known.clone();
         }
         let lacks = |cause: &dyn std::fmt::Display| {
             Error::new(
                 ErrorKind::Unsupported,
-                format!("{} lacks {}: {cause}", self.info().name, feature.name()),
+                format!("{} lacks {}: {cause}", self.info().name, feature.name),
             )
         };
-        let probed = match feature {
-            _ if !feature.is_expected_on(self.info()) => {
-                return Err(lacks(&"its architecture does not have it"));
-            }
-            Feature::AsyncCopy => self.probe::<f32>(feature),
-            _ => self.probe::<f16>(feature),
-        };
-        match probed.inspect_err(|error| tracing::warn!(%error, ?feature, "a probe failed")) {
+        if !(feature.is_expected_on)(self.info()) {
+            return Err(lacks(&"its architecture does not have it"));
+        }
+        let probed = crate::with_scalar!(feature.probe.1, T => self.probe::<T>(feature));
+        match probed.inspect_err(|error| tracing::warn!(%error, feature.name, "a probe failed")) {
             // That says nothing of the feature, so the next call asks again.
             Err(error) if error.kind() == ErrorKind::OutOfMemory => Err(error),
             probed => (outcome.get_or_init(|| probed.map_err(|error| lacks(&error)))).clone(),
@@ -46,20 +43,23 @@ impl Device {
     }
 
     /// Multiplies small integers, which every type does exactly, deep enough to use every stage.
-    fn probe<T: Scalar<Acc = f32>>(&self, feature: Feature) -> Result<()> {
+    fn probe<T: Scalar>(&self, feature: &Feature) -> Result<()> {
         const SIDE: usize = 24;
         let wrong = |cause| Error::new(ErrorKind::Unsupported, cause);
-        let config = gemm::probe_config(feature).ok_or_else(|| wrong("no kernel uses it"))?;
+        let config = (feature.probe.0)().ok_or_else(|| wrong("no kernel uses it"))?;
         let depth = 8 * gemm::tile_of(&config).map_or(0, |[_, _, step]| step) + 8;
-        let value = |index: usize| (index * index / 7 % 5) as f32 - 2.0;
+        let value = |index: usize| (index * index / 7 % 5) as f64 - 2.0;
         let numbers: Vec<T> = (0..2 * SIDE * depth)
-            .map(|index| T::from_c64(Complex64::from(f64::from(value(index)))))
+            .map(|index| T::from_c64(value(index).into()))
             .collect();
 
         let mut stream = self.stream()?;
         stream.control.probing = true;
         stream.control.force(Some(Force::Config(config)));
-        let (inputs, output) = (stream.upload(&numbers)?, stream.zeros::<f32>(SIDE * SIDE)?);
+        let (inputs, output) = (
+            stream.upload(&numbers)?,
+            stream.zeros::<T::Acc>(SIDE * SIDE)?,
+        );
         let both = inputs.row_major(2 * SIDE, depth)?;
         let (a, b) = (
             both.submatrix(0..SIDE, 0..depth)?,
@@ -67,10 +67,10 @@ impl Device {
         );
         let alpha = if is_made_to_fail(feature) { -1.0 } else { 1.0 };
         stream.gemm(
-            alpha,
+            T::Acc::from_c64(alpha.into()),
             a,
             b.transpose(),
-            0.0,
+            T::Acc::from_c64(Complex64::ZERO),
             output.col_major_mut(SIDE, SIDE)?,
         )?;
 
@@ -78,9 +78,9 @@ impl Device {
             let (row, col) = (index % SIDE, SIDE + index / SIDE);
             (0..depth)
                 .map(|k| value(row * depth + k) * value(col * depth + k))
-                .sum::<f32>()
+                .sum::<f64>()
         });
-        match expected.eq(stream.download(&output)?) {
+        match expected.eq(stream.download(&output)?.iter().map(|sum| sum.to_c64().re)) {
             true => Ok(()),
             false => Err(wrong("its probe gave a wrong product")),
         }
@@ -88,14 +88,13 @@ impl Device {
 }
 
 /// `WEFT_FAIL_PROBE` lists probes to spoil: to test the fallback, or to avoid a driver's fault.
-fn is_made_to_fail(feature: Feature) -> bool {
+fn is_made_to_fail(feature: &Feature) -> bool {
     std::env::var("WEFT_FAIL_PROBE").is_ok_and(|names| is_spoiled_by(&names, feature))
 }
 
-fn is_spoiled_by(names: &str, feature: Feature) -> bool {
-    let is_named = |feature: Feature| names.split(',').any(|name| name.trim() == feature.name());
-    // The mma loop's large tiles ask for this probe alone, since it runs mma.sync too.
-    is_named(feature) || (feature == Feature::LargeLocal && is_named(Feature::Mma))
+fn is_spoiled_by(names: &str, feature: &Feature) -> bool {
+    let is_named = |feature: &Feature| names.split(',').any(|name| name.trim() == feature.name);
+    is_named(feature) || feature.includes.is_some_and(is_named)
 }
 
 #[cfg(test)]
@@ -105,11 +104,15 @@ mod tests {
     #[test]
     fn spoiling_mma_stops_its_large_tiles_too() {
         let spoiled = |names| {
-            let features = Feature::ALL.iter().copied();
-            Vec::from_iter(features.filter(|&feature| is_spoiled_by(names, feature)))
+            let features = FEATURES.into_iter();
+            Vec::from_iter(
+                features
+                    .filter(|&feature| is_spoiled_by(names, feature))
+                    .map(|feature| feature.name),
+            )
         };
-        assert_eq!(spoiled("wgmma"), [Feature::Wgmma]);
-        assert_eq!(spoiled("large-local"), [Feature::LargeLocal]);
-        assert_eq!(spoiled("wgmma, mma"), Feature::ALL[1..]);
+        assert_eq!(spoiled("wgmma"), ["wgmma"]);
+        assert_eq!(spoiled("large-local"), ["large-local"]);
+        assert_eq!(spoiled("wgmma, mma"), ["mma", "large-local", "wgmma"]);
     }
 }

@@ -1,87 +1,215 @@
-//! The element types.
+//! The element types. Everything that is known of one is in its row of [`element_types`].
 
 use std::fmt;
 
+use half::slice::HalfFloatSliceExt;
 use half::{bf16, f16};
-use num_complex::{Complex32, Complex64};
+use num_complex::{Complex, Complex64};
 
-/// An element type, known at run time.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-#[non_exhaustive]
-pub enum DType {
-    /// IEEE half precision.
-    F16,
-    /// bfloat16.
-    BF16,
-    /// IEEE single precision.
-    F32,
-    /// IEEE double precision.
-    F64,
-    /// A complex number of two `f32`.
-    C32,
-    /// A complex number of two `f64`.
-    C64,
+/// Hands the table of element types to another macro, after that macro's own arguments.
+///
+/// A row has the variant, the Rust type, its real part, the type of its sums, our name and NumPy's,
+/// whether it is complex, and the number format of each part.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! element_types {
+    ($($then:ident)::+ ! $arguments:tt) => {
+        $($then)::+! {
+            $arguments
+            /// IEEE half precision.
+            (F16, $crate::f16, $crate::f16, f32, "f16", "float16", Real, HALF)
+            /// bfloat16.
+            (BF16, $crate::bf16, $crate::bf16, f32, "bf16", "bfloat16", Real, BRAIN)
+            /// IEEE single precision.
+            (F32, f32, f32, f32, "f32", "float32", Real, SINGLE)
+            /// IEEE double precision.
+            (F64, f64, f64, f64, "f64", "float64", Real, DOUBLE)
+            /// A complex number of two `f32`.
+            (C32, $crate::Complex32, f32, $crate::Complex32, "c32", "complex64", Complex, SINGLE)
+            /// A complex number of two `f64`.
+            (C64, $crate::Complex64, f64, $crate::Complex64, "c64", "complex128", Complex, DOUBLE)
+        }
+    };
 }
 
-impl DType {
-    /// Every element type.
-    pub const ALL: &[Self] = &[
-        Self::F16,
-        Self::BF16,
-        Self::F32,
-        Self::F64,
-        Self::C32,
-        Self::C64,
-    ];
+#[derive(PartialEq)]
+enum Kind {
+    Real,
+    Complex,
+}
 
+/// How a real number, or one part of a complex one, is stored and rounded.
+#[derive(Debug, PartialEq)]
+pub struct Format {
+    /// The OpenCL C type that holds it in memory.
+    pub opencl: &'static str,
+    /// The bits of its significand, with the hidden one.
+    pub digits: i32,
+    /// Its smallest normal number.
+    pub least_normal: f64,
+    /// Its largest finite number.
+    pub greatest: f64,
+    /// Whether every device keeps its subnormal numbers.
+    pub keeps_subnormals: bool,
+}
+
+const HALF: Format = Format {
+    opencl: "ushort",
+    digits: 11,
+    least_normal: f16::MIN_POSITIVE.to_f64_const(),
+    greatest: f16::MAX.to_f64_const(),
+    keeps_subnormals: true,
+};
+const BRAIN: Format = Format {
+    opencl: "ushort",
+    digits: 8,
+    greatest: bf16::MAX.to_f64_const(),
+    ..SINGLE
+};
+const SINGLE: Format = Format {
+    opencl: "float",
+    digits: 24,
+    least_normal: f32::MIN_POSITIVE as f64,
+    greatest: f32::MAX as f64,
+    keeps_subnormals: false,
+};
+const DOUBLE: Format = Format {
+    opencl: "double",
+    digits: 53,
+    least_normal: f64::MIN_POSITIVE,
+    greatest: f64::MAX,
+    keeps_subnormals: false,
+};
+
+impl Format {
+    /// The greatest relative error of rounding to the nearest.
+    pub fn roundoff(&self) -> f64 {
+        2f64.powi(-self.digits)
+    }
+}
+
+struct Row {
+    name: &'static str,
+    numpy_name: &'static str,
+    size: usize,
+    kind: Kind,
+    format: Format,
+    real: DType,
+    accumulator: DType,
+}
+
+macro_rules! declare {
+    (() $($(#[$doc:meta])* ($variant:ident, $type:ty, $real:ty, $acc:ty, $name:literal, $numpy:literal, $kind:ident, $format:ident))*) => {
+        /// An element type, known at run time.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        #[non_exhaustive]
+        pub enum DType {
+            $($(#[$doc])* $variant,)*
+        }
+
+        impl DType {
+            /// Every element type.
+            pub const ALL: &[Self] = &[$(Self::$variant),*];
+
+            const fn row(self) -> &'static Row {
+                match self {
+                    $(Self::$variant => &Row {
+                        name: $name,
+                        numpy_name: $numpy,
+                        size: size_of::<$type>(),
+                        kind: Kind::$kind,
+                        format: $format,
+                        real: <$real>::DTYPE,
+                        accumulator: <$acc>::DTYPE,
+                    },)*
+                }
+            }
+        }
+
+        $(impl sealed::Sealed for $type {}
+
+        impl Scalar for $type {
+            type Real = $real;
+            type Acc = $acc;
+            const DTYPE: DType = DType::$variant;
+
+            #[inline]
+            fn to_c64(self) -> Complex64 {
+                Number::widen(self)
+            }
+
+            #[inline]
+            fn from_c64(value: Complex64) -> Self {
+                Number::narrow(value)
+            }
+        })*
+    };
+}
+element_types!(declare!());
+
+impl DType {
     /// `f32`, `c64` and so on.
     pub fn name(self) -> &'static str {
-        match self {
-            Self::F16 => "f16",
-            Self::BF16 => "bf16",
-            Self::F32 => "f32",
-            Self::F64 => "f64",
-            Self::C32 => "c32",
-            Self::C64 => "c64",
-        }
+        self.row().name
     }
 
     /// The type with this [`name`](Self::name), in any letter case.
     pub fn from_name(name: &str) -> Option<Self> {
-        Self::ALL
-            .iter()
-            .copied()
-            .find(|dtype| dtype.name().eq_ignore_ascii_case(name))
+        let is_named = |dtype: &Self| dtype.name().eq_ignore_ascii_case(name);
+        Self::ALL.iter().copied().find(is_named)
     }
 
     /// Bytes in one element.
     pub fn size(self) -> usize {
-        match self {
-            Self::F16 | Self::BF16 => 2,
-            Self::F32 => 4,
-            Self::F64 | Self::C32 => 8,
-            Self::C64 => 16,
-        }
+        self.row().size
     }
 
     /// Whether it has an imaginary part.
     pub fn is_complex(self) -> bool {
-        matches!(self, Self::C32 | Self::C64)
+        self.row().kind == Kind::Complex
     }
 
     /// Whether it is one of the two 16-bit types.
     pub fn is_half(self) -> bool {
-        matches!(self, Self::F16 | Self::BF16)
+        self.row().kind == Kind::Real && self.size() == 2
     }
 
     /// Whether it needs a device with double precision.
     pub fn is_double(self) -> bool {
-        matches!(self, Self::F64 | Self::C64)
+        self.real() == Self::F64
     }
 
     /// The type that sums are kept in.
     pub fn accumulator(self) -> Self {
-        if self.is_half() { Self::F32 } else { self }
+        self.row().accumulator
+    }
+
+    /// The type of its real part.
+    #[doc(hidden)]
+    pub fn real(self) -> Self {
+        self.row().real
+    }
+
+    /// `float32`, `complex128` and so on.
+    #[doc(hidden)]
+    pub fn numpy_name(self) -> &'static str {
+        self.row().numpy_name
+    }
+
+    /// The format of each of its parts.
+    #[doc(hidden)]
+    pub fn format(self) -> &'static Format {
+        &self.row().format
+    }
+
+    /// The real numbers in one element.
+    pub(crate) fn parts(self) -> usize {
+        1 + usize::from(self.is_complex())
+    }
+
+    /// The elements in 16 bytes, the widest vector that GPU kernels load.
+    pub(crate) fn full_run(self) -> usize {
+        16 / self.size()
     }
 }
 
@@ -95,11 +223,11 @@ impl fmt::Display for DType {
 #[doc(hidden)]
 #[macro_export]
 macro_rules! with_scalar {
-    ($dtype:expr, $T:ident => $body:expr) => {
-        $crate::with_scalar!($dtype, $T, $body, F16 $crate::f16, BF16 $crate::bf16,
-            F32 f32, F64 f64, C32 $crate::Complex32, C64 $crate::Complex64)
-    };
-    ($dtype:expr, $T:ident, $body:expr, $($variant:ident $type:ty),*) => {
+    ($dtype:expr, $T:ident => $body:expr) => {{
+        use $crate::with_scalar as for_each_row;
+        $crate::element_types!(for_each_row!($dtype, $T, $body))
+    }};
+    (($dtype:expr, $T:ident, $body:expr) $($(#[$doc:meta])* ($variant:ident, $type:ty, $($rest:tt)*))*) => {
         match $dtype {
             $($crate::DType::$variant => {
                 type $T = $type;
@@ -111,11 +239,28 @@ macro_rules! with_scalar {
     };
 }
 
+/// Evaluates `$body` with the Rust types of a product's inputs and of its output, which has their
+/// type or that of their sums.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! with_product_types {
+    ($input:expr, $output:expr, $T:ident, $Out:ident => $body:expr) => {
+        $crate::with_scalar!($input, $T => if $output == <$T as $crate::Scalar>::DTYPE {
+            type $Out = $T;
+            $body
+        } else {
+            type $Out = <$T as $crate::Scalar>::Acc;
+            $body
+        })
+    };
+}
+
 mod sealed {
     pub trait Sealed {}
 }
 
-/// An element type: [`f16`](struct@f16), [`bf16`], `f32`, `f64`, [`Complex32`] or [`Complex64`].
+/// An element type: [`f16`](struct@f16), [`bf16`], `f32`, `f64`, [`Complex32`](crate::Complex32)
+/// or [`Complex64`].
 pub trait Scalar: sealed::Sealed + bytemuck::Pod + PartialEq + fmt::Debug + Send + Sync {
     /// The type of its real part.
     type Real: Scalar;
@@ -131,48 +276,69 @@ pub trait Scalar: sealed::Sealed + bytemuck::Pod + PartialEq + fmt::Debug + Send
     fn from_c64(value: Complex64) -> Self;
 }
 
-macro_rules! scalar {
-    ($type:ty, $dtype:ident, $real:ty, $acc:ty, |$own:ident| $widen:expr, |$wide:ident| $narrow:expr) => {
-        impl sealed::Sealed for $type {}
+/// The host's conversions of one type.
+pub(crate) trait Number: Scalar {
+    fn widen(self) -> Complex64;
 
-        impl Scalar for $type {
-            type Real = $real;
-            type Acc = $acc;
-            const DTYPE: DType = DType::$dtype;
+    fn narrow(value: Complex64) -> Self;
 
+    fn widen_to_sums(elements: &[Self], sums: &mut [Self::Acc]) {
+        sums.copy_from_slice(bytemuck::cast_slice(elements));
+    }
+
+    fn narrow_sums(sums: &[Self::Acc], elements: &mut [Self]) {
+        elements.copy_from_slice(bytemuck::cast_slice(sums));
+    }
+}
+
+macro_rules! real_number {
+    ($($type:ty: $narrow:expr, { $($slices:tt)* };)*) => {$(
+        impl Number for $type {
             #[inline]
-            fn to_c64(self) -> Complex64 {
-                let $own = self;
-                $widen
+            fn widen(self) -> Complex64 {
+                f64::from(self).into()
             }
 
             #[inline]
-            fn from_c64($wide: Complex64) -> Self {
-                $narrow
+            fn narrow(value: Complex64) -> Self {
+                $narrow(value.re)
             }
+
+            $($slices)*
+        }
+    )*};
+}
+
+macro_rules! half_slices {
+    () => {
+        fn widen_to_sums(elements: &[Self], sums: &mut [f32]) {
+            elements.convert_to_f32_slice(sums);
+        }
+
+        fn narrow_sums(sums: &[f32], elements: &mut [Self]) {
+            elements.convert_from_f32_slice(sums);
         }
     };
 }
 
-scalar!(
-    f16,
-    F16,
-    f16,
-    f32,
-    |x| x.to_f64().into(),
-    |z| f16::from_f64(z.re)
-);
-scalar!(bf16, BF16, bf16, f32, |x| x.to_f64().into(), |z| {
-    bf16::from_f64(z.re)
-});
-scalar!(f32, F32, f32, f32, |x| f64::from(x).into(), |z| z.re as f32);
-scalar!(f64, F64, f64, f64, |x| x.into(), |z| z.re);
-scalar!(
-    Complex32,
-    C32,
-    f32,
-    Complex32,
-    |x| Complex64::new(x.re.into(), x.im.into()),
-    |z| Complex32::new(z.re as f32, z.im as f32)
-);
-scalar!(Complex64, C64, f64, Complex64, |x| x, |z| z);
+real_number! {
+    f16: f16::from_f64, { half_slices!(); };
+    bf16: bf16::from_f64, { half_slices!(); };
+    f32: |x| x as f32, {};
+    f64: |x| x, {};
+}
+
+impl<Part: Number> Number for Complex<Part>
+where
+    Self: Scalar,
+{
+    #[inline]
+    fn widen(self) -> Complex64 {
+        Complex64::new(self.re.widen().re, self.im.widen().re)
+    }
+
+    #[inline]
+    fn narrow(value: Complex64) -> Self {
+        Self::new(Part::narrow(value.re.into()), Part::narrow(value.im.into()))
+    }
+}

@@ -12,6 +12,7 @@ mod precision;
 pub use activation::Activation;
 pub use convolution::Convolution;
 pub(crate) use convolution::{Axis, Geometry};
+pub(crate) use element::Number;
 pub use element::{DType, Scalar};
 pub use error::{Error, ErrorKind, Result};
 pub(crate) use layout::{Layout, ranges};

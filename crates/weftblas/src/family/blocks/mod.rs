@@ -67,7 +67,7 @@ pub(crate) fn plan_assign(
     let squares = [target.rows, target.cols].map(|extent| extent.div_ceil(SQUARE));
     let threads = group_size_within(info, 256);
     plan.launch(&ASSIGN, from.dtype)
-        .define("OUT_DTYPE", to.dtype as u32)
+        .output(to.dtype)
         .define("SQUARE", SQUARE)
         .define("THREADS", threads)
         .value([Strides::from(source), Strides::from(target)])

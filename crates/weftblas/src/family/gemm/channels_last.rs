@@ -6,7 +6,7 @@ use weftblas_cl::DeviceInfo;
 
 use super::pack::{LINE, Multiply, plan_copy, room_for_copies};
 use super::patches::Patches;
-use super::problem::{Form, Operand, Problem, full_run};
+use super::problem::{Form, Operand, Problem};
 use crate::family::plan::{Plan, Slot};
 use crate::types::{Error, ErrorKind, Layout, Result, ranges};
 
@@ -18,9 +18,10 @@ pub(super) fn in_batches(
     plan: &mut Plan,
     multiply: Multiply<'_>,
 ) -> Result<()> {
-    let Problem { dtype, a, b, c, .. } = *problem;
+    let Problem { a, b, c, .. } = *problem;
+    let dtype = problem.precision.a;
     let (images, filters, taps) = (patches.images, b.layout, patches.geometry.taps());
-    let channels = images.rows.next_multiple_of(full_run(dtype));
+    let channels = images.rows.next_multiple_of(dtype.full_run());
     let depth = channels.saturating_mul(taps);
     let bytes =
         |length: usize, count: usize| length.saturating_mul(count).saturating_mul(dtype.size());
@@ -50,7 +51,7 @@ pub(super) fn in_batches(
         batch_stride: filters.col_stride,
         ..filters
     };
-    let b = if taps == 1 && b.deep && b.vectors {
+    let b = if taps == 1 && b.k_major && b.vectors {
         b
     } else {
         plan_copy(
@@ -63,12 +64,12 @@ pub(super) fn in_batches(
         Operand {
             slot: Slot::Scratch,
             layout: Layout::dense(depth, filters.rows).transpose(),
-            deep: true,
+            k_major: true,
             vectors: true,
         }
     };
 
-    let in_place = images.columns_are_vectors_of(full_run(dtype));
+    let in_place = images.columns_are_vectors_of(dtype.full_run());
     let members = if in_place {
         c.batch
     } else {
@@ -106,7 +107,7 @@ pub(super) fn in_batches(
             a: Operand {
                 slot,
                 layout,
-                deep: true,
+                k_major: true,
                 vectors: true,
             },
             b: Operand {

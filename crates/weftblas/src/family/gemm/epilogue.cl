@@ -50,7 +50,7 @@ INLINE int inside_by(const Target *target, int row, int col) {
 }
 
 // The bias and the activation.
-INLINE ACC decorate(const Target *target, int row, int col, ACC value) {
+INLINE ACC bias_and_activate(const Target *target, int row, int col, ACC value) {
 #if BIAS
     value += conjugate_if(BIAS == 2, widen_out(target->bias[row * target->bias_row + col * target->bias_col]));
 #endif
@@ -130,7 +130,7 @@ INLINE void emit(const Target *target, const int way, int row, int col, Sums sum
     }
     if (moves_vectors(way)) {
         if (!is_written(target, way, row, col)) return;
-        UNROLL for (int i = 0; i < EMIT_RUN; i++) run.at[i] = narrow_out(decorate(target, row + i, col, sums.at[i]));
+        UNROLL for (int i = 0; i < EMIT_RUN; i++) run.at[i] = narrow_out(bias_and_activate(target, row + i, col, sums.at[i]));
         *(global PASTE(OUT_, EMIT_RUN) *)element_of(target, row, col) = run.all;
         return;
     }
@@ -139,7 +139,7 @@ INLINE void emit(const Target *target, const int way, int row, int col, Sums sum
         if (inside_by(target, row + i, col) == 0 && target->hermitian) sums.at[i].y = 0;
 #endif
         if (is_written(target, way, row + i, col)) {
-            *element_of(target, row + i, col) = narrow_out(decorate(target, row + i, col, sums.at[i]));
+            *element_of(target, row + i, col) = narrow_out(bias_and_activate(target, row + i, col, sums.at[i]));
         }
     }
 }

@@ -1,11 +1,12 @@
-// The mma.sync main loop: each warp sums WM x WN of a BM x BN tile, while STAGES - 1 later tiles
+// The main loop for a tile instruction: each warp sums WM x WN of a BM x BN tile, while STAGES - 1 later tiles
 // are on their way to local memory.
 
 enum {
     STAGE_BYTES = A_TILE_BYTES + B_TILE_BYTES,
     SLICES = BK / SLICE_DEPTH,
-    A_CELLS = WM / 8 * CELLS,
-    B_CELLS = WN / 8 * CELLS,
+    DOWN = WM / BLOCK_ROWS,
+    ACROSS = WN / BLOCK_COLS,
+    BLOCK_SUMS = BLOCK_ROWS * BLOCK_COLS / WARP,
 };
 
 kernel __attribute__((reqd_work_group_size(THREADS, 1, 1)))
@@ -14,7 +15,7 @@ void gemm_mma(GEMM_ARGUMENTS) {
     const Piece piece = FIND_PIECE(get_group_id(0));
     const int steps = (piece.depth + BK - 1) / BK;
     const int last_depth = piece.depth - (long)(steps - 1) * BK;
-    const uint warp = get_local_id(0) / 32;
+    const uint warp = get_local_id(0) / WARP;
     const int row = warp % (BM / WM) * WM, col = warp / (BM / WM) * WN;
 
     A_Loader a_loader;
@@ -35,16 +36,16 @@ void gemm_mma(GEMM_ARGUMENTS) {
         COMMIT_COPIES();
     }
     EXPECT_C(THREADS);
-    ACC sums[WN / 16][WM / 2];
-    UNROLL for (int j = 0; j < WN / 16; j++) {
-        UNROLL for (int i = 0; i < WM / 2; i++) sums[j][i] = ZERO;
+    ACC sums[ACROSS][DOWN * BLOCK_SUMS];
+    UNROLL for (int j = 0; j < ACROSS; j++) {
+        UNROLL for (int i = 0; i < DOWN * BLOCK_SUMS; i++) sums[j][i] = ZERO;
     }
     AWAIT_COPIES(STAGES - 2);
     barrier(CLK_LOCAL_MEM_FENCE);
 
-    Cell a_cells[2][A_CELLS], b_cells[2][B_CELLS];
-    A_read(&a_loader, a_cells[0], stages, 0);
-    B_read(&b_loader, b_cells[0], stages + A_TILE_BYTES, 0);
+    Fragment a_fragments[2][FRAGMENTS(WM)], b_fragments[2][FRAGMENTS(WN)];
+    A_read(&a_loader, a_fragments[0], stages, 0);
+    B_read(&b_loader, b_fragments[0], stages + A_TILE_BYTES, 0);
 
     int current = 0, spent = (STAGES - 1) * STAGE_BYTES;
     _Pragma("unroll 1") for (int left = steps; left > 0; left--) {
@@ -58,16 +59,17 @@ void gemm_mma(GEMM_ARGUMENTS) {
                 spent = current;
                 current = current == (STAGES - 1) * STAGE_BYTES ? 0 : current + STAGE_BYTES;
             }
-            A_read(&a_loader, a_cells[(slice + 1) % 2], stages + current, (slice + 1) % SLICES);
-            B_read(&b_loader, b_cells[(slice + 1) % 2], stages + current + A_TILE_BYTES, (slice + 1) % SLICES);
+            A_read(&a_loader, a_fragments[(slice + 1) % 2], stages + current, (slice + 1) % SLICES);
+            B_read(&b_loader, b_fragments[(slice + 1) % 2], stages + current + A_TILE_BYTES, (slice + 1) % SLICES);
             if (slice < SLICES - 1) {
                 FETCH_A(stages + spent, depth, slice, SLICES - 1);
                 B_fetch(&b_loader, stages + spent + A_TILE_BYTES, depth, slice, SLICES - 1);
             }
-            UNROLL for (int j = 0; j < WN / 16; j++) {
-                UNROLL for (int along = 0; along < WM / 8; along++) {
-                    const int i = j % 2 ? WM / 8 - 1 - along : along;
-                    multiply_block(sums[j] + 4 * i, b_cells[slice % 2] + 2 * CELLS * j, a_cells[slice % 2] + CELLS * i);
+            UNROLL for (int j = 0; j < ACROSS; j++) {
+                UNROLL for (int along = 0; along < DOWN; along++) {
+                    const int i = j % 2 ? DOWN - 1 - along : along;
+                    multiply_block(sums[j] + BLOCK_SUMS * i, b_fragments[slice % 2] + FRAGMENTS(BLOCK_COLS) * j,
+                                   a_fragments[slice % 2] + FRAGMENTS(BLOCK_ROWS) * i);
                 }
             }
         }
@@ -76,6 +78,6 @@ void gemm_mma(GEMM_ARGUMENTS) {
     AWAIT_COPIES(0);
 
     const Target target = FIND_TARGET(row + lane_row(), col + lane_col());
-#define EACH_BLOCK(way) UNROLL for (int j = 0; j < WN / 16; j++) emit_blocks(&target, way, 16 * j, sums[j], WM / 8)
+#define EACH_BLOCK(way) UNROLL for (int j = 0; j < ACROSS; j++) emit_blocks(&target, way, BLOCK_COLS * j, sums[j], DOWN)
     WRITE_PIECE(EACH_BLOCK)
 }

@@ -1,23 +1,27 @@
-//! The main loop on `mma.sync`, for NVIDIA's matrix units from sm_80 on.
+//! The main loop that feeds a tile instruction with NVIDIA's asynchronous copies, from sm_80 on.
 
 use weftblas_cl::DeviceInfo;
 
-use super::nvidia::{ASYNC_COPY, FRAGMENTS, emit_run, true_local_memory};
+use super::instruction::{LARGE_LOCAL, TileInstruction};
+use super::nvidia::{ASYNC_COPY_TEXT, emit_run, true_local_memory};
 use super::problem::{Form, Kind, Problem};
 use super::schedule::{FRAME, Schedule, Tiling, rank_by_time, resident_by_registers};
 use super::{FOR_A, FOR_B, MainLoop, channels_last, pack};
-use crate::family::plan::{Plan, Source};
+use crate::family::plan::{INSTRUCTION, Plan, Source};
 use crate::family::{Config, Feature, Kernel, Param};
-use crate::types::{DType, Result};
+use crate::types::{DType, Error, ErrorKind, Precision, Result};
 
+/// A chunk is the 16 bytes that copies and swizzles move together.
+const SIDES: &str = "#define A_SIDE BM\n#define B_SIDE BN\n#define A_SHARE WM\n#define B_SHARE WN\n\
+    #define A_IS_B 0\n#define B_IS_B 1\nenum { CHUNK = 16 / T_BYTES };\n";
 const LOADER: &str = include_str!("mma_loader.cl");
 static SOURCE: Source = Source::new(
     "gemm_mma",
     &[
         FRAME,
-        ASYNC_COPY,
-        FRAGMENTS,
-        include_str!("mma_instruction.cl"),
+        ASYNC_COPY_TEXT,
+        INSTRUCTION,
+        SIDES,
         FOR_A,
         LOADER,
         FOR_B,
@@ -36,7 +40,7 @@ pub(super) static KERNEL: Kernel = Kernel {
         Param::compiled("WM", &[16, 32, 64]),
         Param::compiled("WN", &[16, 32, 64]),
         Param::compiled("STAGES", &[2, 3, 4, 5, 6]),
-        // The instruction's depth, in cells. Only doubles have a choice.
+        // The instruction's variant. Only doubles have a choice.
         Param::compiled("CELLS", &[1, 2]),
         Param::compiled("EMIT", &[2, 4, 8]),
         // In a half-precision convolution, 1 puts the channels last.
@@ -46,11 +50,6 @@ pub(super) static KERNEL: Kernel = Kernel {
 };
 
 pub(super) struct Mma;
-
-pub(super) fn probe_config(feature: Feature) -> Option<Config> {
-    let stages = if feature == Feature::LargeLocal { 6 } else { 2 };
-    Config::new(&KERNEL, &[32, 32, 128, 16, 16, stages, 2, 4, 0, 1])
-}
 
 /// BM, BN, a tile's depth in bytes, WM, WN, STAGES and FILL, with the speed on full tiles.
 const FLOAT_SHAPES: &[([u16; 7], f32)] = &[
@@ -81,12 +80,20 @@ fn local_bytes(dtype: DType, config: &Config) -> usize {
     stages * (bm + bn) * bk * dtype.size()
 }
 
-fn serves(info: &DeviceInfo, kind: Kind) -> bool {
-    match kind.dtype {
-        // The other architectures have no f64 matrix unit worth using.
-        DType::F64 | DType::C64 => matches!(info.nvidia_sm, Some(80 | 90 | 100)),
-        dtype => (dtype.is_half() || kind.tf32) && Feature::Mma.is_expected_on(info),
-    }
+/// The configuration's instruction, its work-items, and the bytes of sums that each holds.
+fn resources(
+    info: &DeviceInfo,
+    precision: Precision,
+    config: &Config,
+) -> Option<(&'static TileInstruction, usize, usize)> {
+    let [bm, bn, _, wm, wn, _, variant] = config.unpack();
+    let instruction = TileInstruction::find(info, precision, variant)?;
+    let sum_bytes = wm * wn / instruction.lanes * precision.sum.size();
+    Some((
+        instruction,
+        instruction.lanes * (bm / wm) * (bn / wn),
+        sum_bytes,
+    ))
 }
 
 impl MainLoop for Mma {
@@ -95,21 +102,16 @@ impl MainLoop for Mma {
     }
 
     fn accepts(&self, info: &DeviceInfo, kind: Kind, config: &Config) -> bool {
-        let [bm, bn, bk, wm, wn, _, cells, emit, pack] = config.unpack();
-        let Kind { dtype, .. } = kind;
-        let threads = 32 * (bm / wm) * (bn / wn);
-        let sum_bytes = wm * wn / 32 * dtype.accumulator().size();
-        let slice_depth = cells * if dtype.is_half() { 8 } else { 4 };
-        let instruction_exists = match cells {
-            1 => dtype.is_double(),
-            _ => !dtype.is_double() || info.nvidia_sm >= Some(90),
+        let [bm, bn, bk, wm, _, _, _, emit, pack] = config.unpack();
+        let dtype = kind.precision.a;
+        let Some((instruction, threads, sum_bytes)) = resources(info, kind.precision, config)
+        else {
+            return false;
         };
-        serves(info, kind)
-            && instruction_exists
-            && (32..=512).contains(&threads)
+        (instruction.lanes..=512).contains(&threads)
             && sum_bytes <= 512
             && sum_bytes * threads <= 128 << 10
-            && bk >= 2 * slice_depth
+            && bk >= 2 * instruction.block[2]
             && (64..=256).contains(&(bk * dtype.size()))
             // The work-group copies a whole line at a time, and each work-item at most 32 chunks.
             && bm.max(bn) * dtype.size() <= 16 * threads
@@ -121,13 +123,13 @@ impl MainLoop for Mma {
     }
 
     fn proposals(&self, info: &DeviceInfo, kind: Kind, extents: [usize; 4]) -> Vec<Config> {
-        let size = kind.dtype.size() as u16;
-        let (shapes, cells, emit) = if kind.dtype.is_double() {
+        let size = kind.precision.a.size() as u16;
+        let (shapes, variant, emit) = if kind.precision.a.is_double() {
             (DOUBLE_SHAPES, 1, 2)
         } else {
             (FLOAT_SHAPES, 2, 4)
         };
-        let worth_packing = kind.dtype.is_half()
+        let worth_packing = kind.precision.a.is_half()
             && match kind.patches {
                 true => extents[2] >= 256,
                 false => !kind.aligned && extents[0].min(extents[1]) >= 256,
@@ -144,7 +146,7 @@ impl MainLoop for Mma {
                             wm,
                             wn,
                             stages,
-                            cells,
+                            variant,
                             emit,
                             pack.into(),
                             fill,
@@ -158,18 +160,20 @@ impl MainLoop for Mma {
         };
         let mut best = rank_by_time(info, extents, configs(worth_packing), 3);
         // Last, one that needs neither scratch memory nor large local memory.
-        let modest = configs(false)
-            .filter(|(config, _)| local_bytes(kind.dtype, config) as u64 <= info.local_memory);
+        let modest = configs(false).filter(|(config, _)| {
+            local_bytes(kind.precision.a, config) as u64 <= info.local_memory
+        });
         best.extend(rank_by_time(info, extents, modest, 1));
         best
     }
 
-    fn needs(&self, info: &DeviceInfo, kind: Kind, config: &Config) -> Option<Feature> {
-        let large = local_bytes(kind.dtype, config) as u64 > info.local_memory;
+    fn needs(&self, info: &DeviceInfo, kind: Kind, config: &Config) -> Option<&'static Feature> {
+        let large = local_bytes(kind.precision.a, config) as u64 > info.local_memory;
+        let (instruction, ..) = resources(info, kind.precision, config)?;
         Some(if large {
-            Feature::LargeLocal
+            &LARGE_LOCAL
         } else {
-            Feature::Mma
+            instruction.feature
         })
     }
 
@@ -180,31 +184,27 @@ impl MainLoop for Mma {
         config: &Config,
         plan: &mut Plan,
     ) -> Result<()> {
-        let [bm, bn, bk, wm, wn, stages, cells, emit, pack, fill] = config.unpack();
-        let threads = 32 * (bm / wm) * (bn / wn);
-        let rate = match problem.dtype {
-            DType::C64 => 50_000,
-            DType::F64 => 200_000,
-            dtype => 3_000_000 / dtype.size(),
-        };
-        let sum_bytes = wm * wn / 32 * problem.dtype.accumulator().size();
-        let by_memory = true_local_memory(info) / local_bytes(problem.dtype, config);
+        let [bm, bn, bk, wm, wn, stages, _, emit, pack, fill] = config.unpack();
+        let (instruction, threads, sum_bytes) = resources(info, problem.precision, config)
+            .ok_or_else(|| {
+                Error::new(ErrorKind::Unsupported, "the device has no such instruction")
+            })?;
+        let by_memory = true_local_memory(info) / local_bytes(problem.precision.a, config);
         let tiling = Tiling {
             tile: [bm, bn, bk],
             fill,
             resident: resident_by_registers(threads, sum_bytes)
                 .min(by_memory)
                 .max(1),
-            rate,
+            rate: instruction.rate(problem.precision.a),
         };
         let multiply = |block: &Problem, scratch_start, plan: &mut Plan| {
             let schedule = Schedule::new(info, block, tiling, scratch_start)?;
-            schedule
-                .launch_main(&SOURCE, block, plan)
+            instruction
+                .describe(schedule.launch_main(&SOURCE, block, plan))
                 .define("WM", wm)
                 .define("WN", wn)
                 .define("STAGES", stages)
-                .define("CELLS", cells)
                 .define("SM", info.nvidia_sm.unwrap_or(0))
                 .define("THREADS", threads)
                 .define("EMIT_RUN", emit_run(block, emit, wm))
@@ -216,17 +216,17 @@ impl MainLoop for Mma {
         };
         if let Form::Patches(patches) = problem.form
             && pack == 1
-            && problem.dtype.is_half()
+            && problem.precision.a.is_half()
         {
             return channels_last::in_batches(info, problem, patches, plan, &multiply);
         }
         let mut problem = problem.folded();
-        // Patches are gathered into the layout of a deep operand.
-        problem.a.deep |= matches!(problem.form, Form::Patches(_));
+        // Patches are gathered into the layout of a K-major operand.
+        problem.a.k_major |= matches!(problem.form, Form::Patches(_));
         pack::in_blocks(
             info,
             &problem,
-            pack::wishes(&problem, pack, true),
+            pack::packing(&problem, pack, true),
             plan,
             &multiply,
         )

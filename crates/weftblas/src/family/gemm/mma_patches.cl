@@ -1,4 +1,4 @@
-// A's loaders in a convolution. Both make a deep tile.
+// A's loaders in a convolution. Both make a K-major tile.
 
 #if A_GATHERS && A_VECTORS
 // With the channels last, a step of the sum is (tap, channel), and a chunk is one asynchronous copy.

@@ -1,6 +1,7 @@
 //! The matrix-product family: a main loop between shared scheduling and a shared epilogue.
 
 mod channels_last;
+mod instruction;
 mod mma;
 mod nvidia;
 mod pack;
@@ -15,15 +16,17 @@ mod wgmma;
 
 use weftblas_cl::DeviceInfo;
 
+pub(crate) use instruction::{LARGE_LOCAL, MMA_SYNC, WGMMA};
 pub(crate) use patches::Patches;
 pub(crate) use problem::{Epilogue, Form, Problem};
 pub(crate) use schedule::plan_without_terms;
+pub(crate) use tiles::ASYNC_COPY;
 
 use self::problem::Kind;
 use super::{Config, Family, Kernel, Key};
 use crate::family::Feature;
 use crate::family::plan::Plan;
-use crate::types::{Error, ErrorKind, Result};
+use crate::types::{Arithmetic, Error, ErrorKind, Result};
 
 /// Put before a loader's text, these give its names to one operand.
 const FOR_A: &str = "#define OP(name) A_##name\n";
@@ -38,7 +41,7 @@ trait MainLoop: Sync {
     /// Untuned choices for products of about `[m, n, k, batch]`, best first.
     fn proposals(&self, info: &DeviceInfo, kind: Kind, extents: [usize; 4]) -> Vec<Config>;
 
-    fn needs(&self, _info: &DeviceInfo, _kind: Kind, _config: &Config) -> Option<Feature> {
+    fn needs(&self, _info: &DeviceInfo, _kind: Kind, _config: &Config) -> Option<&'static Feature> {
         None
     }
 
@@ -83,11 +86,26 @@ fn main_loop(config: &Config) -> Option<&'static dyn MainLoop> {
 /// products, and gathering patches is tuned by itself.
 pub(crate) struct Gemm {
     name: &'static str,
+    arithmetic: Arithmetic,
+    /// A is the patches of images.
+    patches: bool,
 }
 
-pub(crate) static GEMM: Gemm = Gemm { name: "gemm" };
-pub(crate) static GEMM_TF32: Gemm = Gemm { name: "gemm-tf32" };
-pub(crate) static CONVOLUTION: Gemm = Gemm { name: "conv" };
+pub(crate) static GEMM: Gemm = Gemm {
+    name: "gemm",
+    arithmetic: Arithmetic::Ieee,
+    patches: false,
+};
+pub(crate) static GEMM_TF32: Gemm = Gemm {
+    name: "gemm-tf32",
+    arithmetic: Arithmetic::Tf32,
+    ..GEMM
+};
+pub(crate) static CONVOLUTION: Gemm = Gemm {
+    name: "conv",
+    patches: true,
+    ..GEMM
+};
 
 impl Family for Gemm {
     fn name(&self) -> &'static str {
@@ -107,19 +125,19 @@ impl Family for Gemm {
     }
 
     fn accepts(&self, info: &DeviceInfo, key: &Key, config: &Config) -> bool {
-        main_loop(config).is_some_and(|main_loop| main_loop.accepts(info, Kind::of(key), config))
+        main_loop(config).is_some_and(|main_loop| main_loop.accepts(info, self.kind(key), config))
     }
 
     fn proposals(&self, info: &DeviceInfo, key: &Key) -> Vec<Config> {
-        let kind = Kind::of(key);
+        let kind = self.kind(key);
         MAIN_LOOPS
             .iter()
             .flat_map(|main_loop| main_loop.proposals(info, kind, key.extents()))
             .collect()
     }
 
-    fn needs(&self, info: &DeviceInfo, key: &Key, config: &Config) -> Option<Feature> {
-        main_loop(config)?.needs(info, Kind::of(key), config)
+    fn needs(&self, info: &DeviceInfo, key: &Key, config: &Config) -> Option<&'static Feature> {
+        main_loop(config)?.needs(info, self.kind(key), config)
     }
 }
 
@@ -138,15 +156,6 @@ pub(crate) fn plan(
     main_loop.plan(info, problem, config, plan)
 }
 
-/// The smallest configuration that shows whether `feature` works.
-pub(crate) fn probe_config(feature: Feature) -> Option<Config> {
-    match feature {
-        Feature::AsyncCopy => tiles::probe_config(),
-        Feature::Mma | Feature::LargeLocal => mma::probe_config(feature),
-        Feature::Wgmma => wgmma::probe_config(),
-    }
-}
-
 /// The rows, columns and depth of the tile that a GEMM configuration works on.
 pub fn tile_of(config: &Config) -> Option<[usize; 3]> {
     Some(main_loop(config)?.tile(config))
@@ -155,7 +164,11 @@ pub fn tile_of(config: &Config) -> Option<[usize; 3]> {
 /// The OpenCL C that a described device would build for a typical call with `key`.
 pub fn program_texts(info: &DeviceInfo, key: &Key, config: &Config) -> Result<Vec<String>> {
     let mut planned = Plan::default();
-    let kind = Kind::of(key);
+    let families = [&GEMM, &GEMM_TF32, &CONVOLUTION];
+    let own = families
+        .into_iter()
+        .find(|own| own.name == key.family.name());
+    let kind = own.unwrap_or(&GEMM).kind(key);
     plan(
         info,
         &Problem::typical(kind, key.extents()),

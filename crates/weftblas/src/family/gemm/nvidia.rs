@@ -2,10 +2,9 @@
 
 use weftblas_cl::DeviceInfo;
 
-use super::problem::{Problem, full_run};
+use super::problem::Problem;
 
-pub(super) const ASYNC_COPY: &str = include_str!("async_copy.cl");
-pub(super) const FRAGMENTS: &str = include_str!("fragments.cl");
+pub(super) const ASYNC_COPY_TEXT: &str = include_str!("async_copy.cl");
 
 /// The local memory that a work-group can really have, which is more than the driver reports.
 pub(super) fn true_local_memory(info: &DeviceInfo) -> usize {
@@ -19,7 +18,7 @@ pub(super) fn true_local_memory(info: &DeviceInfo) -> usize {
 
 /// The rows of C that a lane writes at once: at most `most`, of its warp's `rows`.
 pub(super) fn emit_run(problem: &Problem, most: usize, rows: usize) -> usize {
-    let run = full_run(problem.epilogue.dtype);
+    let run = problem.precision.output.full_run();
     if problem.c.columns_are_vectors_of(run) {
         run.min(most).max(2)
     } else if rows >= 32 {

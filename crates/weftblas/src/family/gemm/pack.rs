@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use weftblas_cl::DeviceInfo;
 
-use super::problem::{Form, Operand, Problem, full_run};
+use super::problem::{Form, Operand, Problem};
 use super::schedule::PARTIALS_SHARE;
 use crate::family::plan::{Plan, Slot, Source, group_size_within, scratch_limit};
 use crate::family::strides::{STRIDES, Strides};
@@ -20,7 +20,7 @@ pub(super) const LINE: usize = 128;
 pub(super) const RESERVED: usize = 1 << 20;
 
 /// For A and B: `None` to read it in place, or whether its copy is to be contiguous in depth.
-pub(super) type Wishes = [Option<bool>; 2];
+pub(super) type Packing = [Option<bool>; 2];
 
 /// Plans a block of the product, given the first free scratch byte.
 pub(super) type Multiply<'a> = &'a dyn Fn(&Problem, usize, &mut Plan) -> Result<()>;
@@ -31,16 +31,16 @@ pub(super) fn room_for_copies(info: &DeviceInfo) -> usize {
     (limit - limit / PARTIALS_SHARE).saturating_sub(RESERVED)
 }
 
-/// The wishes that a PACK parameter stands for. 1 copies the operands that are not made of aligned
-/// vectors; 2 also turns those that are not in the main loop's `favourite_is_deep` orientation.
-pub(super) fn wishes(problem: &Problem, level: usize, favourite_is_deep: bool) -> Wishes {
+/// The packing that a PACK parameter stands for. 1 copies the operands that are not made of aligned
+/// vectors; 2 also turns those that are not in the main loop's `prefers_k_major` orientation.
+pub(super) fn packing(problem: &Problem, level: usize, prefers_k_major: bool) -> Packing {
     [problem.a, problem.b].map(|operand| {
-        let deep = if level == 2 {
-            favourite_is_deep
+        let k_major = if level == 2 {
+            prefers_k_major
         } else {
-            operand.deep
+            operand.k_major
         };
-        (level > 0 && (!operand.vectors || deep != operand.deep)).then_some(deep)
+        (level > 0 && (!operand.vectors || k_major != operand.k_major)).then_some(k_major)
     })
 }
 
@@ -48,29 +48,30 @@ pub(super) fn wishes(problem: &Problem, level: usize, favourite_is_deep: bool) -
 pub(super) fn in_blocks(
     info: &DeviceInfo,
     problem: &Problem,
-    wishes: Wishes,
+    packing: Packing,
     plan: &mut Plan,
     multiply: Multiply<'_>,
 ) -> Result<()> {
     // Only evenly spaced matrices can be copied; the main loops that take the rest read them in place.
-    let wishes = match problem.form {
+    let packing = match problem.form {
         Form::Listed => [None, None],
-        Form::Patches(_) => [None, wishes[1]],
-        _ => wishes,
+        Form::Patches(_) => [None, packing[1]],
+        _ => packing,
     };
     let multiply = |block: &Problem, start, plan: &mut Plan| {
         let mut block = *block;
         let start = block.list_taps(info, start, plan);
         multiply(&block, start, plan)
     };
-    let copies = wishes.iter().flatten().count();
+    let copies = packing.iter().flatten().count();
     if copies == 0 {
         return multiply(problem, 0, plan);
     }
-    let Problem { dtype, c, .. } = *problem;
+    let Problem { c, .. } = *problem;
+    let dtype = problem.precision.a;
     let room = room_for_copies(info) / copies;
-    let mut a = Blocking::new(&problem.a, wishes[0], dtype, room)?;
-    let mut b = Blocking::new(&problem.b, wishes[1], dtype, room)?;
+    let mut a = Blocking::new(&problem.a, packing[0], dtype, room)?;
+    let mut b = Blocking::new(&problem.b, packing[1], dtype, room)?;
     if let Form::Triangular { .. } = problem.form {
         // Square blocks, so that the diagonal only crosses them from corner to corner.
         a.rows = a.rows.min(b.rows);
@@ -134,7 +135,7 @@ pub(super) fn plan_copy(
         .preparing()
         .define("SIDE", side)
         .define("THREADS", group_size)
-        .define("STORE_RUN", full_run(dtype))
+        .define("STORE_RUN", dtype.full_run())
         .define("TURNED", from.is_row_major())
         .value([Strides::from(from), Strides::from(to)])
         .value([from.rows as u64, from.cols as u64])
@@ -147,14 +148,19 @@ pub(super) fn plan_copy(
 /// How much of one operand goes into a block.
 struct Blocking {
     operand: Operand,
-    wish: Option<bool>,
+    packed_k_major: Option<bool>,
     dtype: DType,
     rows: usize,
     members: usize,
 }
 
 impl Blocking {
-    fn new(operand: &Operand, wish: Option<bool>, dtype: DType, room: usize) -> Result<Self> {
+    fn new(
+        operand: &Operand,
+        packed_k_major: Option<bool>,
+        dtype: DType,
+        room: usize,
+    ) -> Result<Self> {
         let Layout {
             rows,
             cols: depth,
@@ -164,12 +170,12 @@ impl Blocking {
         } = operand.layout;
         let whole = Self {
             operand: *operand,
-            wish,
+            packed_k_major,
             dtype,
             rows,
             members: batch,
         };
-        if wish.is_none() {
+        if packed_k_major.is_none() {
             return Ok(whole);
         }
         let member_bytes = whole.bytes(1);
@@ -207,11 +213,15 @@ impl Blocking {
     }
 
     /// The elements from one packed column to the next, and from one member to the next.
-    fn pitches(&self, rows: usize, deep: bool) -> (usize, usize) {
+    fn pitches(&self, rows: usize, k_major: bool) -> (usize, usize) {
         let depth = self.operand.layout.cols;
-        let (inner, outer) = if deep { (depth, rows) } else { (rows, depth) };
+        let (inner, outer) = if k_major {
+            (depth, rows)
+        } else {
+            (rows, depth)
+        };
         let unit = if inner < LINE {
-            full_run(self.dtype)
+            self.dtype.full_run()
         } else {
             LINE / self.dtype.size()
         };
@@ -229,15 +239,17 @@ impl Blocking {
     }
 
     fn bytes(&self, members: usize) -> usize {
-        let Some(deep) = self.wish else { return 0 };
+        let Some(k_major) = self.packed_k_major else {
+            return 0;
+        };
         let bytes = self
-            .pitches(self.rows, deep)
+            .pitches(self.rows, k_major)
             .1
             .saturating_mul(self.copies(members) * self.dtype.size());
         bytes.checked_next_multiple_of(LINE).unwrap_or(usize::MAX)
     }
 
-    /// One block, as the main loop will read it: copied to scratch byte `start` if so wished.
+    /// One block, as the main loop will read it: copied to scratch byte `start` if it is packed.
     fn block(
         &self,
         info: &DeviceInfo,
@@ -251,14 +263,14 @@ impl Blocking {
             .layout
             .take_batch(batch.clone())
             .take_rows(rows.clone());
-        let Some(deep) = self.wish else {
+        let Some(k_major) = self.packed_k_major else {
             return Operand {
                 layout,
                 ..self.operand
             };
         };
-        let from = if deep { layout.transpose() } else { layout };
-        let (pitch, member_pitch) = self.pitches(rows.len(), deep);
+        let from = if k_major { layout.transpose() } else { layout };
+        let (pitch, member_pitch) = self.pitches(rows.len(), k_major);
         let copies = self.copies(batch.len());
         let to = Layout {
             offset: start / self.dtype.size(),
@@ -275,8 +287,8 @@ impl Blocking {
         plan_copy(info, self.dtype, (self.operand.slot, from), to, plan);
         Operand {
             slot: Slot::Scratch,
-            layout: if deep { to.transpose() } else { to },
-            deep,
+            layout: if k_major { to.transpose() } else { to },
+            k_major,
             vectors: true,
         }
     }

@@ -8,7 +8,7 @@ enum { PATCH = COLUMNS * PANEL_STEP };
 typedef struct {
     uint pieces, block_rows;
     uint size, b_offset, sums_offset;
-    uint a_deep, b_deep, a_conjugate, b_conjugate;
+    uint a_k_major, b_k_major, a_conjugate, b_conjugate;
 } Workspace;
 
 // Writes the product of a panel and COLUMNS lines to `to`, with `earlier` added if `continues`.
@@ -98,7 +98,7 @@ void gemm_panels(GEMM_ARGUMENTS, const Workspace w) {
             const int depth = min((long)step, piece.depth - done);
             const bool last = done + depth == piece.depth;
             const Block b_block = {
-                b + piece.b + done * g.b.col, g.b.row, g.b.col, piece.cols, depth, w.b_deep, w.b_conjugate,
+                b + piece.b + done * g.b.col, g.b.row, g.b.col, piece.cols, depth, w.b_k_major, w.b_conjugate,
             };
             pack(&b_block, packed_b, false);
 
@@ -106,7 +106,7 @@ void gemm_panels(GEMM_ARGUMENTS, const Workspace w) {
             ROLLED for (int top = 0; top < piece.rows; top += w.block_rows) {
                 const int rows = min((int)w.block_rows, piece.rows - top);
                 const Block a_block = {
-                    a + piece.a + top * g.a.row + done * g.a.col, g.a.row, g.a.col, rows, depth, w.a_deep, w.a_conjugate,
+                    a + piece.a + top * g.a.row + done * g.a.col, g.a.row, g.a.col, rows, depth, w.a_k_major, w.a_conjugate,
 #if A_GATHERS
                     &g.images, taps_of(&g, &piece, scratch) + done, piece.row + top,
 #endif

@@ -6,7 +6,7 @@ use weftblas_cl::{DeviceInfo, DeviceKind};
 use super::MainLoop;
 use super::problem::{Form, Kind, Problem};
 use super::schedule::{FRAME, PARTIALS_SHARE, Schedule, Tiling};
-use crate::family::lanes::{LANES, admits_lanes, native_lanes, parts};
+use crate::family::lanes::{LANES, admits_lanes, native_lanes};
 use crate::family::plan::{Plan, Source, scratch_limit};
 use crate::family::{Config, Kernel, Param};
 use crate::types::Result;
@@ -51,8 +51,8 @@ impl MainLoop for Panels {
 
     fn accepts(&self, info: &DeviceInfo, kind: Kind, config: &Config) -> bool {
         let [_, _, _, lanes, vectors, columns] = config.unpack();
-        let vector_bytes = lanes * kind.dtype.accumulator().size() / parts(kind.dtype);
-        let registers = vectors * parts(kind.dtype) * (columns + 1);
+        let vector_bytes = lanes * kind.precision.sum.size() / kind.precision.a.parts();
+        let registers = vectors * kind.precision.a.parts() * (columns + 1);
         admits_lanes(info) && (16..=64).contains(&vector_bytes) && registers < 32
     }
 
@@ -60,15 +60,15 @@ impl MainLoop for Panels {
         if info.kind != DeviceKind::Cpu {
             return Vec::new();
         }
-        let lanes = native_lanes(info, kind.dtype) as u16;
+        let lanes = native_lanes(info, kind.precision.a) as u16;
         // AVX-512 has 32 vector registers and a larger cache. NEON has 32 too; SSE and AVX2 have 16.
         let wide = info.vector_bytes >= 64;
         let many_registers = wide || cfg!(target_arch = "aarch64");
-        let vectors = if many_registers { 4 } else { 2 } / parts(kind.dtype) as u16;
-        let (side, depth) = match kind.dtype.accumulator().size() {
-            4 => (1024, 384),
-            8 => (512, 256),
-            _ => (512, 128),
+        let vectors = if many_registers { 4 } else { 2 } / kind.precision.a.parts() as u16;
+        let (side, depth) = match kind.precision.sum.size() {
+            ..=4 => (1024, 384),
+            5..=8 => (512, 256),
+            9.. => (512, 128),
         };
         let block = if wide { 384 } else { 192 };
         Config::new(&KERNEL, &[side, 512, depth, lanes, vectors, 6, block])
@@ -87,7 +87,8 @@ impl MainLoop for Panels {
         let mut problem = *problem;
         // The kernel writes unaligned vectors, so C's alignment must not make another program.
         problem.c.base_aligned = false;
-        let Problem { dtype, a, b, c, .. } = problem;
+        let Problem { a, b, c, .. } = problem;
+        let dtype = problem.precision.a;
         let (depth, sum_size) = (problem.depth(), dtype.accumulator().size());
         let panel_rows = lanes * vectors;
 
@@ -110,11 +111,11 @@ impl MainLoop for Panels {
         } else {
             0
         };
-        let in_vectors = |sums: usize| sums * parts(dtype) / lanes;
+        let in_vectors = |sums: usize| sums * dtype.parts() / lanes;
         let b_offset = in_vectors(block_rows * step);
         let sums_offset = b_offset + in_vectors(cols.next_multiple_of(lanes) * (bk + 16));
         let size = (sums_offset + in_vectors(panel_rows * columns + kept_sums)).next_multiple_of(8);
-        let bytes = size * lanes * sum_size / parts(dtype);
+        let bytes = size * lanes * sum_size / dtype.parts();
         let room = scratch_limit(info) - scratch_limit(info) / PARTIALS_SHARE;
         let cores = cores.min(room / bytes).max(1);
 
@@ -122,7 +123,7 @@ impl MainLoop for Panels {
             tile: [rows, cols, bk],
             fill: usize::from(splits),
             resident: 1,
-            rate: 5000 * lanes / parts(dtype).pow(2),
+            rate: 5000 * lanes / dtype.parts().pow(2),
         };
         let free = problem.list_taps(info, cores * bytes, plan);
         let schedule = Schedule::new(info, &problem, tiling, free)?;
@@ -134,8 +135,8 @@ impl MainLoop for Panels {
             size,
             b_offset,
             sums_offset,
-            a.deep.into(),
-            b.deep.into(),
+            a.k_major.into(),
+            b.k_major.into(),
             a.layout.conjugate.into(),
             b.layout.conjugate.into(),
         ];

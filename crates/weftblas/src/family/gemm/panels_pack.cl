@@ -17,7 +17,7 @@ typedef struct {
     long row_stride, depth_stride;
     int rows, depth;
     // Whether it is read along the depth rather than along the rows.
-    bool deep;
+    bool k_major;
     bool conjugate;
 #if A_GATHERS
     const Images *images;
@@ -34,7 +34,7 @@ INLINE global const T *address_in(const Block *block, int row, int depth) {
 // there, so that they can be loaded as vectors.
 INLINE bool is_stored(const Block *block, int row, int depth, int lines, const bool is_a) {
     if (A_GATHERS && is_a) return false;
-    return block->deep
+    return block->k_major
         ? block->depth_stride == 1 && row + lines <= block->rows && depth + LANES <= block->depth
         : block->row_stride == 1 && row + LANES <= block->rows && depth + lines <= block->depth;
 }
@@ -87,9 +87,9 @@ INLINE Lanes fetch_part(const Block *block, int row, int depth, const int part, 
 #endif
     RUN(REAL, LANES) run;
     run.all = 0;
-    const int present = min((int)LANES, block->deep ? block->depth - depth : block->rows - row);
+    const int present = min((int)LANES, block->k_major ? block->depth - depth : block->rows - row);
     ROLLED for (int i = 0; i < present; i++) {
-        const ACC element = widen(*address_in(block, block->deep ? row : row + i, block->deep ? depth + i : depth));
+        const ACC element = widen(*address_in(block, block->k_major ? row : row + i, block->k_major ? depth + i : depth));
         run.at[i] = ((const REAL *)&element)[part];
     }
     return run.all;
@@ -110,13 +110,13 @@ INLINE int round_up(int count, int unit) { return (count + unit - 1) / unit * un
 
 // Works in squares of LANES x LANES elements, in the order of the operand's memory.
 INLINE void pack(const Block *block, global Lanes *packed, const bool is_a) {
-    const bool deep = block->deep;
+    const bool k_major = block->k_major;
     const int rows = round_up(block->rows, is_a ? PANEL_ROWS : COLUMNS), depth = round_up(block->depth, LANES);
-    const long line_stride = deep ? block->row_stride : block->depth_stride;
+    const long line_stride = k_major ? block->row_stride : block->depth_stride;
     const int line_step = is_a ? PANEL_STEP : PARTS * LINE / LANES, part_step = is_a ? 1 : LINE / LANES;
-    ROLLED for (int across = 0; across < (deep ? rows : depth); across += LANES) {
-        ROLLED for (int along = 0; along < (deep ? depth : rows); along += LANES) {
-            const uint row = deep ? across : along, k = deep ? along : across;
+    ROLLED for (int across = 0; across < (k_major ? rows : depth); across += LANES) {
+        ROLLED for (int along = 0; along < (k_major ? depth : rows); along += LANES) {
+            const uint row = k_major ? across : along, k = k_major ? along : across;
             global Lanes *to = is_a ? packed + (row / PANEL_ROWS * depth + k) * PANEL_STEP + row % PANEL_ROWS / LANES * PARTS
                                     : packed + row * line_step + k / LANES;
             UNROLL for (int part = 0; part < PARTS; part++) {
@@ -130,11 +130,11 @@ INLINE void pack(const Block *block, global Lanes *packed, const bool is_a) {
                 } else {
                     Lanes lines[LANES];
                     ROLLED for (int i = 0; i < LANES; i++) {
-                        lines[i] = fetch_part(block, deep ? row + i : row, deep ? k : k + i, part, is_a);
+                        lines[i] = fetch_part(block, k_major ? row + i : row, k_major ? k : k + i, part, is_a);
                     }
                     UNROLL for (int i = 0; i < LANES; i++) square[i] = lines[i];
                 }
-                if (deep == is_a) transpose(square);
+                if (k_major == is_a) transpose(square);
                 const REAL sign = part && block->conjugate ? -1 : 1;
                 UNROLL for (int i = 0; i < LANES; i++) to[i * line_step + part * part_step] = sign * square[i];
             }

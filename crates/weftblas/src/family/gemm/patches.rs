@@ -3,7 +3,7 @@
 use bytemuck::{Pod, Zeroable};
 use weftblas_cl::DeviceInfo;
 
-use super::problem::{Form, Problem, full_run};
+use super::problem::{Form, Problem};
 use crate::family::plan::{Plan, Slot, Source, group_size_within};
 use crate::types::{Geometry, Layout};
 
@@ -89,7 +89,7 @@ impl Problem {
             && rows < 1 << 31
         {
             // No vector may span two images.
-            let base_aligned = c.columns_are_vectors_of(full_run(self.epilogue.dtype));
+            let base_aligned = c.columns_are_vectors_of(self.precision.output.full_run());
             let row_stride = if c.rows == 1 { 1 } else { c.row_stride };
             patches.output_jump = c.batch_stride - c.rows as isize * row_stride;
             self.c = Layout {
@@ -124,7 +124,7 @@ impl Problem {
         let group_size = group_size_within(info, TAPS_UNIT);
         let end = start.saturating_add(listed.saturating_mul(TAP_BYTES));
         plan.need_scratch(end);
-        plan.launch(&TAPS, crate::DType::F32)
+        plan.launch(&TAPS, crate::types::DType::F32)
             .preparing()
             .value(Filter(
                 [

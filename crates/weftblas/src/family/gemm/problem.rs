@@ -3,19 +3,14 @@
 use num_complex::Complex64;
 
 use super::patches::Patches;
-use super::{CONVOLUTION, GEMM, GEMM_TF32};
+use super::{CONVOLUTION, GEMM, GEMM_TF32, Gemm};
 use crate::family::Key;
 use crate::family::plan::Slot;
-use crate::types::{Activation, Convolution, DType, Layout, Triangle};
+use crate::types::{Activation, Arithmetic, Convolution, DType, Layout, Precision, Triangle};
 use bytemuck::{Pod, Zeroable, bytes_of};
 
 pub(super) const C_SLOT: Slot = Slot::Operand(2);
 pub(super) const EXTRA_SLOT: Slot = Slot::Operand(3);
-
-/// Elements in the widest vector that kernels load.
-pub(super) fn full_run(dtype: DType) -> usize {
-    16 / dtype.size()
-}
 
 /// A, or B transposed: its rows follow one of C's axes ("outer") and its columns the sum ("depth").
 #[derive(Clone, Copy, Debug)]
@@ -23,29 +18,29 @@ pub(super) struct Operand {
     pub slot: Slot,
     pub layout: Layout,
     /// Neighbours along the sum are neighbours in memory.
-    pub deep: bool,
+    pub k_major: bool,
     /// It can be read in whole aligned vectors along its contiguous axis.
     pub vectors: bool,
 }
 
 impl Operand {
     fn new(slot: Slot, layout: Layout, dtype: DType) -> Self {
-        let deep = layout.col_stride == 1 && (layout.row_stride != 1 || layout.rows == 1);
+        let k_major = layout.col_stride == 1 && (layout.row_stride != 1 || layout.rows == 1);
         let operand = Self {
             slot,
             layout,
-            deep,
+            k_major,
             vectors: false,
         };
         Self {
-            vectors: operand.stored().columns_are_vectors_of(full_run(dtype)),
+            vectors: operand.stored().columns_are_vectors_of(dtype.full_run()),
             ..operand
         }
     }
 
     /// Its layout, turned so that the contiguous axis runs down the columns.
     pub fn stored(&self) -> Layout {
-        if self.deep {
+        if self.k_major {
             self.layout.transpose()
         } else {
             self.layout
@@ -56,8 +51,6 @@ impl Operand {
 /// What happens between a finished sum and memory.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Epilogue {
-    /// The type of C and of the bias.
-    pub dtype: DType,
     pub alpha: Complex64,
     pub beta: Complex64,
     /// With C's shape.
@@ -92,40 +85,41 @@ pub(crate) struct Member {
 /// A, B, C, and the bias or the list.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Problem {
-    pub(super) dtype: DType,
+    pub(super) precision: Precision,
     pub(super) a: Operand,
     pub(super) b: Operand,
     pub(super) c: Layout,
     pub(super) epilogue: Epilogue,
     pub(super) form: Form,
-    pub(super) tf32: bool,
 }
 
 impl Problem {
     pub fn new(
-        dtype: DType,
+        precision: Precision,
         [a, b, c]: [Layout; 3],
         epilogue: Epilogue,
         form: Form,
-        tf32: bool,
     ) -> Self {
-        let a = Operand::new(Slot::Operand(0), a.broadcast(c.batch), dtype);
-        let b = Operand::new(Slot::Operand(1), b.transpose().broadcast(c.batch), dtype);
+        let a = Operand::new(Slot::Operand(0), a.broadcast(c.batch), precision.a);
+        let b = Operand::new(
+            Slot::Operand(1),
+            b.transpose().broadcast(c.batch),
+            precision.b,
+        );
         let bias = epilogue.bias.map(|bias| bias.broadcast(c.batch));
         let problem = Self {
-            dtype,
+            precision,
             a,
             b,
             c,
             epilogue: Epilogue { bias, ..epilogue },
             form,
-            tf32,
         };
         let by_rows = c.is_row_major() || (c.rows == 1 && c.cols > 1);
         match form {
             Form::Patches(_) => Self {
                 a: Operand {
-                    deep: false,
+                    k_major: false,
                     vectors: false,
                     ..a
                 },
@@ -173,23 +167,22 @@ impl Problem {
             batch_stride: rows.saturating_mul(cols) as isize,
             ..Layout::dense(rows, cols)
         };
-        let operand = |outer, deep| {
-            if deep {
+        let operand = |outer, k_major| {
+            if k_major {
                 dense(k, outer).transpose()
             } else {
                 dense(outer, k)
             }
         };
         let epilogue = Epilogue {
-            dtype: kind.dtype,
             alpha: Complex64::ONE,
             beta: Complex64::ZERO,
             bias: None,
             activation: None,
         };
         let layouts = [
-            operand(m, kind.a_deep),
-            operand(n, kind.b_deep).transpose(),
+            operand(m, kind.a_k_major),
+            operand(n, kind.b_k_major).transpose(),
             dense(m, n),
         ];
         let form = match Convolution::new([1, m], [1, 1]).geometry() {
@@ -198,7 +191,7 @@ impl Problem {
             }
             _ => Form::Dense,
         };
-        Self::new(kind.dtype, layouts, epilogue, form, kind.tf32)
+        Self::new(kind.precision, layouts, epilogue, form)
     }
 
     pub(super) fn depth(&self) -> usize {
@@ -209,11 +202,10 @@ impl Problem {
         let patches = matches!(self.form, Form::Patches(_));
         let aligned = (patches || self.a.vectors) && self.b.vectors;
         Kind {
-            dtype: self.dtype,
-            a_deep: self.a.deep,
-            b_deep: self.b.deep,
+            precision: self.precision,
+            a_k_major: self.a.k_major,
+            b_k_major: self.b.k_major,
             aligned,
-            tf32: self.tf32,
             patches,
         }
     }
@@ -222,12 +214,12 @@ impl Problem {
         let kind = self.kind();
         let (family, c) = match kind {
             Kind { patches: true, .. } => (&CONVOLUTION, self.folded().c),
-            Kind { tf32: true, .. } => (&GEMM_TF32, self.c),
+            _ if self.precision.is_tf32() => (&GEMM_TF32, self.c),
             _ => (&GEMM, self.c),
         };
         Key::new(
             family,
-            self.dtype,
+            self.precision.a,
             kind.class(),
             &[c.rows, c.cols, self.depth(), c.batch],
         )
@@ -237,11 +229,10 @@ impl Problem {
 /// What a key says of a product, apart from its size.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Kind {
-    pub dtype: DType,
-    pub a_deep: bool,
-    pub b_deep: bool,
+    pub precision: Precision,
+    pub a_k_major: bool,
+    pub b_k_major: bool,
     pub aligned: bool,
-    pub tf32: bool,
     pub patches: bool,
 }
 
@@ -251,19 +242,20 @@ impl Kind {
         "NN", "NT", "TN", "TT", "NN-odd", "NT-odd", "TN-odd", "TT-odd",
     ];
 
-    pub fn of(key: &Key) -> Self {
-        let [b_across, a_deep, odd] = [1, 2, 4].map(|bit| key.class & bit != 0);
-        Self {
-            dtype: key.dtype,
-            a_deep,
-            b_deep: !b_across,
-            aligned: !odd,
-            tf32: key.family.name() == GEMM_TF32.name && key.dtype == DType::F32,
-            patches: key.family.name() == CONVOLUTION.name,
-        }
-    }
-
     fn class(self) -> u8 {
-        u8::from(!self.b_deep) + 2 * u8::from(self.a_deep) + 4 * u8::from(!self.aligned)
+        u8::from(!self.b_k_major) + 2 * u8::from(self.a_k_major) + 4 * u8::from(!self.aligned)
+    }
+}
+
+impl Gemm {
+    pub(super) fn kind(&self, key: &Key) -> Kind {
+        let [b_across, a_k_major, odd] = [1, 2, 4].map(|bit| key.class & bit != 0);
+        Kind {
+            precision: Precision::of(key.dtype).allowing_tf32(self.arithmetic == Arithmetic::Tf32),
+            a_k_major,
+            b_k_major: !b_across,
+            aligned: !odd,
+            patches: self.patches,
+        }
     }
 }

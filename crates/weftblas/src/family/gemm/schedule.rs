@@ -8,7 +8,7 @@ use bytemuck::{Pod, Zeroable};
 use weftblas_cl::DeviceInfo;
 
 use super::patches::Images;
-use super::problem::{C_SLOT, EXTRA_SLOT, Form, Problem, full_run};
+use super::problem::{C_SLOT, EXTRA_SLOT, Form, Problem};
 use crate::family::Config;
 use crate::family::plan::{Launch, Plan, Slot, Source, group_size_within, scratch_limit};
 use crate::family::strides::Strides;
@@ -153,10 +153,10 @@ impl Schedule {
             b,
             c,
             epilogue,
-            dtype,
+            precision,
             ..
         } = *problem;
-        let sum_size = dtype.accumulator().size();
+        let (dtype, sum_size) = (precision.a, precision.sum.size());
         if self.rest * self.splits > 0 {
             plan.need_scratch(
                 self.scratch_start
@@ -192,10 +192,10 @@ impl Schedule {
         };
         plan.launch(source, dtype)
             .define("FORM", form)
-            .define("OUT_DTYPE", epilogue.dtype as u32)
+            .output(precision.output)
             .define(
                 "C_VECTORS",
-                c.columns_are_vectors_of(full_run(epilogue.dtype)),
+                c.columns_are_vectors_of(precision.output.full_run()),
             )
             .define(
                 "BIAS",
@@ -231,8 +231,8 @@ impl Schedule {
             .define("BM", self.tile[0])
             .define("BN", self.tile[1])
             .define("BK", self.tile[2])
-            .define("A_DEEP", problem.a.deep)
-            .define("B_DEEP", problem.b.deep)
+            .define("A_K_MAJOR", problem.a.k_major)
+            .define("B_K_MAJOR", problem.b.k_major)
             .define("A_CONJUGATE", problem.a.layout.conjugate)
             .define("B_CONJUGATE", problem.b.layout.conjugate)
     }
@@ -242,7 +242,7 @@ impl Schedule {
         if self.rest == 0 {
             return;
         }
-        let run = full_run(problem.dtype.accumulator());
+        let run = problem.precision.sum.full_run();
         let group_size = group_size_within(info, 128);
         let runs = self.tile[0] * self.tile[1] / run;
         // Several work-items share a run's splits while the device would otherwise idle.
@@ -286,7 +286,7 @@ fn best_split(
     } = tiling;
     let units = info.compute_units as usize;
     let most_pieces =
-        scratch_limit(info) / PARTIALS_SHARE / (rows * cols * problem.dtype.accumulator().size());
+        scratch_limit(info) / PARTIALS_SHARE / (rows * cols * problem.precision.sum.size());
     let microseconds = |piece_depth: usize| {
         let splits = depth.div_ceil(piece_depth);
         let load = (rest * splits).div_ceil(units);

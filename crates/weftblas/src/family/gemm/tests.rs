@@ -9,7 +9,7 @@ use weftblas_cl::{DeviceInfo, DeviceKind};
 use super::{Epilogue, Form, KERNELS, Patches, Problem, plan};
 use crate::family::plan::{Plan, scratch_limit};
 use crate::family::{Config, Param};
-use crate::types::{Convolution, DType, ErrorKind, Layout, Triangle};
+use crate::types::{Convolution, DType, ErrorKind, Layout, Precision, Triangle};
 
 fn card(rng: &mut Rng) -> DeviceInfo {
     let mut info = DeviceInfo::default();
@@ -81,8 +81,8 @@ fn problem(rng: &mut Rng) -> Option<Problem> {
     };
     let fits = |(x, y): (usize, usize)| x.saturating_mul(y).saturating_mul(batch) <= 1 << 33;
     [(m, k), (k, n), (m, n)].into_iter().all(fits).then(|| {
+        let output = [dtype, dtype.accumulator()][rng.usize(..2)];
         let epilogue = Epilogue {
-            dtype: [dtype, dtype.accumulator()][rng.usize(..2)],
             alpha: Complex64::ONE,
             beta: Complex64::ZERO,
             bias: None,
@@ -94,7 +94,8 @@ fn problem(rng: &mut Rng) -> Option<Problem> {
             layout([m, n, batch], false, rng),
         ];
         let tf32 = dtype == DType::F32 && rng.bool();
-        Problem::new(dtype, layouts, epilogue, form, tf32)
+        let precision = Precision::of(dtype).with_output(output).allowing_tf32(tf32);
+        Problem::new(precision, layouts, epilogue, form)
     })
 }
 

@@ -3,8 +3,8 @@
 
 use weftblas_cl::{DeviceInfo, DeviceKind};
 
-use super::nvidia::ASYNC_COPY;
-use super::problem::{Kind, Operand, Problem, full_run};
+use super::nvidia::ASYNC_COPY_TEXT;
+use super::problem::{Kind, Operand, Problem};
 use super::schedule::{FRAME, Schedule, Tiling, rank_by_time, resident_by_registers};
 use super::{FOR_A, FOR_B, MainLoop, pack};
 use crate::family::plan::{Plan, Source};
@@ -21,7 +21,16 @@ static SOURCE: Source = Source::new(
 );
 static ASYNC_SOURCE: Source = Source::new(
     "gemm_tiles",
-    &[FRAME, ASYNC_COPY, SIDES, FOR_A, LOADER, FOR_B, LOADER, LOOP],
+    &[
+        FRAME,
+        ASYNC_COPY_TEXT,
+        SIDES,
+        FOR_A,
+        LOADER,
+        FOR_B,
+        LOADER,
+        LOOP,
+    ],
 );
 
 /// The async kernel's parameters; the portable one has all but the last two.
@@ -37,7 +46,7 @@ static PARAMS: [Param; 10] = [
     // There is no "never split": a row tuned on whole waves of tiles also serves ragged ones.
     Param::run_time("FILL", &[1, 2, 3, 4, 6, 8]),
     Param::compiled("STAGES", &[2, 3, 4]),
-    // Whether deep operands are copied asynchronously too, one element at a time.
+    // Whether K-major operands are copied asynchronously too, one element at a time.
     Param::compiled("DEEP", &[0, 1]),
 ];
 
@@ -59,9 +68,17 @@ pub(super) static TILES: Tiles = Tiles {
 };
 pub(super) static ASYNC_TILES: Tiles = Tiles { asynchronous: true };
 
-pub(super) fn probe_config() -> Option<Config> {
-    Config::new(&ASYNC_KERNEL, &[16, 16, 8, 2, 2, 0, 0, 1, 3, 1])
-}
+/// Inline PTX, and `cp.async` to a local pointer's address.
+pub(crate) static ASYNC_COPY: Feature = Feature {
+    name: "async-copy",
+    is_expected_on: |info| info.nvidia_sm >= Some(80),
+    uses_matrix_units: false,
+    includes: None,
+    probe: (
+        || Config::new(&ASYNC_KERNEL, &[16, 16, 8, 2, 2, 0, 0, 1, 3, 1]),
+        DType::F32,
+    ),
+};
 
 /// Shapes as BM, BN, BK, TM, TN for 4-byte sums, with their speed on full tiles.
 const SHAPES: &[([u16; 5], f32)] = &[
@@ -124,17 +141,17 @@ impl MainLoop for Tiles {
         if tm > bm
             || tn > bn
             || (self.asynchronous
-                && (kind.dtype.is_half() || !Feature::AsyncCopy.is_expected_on(info)))
+                && (kind.precision.a.is_half() || !(ASYNC_COPY.is_expected_on)(info)))
         {
             return false;
         }
-        let size = kind.dtype.accumulator().size();
+        let size = kind.precision.sum.size();
         let threads = bm / tm * (bn / tn);
         let local_bytes = self.stages(config) * bk * ((bm + bn) * size + 32);
         let sum_bytes = tm * tn * size;
         let loads_per_item = (bm + bn) * bk / threads;
         let least_threads = if info.nvidia_sm.is_some() { 32 } else { 1 };
-        let packs_something = !kind.aligned || (pack == 2 && (kind.a_deep || kind.b_deep));
+        let packs_something = !kind.aligned || (pack == 2 && (kind.a_k_major || kind.b_k_major));
         (least_threads..=info.max_group_size.min(512)).contains(&threads)
             && local_bytes as u64 <= info.local_memory
             && sum_bytes <= 512
@@ -147,7 +164,7 @@ impl MainLoop for Tiles {
 
     fn proposals(&self, info: &DeviceInfo, kind: Kind, extents: [usize; 4]) -> Vec<Config> {
         let configs = SHAPES.iter().filter_map(|&(shape, speed)| {
-            let config = self.config(shape, kind.dtype)?;
+            let config = self.config(shape, kind.precision.a)?;
             // Only NVIDIA's cards are known to have the registers for 128 sums.
             let has_registers = shape[3] * shape[4] <= 64 || info.nvidia_sm.is_some();
             (has_registers && self.accepts(info, kind, &config)).then_some((config, speed))
@@ -160,8 +177,8 @@ impl MainLoop for Tiles {
         best
     }
 
-    fn needs(&self, _: &DeviceInfo, _: Kind, _: &Config) -> Option<Feature> {
-        self.asynchronous.then_some(Feature::AsyncCopy)
+    fn needs(&self, _: &DeviceInfo, _: Kind, _: &Config) -> Option<&'static Feature> {
+        self.asynchronous.then_some(&ASYNC_COPY)
     }
 
     fn plan(
@@ -171,31 +188,36 @@ impl MainLoop for Tiles {
         config: &Config,
         plan: &mut Plan,
     ) -> Result<()> {
-        let [bm, bn, bk, tm, tn, order, pack, fill, _, deep_async] = config.unpack();
+        let [bm, bn, bk, tm, tn, order, pack, fill, _, k_major_async] = config.unpack();
         let threads = bm / tm * (bn / tn);
-        let sum_run = full_run(problem.dtype.accumulator());
+        let sum_run = problem.precision.sum.full_run();
         let rate = 180_000
-            / (problem.dtype.size() / 4).max(1)
-            / if problem.dtype.is_complex() { 2 } else { 1 };
+            / (problem.precision.a.size() / 4).max(1)
+            / if problem.precision.a.is_complex() {
+                2
+            } else {
+                1
+            };
         let tiling = Tiling {
             tile: [bm, bn, bk],
             fill,
-            resident: resident_by_registers(threads, tm * tn * problem.dtype.accumulator().size()),
+            resident: resident_by_registers(threads, tm * tn * problem.precision.sum.size()),
             rate,
         };
         let problem = &problem.folded();
         pack::in_blocks(
             info,
             problem,
-            pack::wishes(problem, pack, false),
+            pack::packing(problem, pack, false),
             plan,
             &|block, scratch_start, plan| {
                 let schedule = Schedule::new(info, block, tiling, scratch_start)?;
-                let is_async =
-                    |operand: &Operand| self.asynchronous && (deep_async == 1 || !operand.deep);
+                let is_async = |operand: &Operand| {
+                    self.asynchronous && (k_major_async == 1 || !operand.k_major)
+                };
                 // An asynchronous copy cannot transpose a vector.
                 let run = |operand: &Operand| {
-                    if operand.vectors && !(operand.deep && is_async(operand)) {
+                    if operand.vectors && !(operand.k_major && is_async(operand)) {
                         sum_run
                     } else {
                         1

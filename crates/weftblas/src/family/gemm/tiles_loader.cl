@@ -6,17 +6,17 @@
 enum {
     // Work-items side by side along each axis, the contiguous one first and for at least 32 bytes.
     // Patches spread over the depth, so that each work-item looks up few taps.
-    OP(DEPTH_LANES) = OP(GATHERS) ? MIN(BK, MAX(THREADS / MIN(OP(SIDE), 32), 1)) : OP(DEEP)
+    OP(DEPTH_LANES) = OP(GATHERS) ? MIN(BK, MAX(THREADS / MIN(OP(SIDE), 32), 1)) : OP(K_MAJOR)
         ? MIN(BK / OP(RUN), MAX(MAX(32 / T_BYTES / OP(RUN), 1), THREADS / OP(SIDE)))
         : MIN(BK, MAX(THREADS / (OP(SIDE) / OP(RUN)), 1)),
-    OP(ROW_LANES) = MIN(OP(SIDE) / (OP(DEEP) ? 1 : OP(RUN)), THREADS / OP(DEPTH_LANES)),
+    OP(ROW_LANES) = MIN(OP(SIDE) / (OP(K_MAJOR) ? 1 : OP(RUN)), THREADS / OP(DEPTH_LANES)),
     // What they cover together, and how often a tile needs that.
-    OP(ROW_STEP) = OP(ROW_LANES) * (OP(DEEP) ? 1 : OP(RUN)),
-    OP(DEPTH_STEP) = OP(DEPTH_LANES) * (OP(DEEP) ? OP(RUN) : 1),
+    OP(ROW_STEP) = OP(ROW_LANES) * (OP(K_MAJOR) ? 1 : OP(RUN)),
+    OP(DEPTH_STEP) = OP(DEPTH_LANES) * (OP(K_MAJOR) ? OP(RUN) : 1),
     OP(ROW_PASSES) = OP(SIDE) / OP(ROW_STEP),
     OP(DEPTH_PASSES) = BK / OP(DEPTH_STEP),
     // The padding spreads a transposing store over the banks.
-    OP(PITCH) = OP(SIDE) + (OP(DEEP) ? 16 / ACC_BYTES : 0),
+    OP(PITCH) = OP(SIDE) + (OP(K_MAJOR) ? 16 / ACC_BYTES : 0),
     OP(TILE) = BK * OP(PITCH),
 };
 
@@ -35,10 +35,10 @@ typedef struct {
 
 INLINE void OP(start)(OP(Loader) *loader, global const T *corner, const Strides *strides, int rows) {
     const uint id = get_local_id(0);
-    const int row = OP(DEEP) ? id / OP(DEPTH_LANES) : id % OP(ROW_LANES) * OP(RUN);
-    const int last_row = OP(DEEP) ? rows - 1 : (rows - 1) & -OP(RUN);
-    loader->depth = OP(DEEP) ? id % OP(DEPTH_LANES) * OP(RUN) : id / OP(ROW_LANES);
-    loader->depth_stride = OP(DEEP) ? 1 : strides->col;
+    const int row = OP(K_MAJOR) ? id / OP(DEPTH_LANES) : id % OP(ROW_LANES) * OP(RUN);
+    const int last_row = OP(K_MAJOR) ? rows - 1 : (rows - 1) & -OP(RUN);
+    loader->depth = OP(K_MAJOR) ? id % OP(DEPTH_LANES) * OP(RUN) : id / OP(ROW_LANES);
+    loader->depth_stride = OP(K_MAJOR) ? 1 : strides->col;
     loader->place = row + loader->depth * OP(PITCH);
     loader->active = OP(ROW_LANES) * OP(DEPTH_LANES) == THREADS || id < OP(ROW_LANES) * OP(DEPTH_LANES);
     UNROLL for (int i = 0; i < OP(ROW_PASSES); i++) {
@@ -105,7 +105,7 @@ INLINE void OP(store)(const OP(Loader) *loader, local ACC *tile) {
             local ACC *to = tile + loader->place + i * OP(ROW_STEP) + j * OP(DEPTH_STEP) * OP(PITCH);
             RUN(ACC, OP(RUN)) run;
             UNROLL for (int e = 0; e < OP(RUN); e++) run.at[e] = widen(loader->held[i][j].at[e]);
-#if OP(DEEP)
+#if OP(K_MAJOR)
             UNROLL for (int e = 0; e < OP(RUN); e++) to[e * OP(PITCH)] = run.at[e];
 #else
             *(local PASTE(ACC_, OP(RUN)) *)to = run.all;

@@ -3,9 +3,9 @@
 
 enum {
     SUMMING_WARPS = BN / 16,
-    // A tile's lines are 128 bytes. One that is not deep comes as squares of BK rows.
+    // A tile's lines are 128 bytes. One that is not K-major comes as squares of BK rows.
     SQUARE_BYTES = 64 * 128,
-    A_BYTES = (A_DEEP ? BM : (BM + 63) / 64 * 64) * 128,
+    A_BYTES = (A_K_MAJOR ? BM : (BM + 63) / 64 * 64) * 128,
     STAGE_BYTES = A_BYTES + BN * 128,
     // Local memory after the stages.
     MAPS = STAGES * STAGE_BYTES,
@@ -25,8 +25,8 @@ INLINE void advance(Ring *ring) {
     }
 }
 
-INLINE void copy_tile(uint to, global const void *map, const bool deep, const int side, int row, int k, int member, uint barrier) {
-    if (deep) {
+INLINE void copy_tile(uint to, global const void *map, const bool k_major, const int side, int row, int k, int member, uint barrier) {
+    if (k_major) {
         copy_box(to, map, k, row, member, barrier);
     } else {
         UNROLL for (int i = 0; i * 64 < side; i++) copy_box(to + i * SQUARE_BYTES, map, row + 64 * i, k, member, barrier);
@@ -35,9 +35,9 @@ INLINE void copy_tile(uint to, global const void *map, const bool deep, const in
 
 // How wgmma finds slice `slice` of a tile: its address, the strides between squares and between
 // groups of 8 lines, all in units of 16 bytes, and the 128-byte swizzle.
-INLINE ulong describe_slice(uint tile, const bool deep, const int slice) {
-    const uint start = tile / 16 + slice * (deep ? 32 : 16 * 128) / 16;
-    return upsample((uint)(1 << 30 | 1024 / 16), start + ((deep ? 1 : SQUARE_BYTES / 16) << 16));
+INLINE ulong describe_slice(uint tile, const bool k_major, const int slice) {
+    const uint start = tile / 16 + slice * (k_major ? 32 : 16 * 128) / 16;
+    return upsample((uint)(1 << 30 | 1024 / 16), start + ((k_major ? 1 : SQUARE_BYTES / 16) << 16));
 }
 
 INLINE void feed(const Gemm *g, const Tensors *tensors, global const uchar *maps, uint base) {
@@ -50,8 +50,8 @@ INLINE void feed(const Gemm *g, const Tensors *tensors, global const uchar *maps
             const uint tile = base + ring.stage * STAGE_BYTES, filled = base + FILLED + 8 * ring.stage;
             barrier_await(base + EMPTIED + 8 * ring.stage, ring.parity);
             barrier_expect(filled, STAGE_BYTES);
-            copy_tile(tile, maps, A_DEEP, BM, piece.row, k, a_member, filled);
-            copy_tile(tile + A_BYTES, maps + MAP_BYTES, B_DEEP, BN, piece.col, k, b_member, filled);
+            copy_tile(tile, maps, A_K_MAJOR, BM, piece.row, k, a_member, filled);
+            copy_tile(tile + A_BYTES, maps + MAP_BYTES, B_K_MAJOR, BN, piece.col, k, b_member, filled);
             advance(&ring);
         }
     }
@@ -107,8 +107,8 @@ void gemm_wgmma(GEMM_ARGUMENTS, const Tensors tensors) {
             barrier_await(base + FILLED + 8 * ring.stage, ring.parity);
             BEGIN_PRODUCTS();
             UNROLL for (int slice = 0; slice < 4; slice++) {
-                multiply_async(sums, describe_slice(tile + A_BYTES + warp / 4 * SQUARE_BYTES, B_DEEP, slice),
-                               describe_slice(tile, A_DEEP, slice), slice > 0 || step > 0);
+                multiply_async(sums, describe_slice(tile + A_BYTES + warp / 4 * SQUARE_BYTES, B_K_MAJOR, slice),
+                               describe_slice(tile, A_K_MAJOR, slice), slice > 0 || step > 0);
             }
             COMMIT_PRODUCTS();
             // This tile's products run on while the one before is handed back.

@@ -3,8 +3,9 @@
 use bytemuck::{Pod, Zeroable};
 use weftblas_cl::DeviceInfo;
 
-use super::nvidia::{ASYNC_COPY, FRAGMENTS, emit_run, true_local_memory};
-use super::problem::{Form, Kind, Operand, Problem, full_run};
+use super::instruction::{WGMMA, WGMMA_TEXT};
+use super::nvidia::{ASYNC_COPY_TEXT, emit_run, true_local_memory};
+use super::problem::{Form, Kind, Operand, Problem};
 use super::schedule::{FRAME, Schedule, Tiling, rank_by_time};
 use super::{MainLoop, pack};
 use crate::family::plan::{Plan, Source};
@@ -15,9 +16,8 @@ static SOURCE: Source = Source {
     entry: "gemm_wgmma",
     parts: &[
         FRAME,
-        ASYNC_COPY,
-        FRAGMENTS,
-        include_str!("wgmma_instruction.cl"),
+        ASYNC_COPY_TEXT,
+        WGMMA_TEXT,
         include_str!("tensor_copy.cl"),
         include_str!("wgmma.cl"),
     ],
@@ -52,11 +52,7 @@ const SHAPES: &[([u16; 3], f32)] = &[
 
 pub(super) struct Wgmma;
 
-pub(super) fn probe_config() -> Option<Config> {
-    Config::new(&KERNEL, &[64, 128, 8, 4])
-}
-
-/// No build option selects sm_90a, so the PTX is edited: see wgmma_instruction.cl.
+/// No build option selects sm_90a, so the PTX is edited: see instruction/wgmma.cl.
 fn retarget(binary: &[u8]) -> Vec<u8> {
     String::from_utf8_lossy(binary)
         .replacen(".target sm_90", ".target sm_90a", 1)
@@ -99,7 +95,7 @@ impl Tensor {
         };
         // wgmma transposes only the halves.
         let readable =
-            stored.columns_start_on(full_run(dtype)) && (operand.deep || dtype.is_half());
+            stored.columns_start_on(dtype.full_run()) && (operand.k_major || dtype.is_half());
         readable.then_some(Self {
             offset: stored.offset as u64,
             byte_strides: [
@@ -107,7 +103,7 @@ impl Tensor {
                 byte_stride(batch, stored.batch_stride)?,
             ],
             extents: [stored.rows, stored.cols, batch].map(|extent| extent as u32),
-            box_lines: if operand.deep {
+            box_lines: if operand.k_major {
                 side
             } else {
                 LINE_BYTES / dtype.size()
@@ -179,10 +175,10 @@ impl MainLoop for Wgmma {
 
     fn accepts(&self, info: &DeviceInfo, kind: Kind, config: &Config) -> bool {
         let [bm, bn, stages, emit] = config.unpack();
-        Feature::Wgmma.is_expected_on(info)
+        (WGMMA.is_expected_on)(info)
             && !kind.patches
-            && (kind.dtype.is_half() || kind.tf32)
-            && emit <= full_run(kind.dtype)
+            && (kind.precision.a.is_half() || kind.precision.is_tf32())
+            && emit <= kind.precision.a.full_run()
             && stages * stage_bytes(bm, bn) + SPARE_BYTES <= true_local_memory(info)
     }
 
@@ -193,8 +189,8 @@ impl MainLoop for Wgmma {
         rank_by_time(info, extents, configs, 2)
     }
 
-    fn needs(&self, _: &DeviceInfo, _: Kind, _: &Config) -> Option<Feature> {
-        Some(Feature::Wgmma)
+    fn needs(&self, _: &DeviceInfo, _: Kind, _: &Config) -> Option<&'static Feature> {
+        Some(&WGMMA)
     }
 
     fn tile(&self, config: &Config) -> [usize; 3] {
@@ -210,7 +206,8 @@ impl MainLoop for Wgmma {
         plan: &mut Plan,
     ) -> Result<()> {
         let [bm, bn, _, emit] = config.unpack();
-        let Problem { dtype, c, .. } = *problem;
+        let Problem { c, .. } = *problem;
+        let dtype = problem.precision.a;
         let too_large = || {
             Error::new(
                 ErrorKind::Unsupported,
@@ -227,13 +224,13 @@ impl MainLoop for Wgmma {
             ));
         }
         let tiling = |rows| tiling(info, dtype, config, rows);
-        let wishes = [problem.a, problem.b].map(|operand| {
+        let packing = [problem.a, problem.b].map(|operand| {
             Tensor::of(&operand, dtype, bm)
                 .is_none()
-                .then_some(operand.deep || !dtype.is_half())
+                .then_some(operand.k_major || !dtype.is_half())
         });
 
-        pack::in_blocks(info, problem, wishes, plan, &|block, maps_start, plan| {
+        pack::in_blocks(info, problem, packing, plan, &|block, maps_start, plan| {
             let maps_end = maps_start + pack::RESERVED;
             plan.need_scratch(maps_end);
             let schedule = fit_to_waves(info, bm, block.form, |rows| {

@@ -3,7 +3,7 @@
 
 use weftblas_cl::DeviceInfo;
 
-use super::operand::{OPERAND, full_run};
+use super::operand::OPERAND;
 use super::problem::{Kind, Problem, Shape};
 use super::schedule::{FRAME, Schedule, Tiling, plan_tiles};
 use crate::family::plan::{Launch, Plan, Source};
@@ -84,7 +84,7 @@ fn tiling(config: &Config) -> Tiling {
 
 pub(super) fn accepts(info: &DeviceInfo, key: &Key, config: &Config) -> bool {
     let [threads, lanes, vw, work, ahead, bypass] = config.unpack();
-    let (kind, run) = (Kind::of(key), full_run(key.dtype));
+    let (kind, run) = (Kind::of(key), key.dtype.full_run());
     if lanes > threads || kind.by_rows != (config.kernel == &DOTS) {
         return false;
     }
@@ -116,8 +116,8 @@ pub(super) fn proposals(info: &DeviceInfo, key: &Key) -> Vec<Config> {
     let units = (info.compute_units as usize).next_power_of_two() / 2;
     let vw = match key.dtype {
         _ if kind.shape.is_band() => 1,
-        dtype if kind.odd => full_run(dtype.accumulator()),
-        dtype => full_run(dtype),
+        dtype if kind.odd => dtype.accumulator().full_run(),
+        dtype => dtype.full_run(),
     };
     // The longest tile that still gives most compute units one.
     let longest_tile = (rows * batch / units.max(1)).clamp(1, rows);

@@ -94,13 +94,13 @@ impl Operand {
             |run| self.pattern.storage == Storage::Dense && stored.columns_are_vectors_of(run);
         [8, 4, 2]
             .into_iter()
-            .find(|&run| run <= wanted.min(full_run(self.dtype)) && fits(run))
+            .find(|&run| run <= wanted.min(self.dtype.full_run()) && fits(run))
             .unwrap_or(1)
     }
 
     /// Whether its lines cannot be read in 16-byte vectors.
     pub fn is_odd(&self) -> bool {
-        let run = full_run(self.dtype);
+        let run = self.dtype.full_run();
         self.run_length(run) < run
     }
 
@@ -152,9 +152,4 @@ pub(in crate::family) fn vector_argument(vector: &Layout) -> [i64; 4] {
         vector.batch_stride as i64,
         vector.conjugate.into(),
     ]
-}
-
-/// Elements in the widest vector that GPU kernels load.
-pub(in crate::family) fn full_run(dtype: DType) -> usize {
-    16 / dtype.size()
 }

@@ -41,7 +41,7 @@ pub(crate) static PACK: Sweep = Sweep {
     kernels: &[&FOR_CPU, &FOR_ANY],
     usual: |dtype| match dtype.size() {
         ..=4 => [&[64], &[64]],
-        _ => [&[32], &[32]],
+        5.. => [&[32], &[32]],
     },
     fits,
 };

@@ -9,7 +9,7 @@ pub(crate) use problem::Problem;
 use super::lanes::{LANES, admits_lanes, native_lanes};
 use super::matvec::cpu::{LEAST_PIECE, WIDE};
 use super::matvec::gpu::{self, GROUP, group_size, suits};
-use super::matvec::operand::{OPERAND, full_run};
+use super::matvec::operand::OPERAND;
 use super::{Config, Family, Kernel, Key, Param};
 use crate::family::plan::{Plan, Source};
 use crate::types::Result;
@@ -66,14 +66,14 @@ impl Family for Rank {
         let own_bytes = vw * work * ahead * key.dtype.accumulator().size();
         suits(info, threads)
             && lanes <= threads
-            && vw <= full_run(key.dtype)
+            && vw <= key.dtype.full_run()
             && own_bytes <= 128
             && own_bytes * threads <= 64 << 10
     }
 
     fn proposals(&self, info: &DeviceInfo, key: &Key) -> Vec<Config> {
         let [rows, cols, ..] = key.extents();
-        let (vw, ahead) = (full_run(key.dtype).min(rows), cols.min(4));
+        let (vw, ahead) = (key.dtype.full_run().min(rows), cols.min(4));
         let gpu = [256, 128, 32].map(|most_threads| {
             let most_threads = group_size(info, most_threads);
             let most_teams = (cols / ahead).min(most_threads);

@@ -136,7 +136,7 @@ impl Problem {
                 .launch(if is_sum { &SUMS } else { &EXTREMES }, groups, plan)?
                 .define("LOADS", loads)
                 .define("WIDE", self.wide_addend.is_some())
-                .define("OUT_DTYPE", output as u32)
+                .output(output)
                 .value(arguments)
                 .factor(
                     self.dtype,

@@ -108,8 +108,8 @@ INLINE void conclude(Partial total, const Reduce *r, ACC addend, global const T 
 #if WIDE
     total.x += addend;
 #endif
-#if OUT_DTYPE <= BF16
-    if (r->format <= BF16) {
+#if OUT_IS_HALF
+    if (r->format == F16 || r->format == BF16) {
         *(global ushort *)result = to_half(total.x, r->format);
         return;
     }
@@ -119,6 +119,6 @@ INLINE void conclude(Partial total, const Reduce *r, ACC addend, global const T 
         return;
     }
     ((global NUMBER *)result)[0] = total.x;
-    if (r->format >= C32) ((global NUMBER *)result)[1] = total.y;
+    if (r->format == C32 || r->format == C64) ((global NUMBER *)result)[1] = total.y;
 }
 

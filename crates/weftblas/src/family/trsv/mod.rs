@@ -14,6 +14,7 @@ use super::matvec::gpu::GROUP;
 use super::matvec::operand::OPERAND;
 use super::{Config, DIVIDE, Family, Kernel, Key, Param};
 use crate::family::Feature;
+use crate::family::gemm::ASYNC_COPY;
 use crate::family::plan::{Launch, Plan, Slot, Source, scratch_limit};
 use crate::types::{DType, Error, ErrorKind, Result};
 
@@ -107,7 +108,7 @@ impl Family for Trsv {
         (side..=info.max_group_size.min(side * side)).contains(&threads)
             && (threads > 1 || info.max_group_size < 16)
             && (side * (side + ahead + 5) * size) as u64 <= info.local_memory
-            && (config.kernel != &CHAIN || Feature::AsyncCopy.is_expected_on(info))
+            && (config.kernel != &CHAIN || (ASYNC_COPY.is_expected_on)(info))
             && share <= 16
             && share * ahead * size <= 128
             && share * ahead * size * threads <= 64 << 10
@@ -145,8 +146,8 @@ impl Family for Trsv {
         .collect()
     }
 
-    fn needs(&self, _: &DeviceInfo, _: &Key, config: &Config) -> Option<Feature> {
-        (config.kernel == &CHAIN).then_some(Feature::AsyncCopy)
+    fn needs(&self, _: &DeviceInfo, _: &Key, config: &Config) -> Option<&'static Feature> {
+        (config.kernel == &CHAIN).then_some(&ASYNC_COPY)
     }
 }
 

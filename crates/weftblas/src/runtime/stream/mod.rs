@@ -30,7 +30,8 @@ pub struct Stream {
     plan: Plan,
     planned_kernels: Vec<usize>,
     scratch: scratch::Scratch,
-    workspace: scratch::Scratch,
+    /// One for each level of routines that call routines.
+    workspaces: Vec<scratch::Scratch>,
     pub(crate) control: Control,
     pub(crate) queue: Queue,
     device: Device,
@@ -44,7 +45,7 @@ impl Stream {
             plan: Plan::default(),
             planned_kernels: Vec::new(),
             scratch: scratch::Scratch::default(),
-            workspace: scratch::Scratch::default(),
+            workspaces: Vec::new(),
             control: Control::default(),
             queue,
             device,
@@ -87,14 +88,17 @@ impl Stream {
 
     /// The device memory that the stream holds for intermediate results, in bytes.
     pub fn scratch_bytes(&self) -> usize {
-        self.scratch.bytes() + self.workspace.bytes()
+        self.scratch_buffers().map(weftblas_cl::Memory::bytes).sum()
     }
 
     /// Whether the stream holds the only reference to a queue that it wraps.
     pub(crate) fn is_abandoned(&mut self) -> bool {
-        // In PoCL, a buffer holds the queue that used it last, and we have two.
-        if self.device.info().is_pocl() && matches!(self.queue.reference_count(), Ok(2 | 3)) {
-            (self.scratch, self.workspace) = Default::default();
+        // In PoCL, a buffer holds the queue that used it last.
+        let ours = 2..=self.scratch_buffers().count() + 1;
+        if self.device.info().is_pocl()
+            && (self.queue.reference_count()).is_ok_and(|count| ours.contains(&(count as usize)))
+        {
+            (self.scratch, self.workspaces) = Default::default();
         }
         matches!(self.queue.reference_count(), Ok(1))
     }

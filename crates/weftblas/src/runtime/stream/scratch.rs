@@ -16,22 +16,33 @@ const SMALLEST: usize = 1 << 20;
 pub(super) struct Scratch(Option<Arc<Memory>>);
 
 impl Stream {
-    /// At least `bytes` of memory that lasts through the calls that make up one routine.
+    /// At least `bytes` of memory that is the caller's until it drops it.
+    ///
+    /// Workspaces nest: a routine may hold one while it calls others, which then get their own.
     pub(crate) fn workspace(&mut self, bytes: usize) -> Result<Arc<Memory>> {
-        self.workspace
-            .reserve(&self.device, &self.queue, bytes.max(1))?;
-        self.workspace
-            .0
-            .clone()
-            .ok_or_else(|| Error::new(ErrorKind::OutOfMemory, "no workspace"))
+        let is_held = |level: &&Scratch| {
+            level
+                .0
+                .as_ref()
+                .is_some_and(|memory| Arc::strong_count(memory) > 1)
+        };
+        let depth = self.workspaces.iter().take_while(is_held).count();
+        if depth == self.workspaces.len() {
+            self.workspaces.push(Scratch::default());
+        }
+        let level = &mut self.workspaces[depth];
+        level.reserve(&self.device, &self.queue, bytes.max(1))?;
+        (level.0.clone()).ok_or_else(|| Error::new(ErrorKind::OutOfMemory, "no workspace"))
+    }
+
+    /// The buffers that hold intermediate results.
+    pub(super) fn scratch_buffers(&self) -> impl Iterator<Item = &Memory> {
+        (self.workspaces.iter().chain([&self.scratch])).flat_map(Scratch::memory)
     }
 
     /// Replaces what earlier calls left in scratch memory, so that a kernel which reads it shows.
     pub(crate) fn poison_scratch(&self) -> Result<()> {
-        let mut buffers = [&self.scratch, &self.workspace]
-            .into_iter()
-            .flat_map(Scratch::memory);
-        buffers.try_for_each(|memory| poison(&self.device, &self.queue, memory))
+        (self.scratch_buffers()).try_for_each(|memory| poison(&self.device, &self.queue, memory))
     }
 }
 
@@ -73,5 +84,21 @@ impl Scratch {
         poison(device, queue, &memory)?;
         self.0 = Some(Arc::new(memory));
         Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_held_workspace_is_not_handed_out_and_a_dropped_one_is() {
+        let mut stream = crate::Device::open_default().unwrap().stream().unwrap();
+        let outer = stream.workspace(64).unwrap();
+        let inner = stream.workspace(64).unwrap().as_raw();
+        assert_ne!(inner, outer.as_raw());
+        assert_eq!(stream.workspace(64).unwrap().as_raw(), inner);
+        let first = outer.as_raw();
+        drop(outer);
+        assert_eq!(stream.workspace(64).unwrap().as_raw(), first);
+        assert_eq!(stream.scratch_bytes(), 2 * super::SMALLEST);
     }
 }

@@ -54,7 +54,7 @@ impl Verifier {
             let found: Vec<Complex64> = with_scalar!(dtype, T => {
                 let mut found = vec![T::from_c64(Complex64::ZERO); right.len()];
                 let read = stream.queue.read(output.memory, start * dtype.size(), bytemuck::cast_slice_mut(&mut found));
-                read.map_err(crate::Error::from)?;
+                read.map_err(crate::types::Error::from)?;
                 found.into_iter().map(T::to_c64).collect()
             });
             if let Some(at) = (0..right.len()).find(|&at| found[at] != right[at]) {

@@ -16,7 +16,7 @@ const FINALISTS: usize = 3;
 
 pub fn run(
     tuner: &KernelTuner,
-    device: &crate::Device,
+    device: &crate::runtime::Device,
     search: Search,
     candidate: &dyn Fn(&[u32]) -> Candidate,
     grid: &dyn Fn(&Candidate) -> Grid,

@@ -35,7 +35,7 @@
 #define SHAPE_AND_TYPES "k8.f32.tf32.tf32"
 #endif
 #if IS_HALF
-#define TRANSPOSES ", 1 - " QUOTE(B_DEEP) ", 1 - " QUOTE(A_DEEP)
+#define TRANSPOSES ", 1 - " QUOTE(B_K_MAJOR) ", 1 - " QUOTE(A_K_MAJOR)
 #else
 #define TRANSPOSES
 #endif
