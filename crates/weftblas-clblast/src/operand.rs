@@ -236,11 +236,7 @@ impl<T: Scalar> Matrix<'_, T> {
     }
 
     /// op(A), which has these extents.
-    pub fn operated(
-        &self,
-        transpose: Transpose,
-        [rows, cols]: [usize; 2],
-    ) -> Result<MatRef<'_, T>> {
+    pub fn with_op(&self, transpose: Transpose, [rows, cols]: [usize; 2]) -> Result<MatRef<'_, T>> {
         match transpose {
             Transpose::No => self.view([rows, cols]),
             Transpose::Yes => Ok(self.view([cols, rows])?.transpose()),

@@ -48,16 +48,16 @@ const DIRECT: Parameters = &[
     ("PADA", 1), ("PADB", 1), ("VWMD", 1), ("VWND", 1), ("WGD", 16),
 ];
 
-static OVERRIDES: Mutex<BTreeMap<Subject, Vec<usize>>> = Mutex::new(BTreeMap::new());
+static OVERRIDES: Mutex<BTreeMap<OverrideKey, Vec<usize>>> = Mutex::new(BTreeMap::new());
 
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
-struct Subject {
+struct OverrideKey {
     device: usize,
     precision: Precision,
     kernel: &'static (&'static str, Parameters),
 }
 
-impl Subject {
+impl OverrideKey {
     /// # Safety
     /// `device` is null or live, and `kernel` is null or a C string.
     unsafe fn new(device: RawHandle, kernel: *const c_char, precision: i32) -> Result<Self> {
@@ -119,9 +119,9 @@ unsafe extern "C" fn CLBlastOverrideParameters(
 ) -> StatusCode {
     // SAFETY: the header asks the caller for a live handle, C strings and lists of `count` entries.
     guard("CLBlastOverrideParameters", || unsafe {
-        let subject = Subject::new(device, kernel, precision)?;
+        let key = OverrideKey::new(device, kernel, precision)?;
         let names = raw::list(names, count)?.iter().map(|&name| text(name));
-        subject.set(
+        key.set(
             &names.collect::<Result<Vec<_>>>()?,
             raw::list(values, count)?,
         )
@@ -190,7 +190,9 @@ unsafe extern "C" fn RetrieveParameters(
 ) -> StatusCode {
     // SAFETY: C++ passes references to live objects, and the header asks for a live handle.
     guard("RetrieveParameters", || unsafe {
-        for (name, value) in Subject::new(device, weftblas_string_text(kernel), precision)?.get() {
+        for (name, value) in
+            OverrideKey::new(device, weftblas_string_text(kernel), precision)?.get()
+        {
             if !weftblas_map_set(parameters, name.as_ptr(), name.len(), value) {
                 return Err(StatusCode::OpenCLOutOfHostMemory);
             }

@@ -18,25 +18,25 @@ const MAX_QUEUES: usize = 64;
 /// the caller still has them, and some callers make a new queue for every call.
 const MAX_IDLE_CONTEXTS: usize = 2;
 
-static HELD: Mutex<Held> = Mutex::new(Held {
+static CACHE: Mutex<Cache> = Mutex::new(Cache {
     queues: Vec::new(),
     contexts: Vec::new(),
 });
 
 /// In both lists, the most recently used comes first.
 #[derive(Default)]
-struct Held {
-    queues: Vec<Arc<HeldQueue>>,
+struct Cache {
+    queues: Vec<Arc<CachedQueue>>,
     contexts: Vec<Device>,
 }
 
-pub struct HeldQueue {
+pub struct CachedQueue {
     address: usize,
     context: Device,
     stream: Mutex<Stream>,
 }
 
-impl HeldQueue {
+impl CachedQueue {
     /// Calls on one queue share its scratch memory, so each enqueues all its work under this lock.
     pub fn stream(&self) -> MutexGuard<'_, Stream> {
         lock(&self.stream)
@@ -53,37 +53,37 @@ pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 
 /// # Safety
 /// `queue` is null or a live `cl_command_queue`.
-pub unsafe fn find(queue: RawHandle) -> Result<Arc<HeldQueue>> {
-    let mut held = lock(&HELD);
-    if let Some(known) = bring_forward(&mut held.queues, |known| known.address == queue as usize) {
+pub unsafe fn find(queue: RawHandle) -> Result<Arc<CachedQueue>> {
+    let mut cache = lock(&CACHE);
+    if let Some(known) = move_to_front(&mut cache.queues, |known| known.address == queue as usize) {
         return Ok(known.clone());
     }
     // SAFETY: the caller's promise.
-    let new = unsafe { held.add(queue) }?;
-    let unwanted = held.take_unwanted();
+    let new = unsafe { cache.add(queue) }?;
+    let unwanted = cache.evict();
     // A release may wait for the device, which other threads need not.
-    drop(held);
+    drop(cache);
     drop(unwanted);
     Ok(new)
 }
 
 /// Calls under way keep their own queue and context until they return.
 pub fn release_all() {
-    let all = take(&mut *lock(&HELD));
+    let all = take(&mut *lock(&CACHE));
     drop(all);
 }
 
-impl Held {
-    unsafe fn add(&mut self, queue: RawHandle) -> Result<Arc<HeldQueue>> {
+impl Cache {
+    unsafe fn add(&mut self, queue: RawHandle) -> Result<Arc<CachedQueue>> {
         // SAFETY: `find`'s promise.
         let owner = unsafe { Queue::from_raw(queue) }?.owner()?;
-        if bring_forward(&mut self.contexts, |context| handles(context) == owner).is_none() {
+        if move_to_front(&mut self.contexts, |context| handles(context) == owner).is_none() {
             // SAFETY: a live queue's context is live.
             self.contexts
                 .insert(0, unsafe { Device::from_raw(owner.0, owner.1) }?);
         }
         let context = self.contexts[0].clone();
-        let new = Arc::new(HeldQueue {
+        let new = Arc::new(CachedQueue {
             address: queue as usize,
             // SAFETY: `find`'s promise.
             stream: Mutex::new(unsafe { context.stream_from_raw(queue) }?),
@@ -93,7 +93,7 @@ impl Held {
         Ok(new)
     }
 
-    fn take_unwanted(&mut self) -> Self {
+    fn evict(&mut self) -> Self {
         let mut unwanted = Self::default();
         for queue in take(&mut self.queues) {
             let is_wanted = self.queues.len() < MAX_QUEUES && !queue.is_abandoned();
@@ -124,7 +124,7 @@ fn handles(context: &Device) -> (RawHandle, RawHandle) {
     (context.raw_context(), context.raw_device())
 }
 
-fn bring_forward<T>(list: &mut [T], is_it: impl FnMut(&T) -> bool) -> Option<&T> {
+fn move_to_front<T>(list: &mut [T], is_it: impl FnMut(&T) -> bool) -> Option<&T> {
     let index = list.iter().position(is_it)?;
     list[..=index].rotate_right(1);
     list.first()

@@ -12,9 +12,9 @@ use crate::statistics::{Started, Statistics, Tally};
 use crate::sync::{Condvar, Mutex, MutexGuard, lock};
 
 /// A lane that holds a gate for this many usual rounds loses it.
-const GATE_PATIENCE: f64 = 4.0;
+const GATE_TIMEOUT_ROUNDS: f64 = 4.0;
 /// But never in less than this, which a busy system may take to run a thread again.
-const LEAST_GATE_PATIENCE: f64 = 0.05;
+const LEAST_GATE_TIMEOUT: f64 = 0.05;
 
 /// Staggers the rounds of the lanes that share one device. Clones are the same pacer.
 #[derive(Clone)]
@@ -192,15 +192,15 @@ impl Lane {
         let mut state = self.pacer.state();
         self.pacer.leave_gate(&mut state, self.id);
         state.gates.enter(self.id, phase);
-        let patience = match state.law.mean_round() {
+        let timeout = match state.law.mean_round() {
             0.0 => MAX_DELAY,
-            mean => Duration::from_secs_f64((GATE_PATIENCE * mean).max(LEAST_GATE_PATIENCE)),
+            mean => Duration::from_secs_f64((GATE_TIMEOUT_ROUNDS * mean).max(LEAST_GATE_TIMEOUT)),
         };
         let mut watched = None;
         while let Some(blocker) = state.gates.blocker(self.id) {
             let now = clock.now();
             watched.take_if(|(lane, _)| *lane != blocker);
-            let (_, deadline) = *watched.get_or_insert((blocker, now + patience));
+            let (_, deadline) = *watched.get_or_insert((blocker, now + timeout));
             if now >= deadline {
                 self.pacer.leave_gate(&mut state, blocker);
             } else {

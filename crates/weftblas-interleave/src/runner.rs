@@ -164,7 +164,7 @@ fn drive<E>(
     while !lock(progress).is_over() {
         let mut round = lane.start();
         // The number is drawn after the delay, so that no round waits for a sleeping lane.
-        let Some(number) = draw(progress, pacers) else {
+        let Some(number) = claim_round(progress, pacers) else {
             return round.abandon();
         };
         let failure = match catch_unwind(AssertUnwindSafe(|| body(number, &mut round))) {
@@ -185,7 +185,7 @@ fn drive<E>(
     }
 }
 
-fn draw<E>(progress: &Mutex<Progress<E>>, pacers: &[Pacer]) -> Option<u64> {
+fn claim_round<E>(progress: &Mutex<Progress<E>>, pacers: &[Pacer]) -> Option<u64> {
     let mut progress = lock(progress);
     if progress.is_over() {
         return None;

@@ -64,7 +64,7 @@ macro_rules! export {
             unsafe { std::mem::transmute::<Found, Next>(next)($($argument,)* 1, 1, 1, 1) }
         }
 
-        export!(@contest ($($argument),*) $([$($extents)*])?);
+        export!(@offloadable ($($argument),*) $([$($extents)*])?);
 
         #[unsafe(export_name = concat!($name, "_"))]
         unsafe extern "C-unwind" fn fortran($($argument: Address),*) $(-> $result)? {
@@ -101,11 +101,11 @@ macro_rules! export {
         }
     };
 
-    (@contest $arguments:tt) => {};
-    (@contest ($($argument:ident),*) $extents:tt) => {
-        static CONTEST: Contest = Contest::new(&FORTRAN, <T as weftblas::Scalar>::DTYPE, |next, arguments| {
+    (@offloadable $arguments:tt) => {};
+    (@offloadable ($($argument:ident),*) $extents:tt) => {
+        static OFFLOADABLE: Offloadable = Offloadable::new(&FORTRAN, <T as weftblas::Scalar>::DTYPE, |next, arguments| {
             let &[$($argument),*] = arguments else { unreachable!() };
-            // SAFETY: the contest passes a legal call.
+            // SAFETY: the measurement passes a legal call.
             unsafe {
                 match next {
                     Some(next) => forward(next, $($argument),*),
@@ -120,7 +120,7 @@ macro_rules! export {
     (@work $decode:ident ($($argument:ident: $kind:ty),*) $extents:tt) => {
         'work: {
             $(let Ok($argument) = <$kind>::$decode($argument, "") else { break 'work None };)*
-            CONTEST.work($extents)
+            OFFLOADABLE.work($extents)
         }
     };
 

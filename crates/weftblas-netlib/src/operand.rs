@@ -107,7 +107,7 @@ pub struct Matrix<T> {
     pub band: Option<[usize; 2]>,
 }
 
-fn as_held([first, second]: [usize; 2], layout: Layout) -> [usize; 2] {
+fn as_stored([first, second]: [usize; 2], layout: Layout) -> [usize; 2] {
     match layout {
         Layout::ColMajor => [first, second],
         Layout::RowMajor => [second, first],
@@ -124,7 +124,7 @@ impl<T: Element> Matrix<T> {
         origin: *mut T,
         lead: Int,
     ) -> Outcome<Self> {
-        let [rows, cols] = as_held(extents, layout);
+        let [rows, cols] = as_stored(extents, layout);
         Ok(Self {
             array: Array {
                 origin,
@@ -148,12 +148,12 @@ impl<T: Element> Matrix<T> {
         origin: *mut T,
         lead: Int,
     ) -> Outcome<Self> {
-        let held = [band[0] + band[1] + 1, as_held(extents, layout)[1]];
+        let held = [band[0] + band[1] + 1, as_stored(extents, layout)[1]];
         Ok(Self {
             extents,
-            band: Some(as_held(band, layout)),
+            band: Some(as_stored(band, layout)),
             // SAFETY: the caller's promise.
-            ..unsafe { Self::dense(layout, as_held(held, layout), origin, lead) }?
+            ..unsafe { Self::dense(layout, as_stored(held, layout), origin, lead) }?
         })
     }
 
@@ -193,7 +193,7 @@ pub enum Storage {
 
 /// One triangle of a square argument of level 2. A row-major one is held as its transpose.
 #[derive(Clone, Copy)]
-pub struct Half<T> {
+pub struct StoredTriangle<T> {
     pub array: Array<T>,
     pub transposed: bool,
     pub order: usize,
@@ -202,7 +202,7 @@ pub struct Half<T> {
     pub storage: Storage,
 }
 
-impl<T: Element> Half<T> {
+impl<T: Element> StoredTriangle<T> {
     fn of(layout: Layout, uplo: Triangle, order: usize, array: Array<T>, storage: Storage) -> Self {
         let transposed = layout == Layout::RowMajor;
         let triangle = match (uplo == Triangle::Upper) != transposed {
@@ -300,7 +300,7 @@ mod tests {
                     return;
                 };
 
-                let held = as_held([rows, cols], layout).map(|extent| extent as i128);
+                let held = as_stored([rows, cols], layout).map(|extent| extent as i128);
                 let stored = |array: Outcome<Array<f32>>, extents: [i128; 2]| {
                     assert_eq!(array.is_ok(), step >= extents[0].max(1));
                     array
@@ -318,9 +318,9 @@ mod tests {
                     banded.map(|matrix| matrix.array),
                     [wide[2] + wide[0] + 1, held[1]],
                 );
-                let half = Half::banded(layout, Triangle::Upper, [n, k], start, lead);
+                let half = StoredTriangle::banded(layout, Triangle::Upper, [n, k], start, lead);
                 stored(half.map(|half| half.array), [wide[2] + 1, wide[1]]);
-                let packed = Half::packed(layout, Triangle::Lower, n, start).unwrap();
+                let packed = StoredTriangle::packed(layout, Triangle::Lower, n, start).unwrap();
                 check(packed.array, [wide[1] * (wide[1] + 1) / 2, 1], 0, [1, 0]);
             }
         });

@@ -109,7 +109,7 @@ static WATCH_FORKS: extern "C" fn() = {
 
 /// Runs `job` with floating-point traps off, and forgets the flags that it raises: a driver's
 /// compiler raises some, which NumPy would report and `-ffpe-trap` would die of.
-pub fn shielded<R>(job: impl FnOnce() -> R) -> R {
+pub fn without_fp_traps<R>(job: impl FnOnce() -> R) -> R {
     /// Larger than any platform's `fenv_t`.
     #[repr(C, align(16))]
     struct Environment([u8; 128]);

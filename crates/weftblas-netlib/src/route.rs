@@ -78,10 +78,10 @@ impl Symbol {
                 self.shortcut.store(next.as_ptr(), Ordering::Release);
             }
             let may_offload = settings.mode == Mode::Auto && !process::is_forked();
-            if !work
-                .is_some_and(|work| may_offload && catch_unwind(|| work.pays()).unwrap_or(false))
-            {
-                return self.hand_on(next, forward);
+            if !work.is_some_and(|work| {
+                may_offload && catch_unwind(|| work.is_worth_offloading()).unwrap_or(false)
+            }) {
+                return self.forward_to(next, forward);
             }
         } else if settings.mode == Mode::Never {
             self.give_up("WEFT_OFFLOAD is never, but no other BLAS has this routine");
@@ -114,10 +114,10 @@ impl Symbol {
             work.note_refusal(error);
         }
         drop(failure);
-        self.hand_on(next, forward)
+        self.forward_to(next, forward)
     }
 
-    fn hand_on<R>(&self, next: Found, forward: &dyn Fn(Found) -> R) -> R {
+    fn forward_to<R>(&self, next: Found, forward: &dyn Fn(Found) -> R) -> R {
         thread_local! {
             /// Netlib's CBLAS comes back to us for the Fortran routine, which is the same call.
             static INSIDE_CBLAS: Cell<bool> = const { Cell::new(false) };

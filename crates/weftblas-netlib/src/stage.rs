@@ -4,7 +4,7 @@ use weftblas::{Buffer, Result, Stream, Triangular};
 
 use crate::argument::Element;
 use crate::failure::{Failure, Outcome};
-use crate::operand::{Array, Half, Storage};
+use crate::operand::{Array, Storage, StoredTriangle};
 use crate::workers;
 
 /// Copies start on a multiple of this many elements, which lets kernels load vectors.
@@ -69,9 +69,9 @@ impl<'a, T: Element> Staged<'a, T> {
     }
 
     /// The triangle that the caller speaks of, for reading.
-    pub fn triangular(self, half: &Half<T>) -> Result<Triangular<'a, T>> {
+    pub fn triangular(self, half: &StoredTriangle<T>) -> Result<Triangular<'a, T>> {
         match half.storage {
-            Storage::Banded(width) => Ok(turned(
+            Storage::Banded(width) => Ok(oriented(
                 Triangular::banded(self.matrix()?, half.triangle, width)?,
                 half,
             )),
@@ -80,18 +80,18 @@ impl<'a, T: Element> Staged<'a, T> {
     }
 
     /// The same in the storages that can also be written.
-    pub fn unbanded<Access>(self, half: &Half<T>) -> Result<Triangular<'a, T, Access>> {
+    pub fn unbanded<Access>(self, half: &StoredTriangle<T>) -> Result<Triangular<'a, T, Access>> {
         let held = match half.storage {
             Storage::Packed => Triangular::packed(self.vector()?, half.triangle, half.order),
             _ => self.matrix()?.triangular(half.triangle),
         };
-        Ok(turned(held?, half))
+        Ok(oriented(held?, half))
     }
 }
 
-fn turned<'a, T: Element, Access>(
+fn oriented<'a, T: Element, Access>(
     held: Triangular<'a, T, Access>,
-    half: &Half<T>,
+    half: &StoredTriangle<T>,
 ) -> Triangular<'a, T, Access> {
     if half.transposed {
         held.transpose()

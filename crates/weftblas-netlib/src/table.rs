@@ -10,10 +10,10 @@ use crate::argument::{Address, Argument, Diag, Int, Layout, Op, Side};
 use crate::export::export;
 use crate::failure::Outcome;
 use crate::next::Found;
-use crate::offload::Contest;
-use crate::operand::{Array, Half, Matrix};
+use crate::offload::Offloadable;
+use crate::operand::{Array, Matrix, StoredTriangle};
 use crate::route::Symbol;
-use crate::routines::Mirror::{Hermitian, Symmetric};
+use crate::routines::Symmetry::{Hermitian, Symmetric};
 use crate::routines::Use::{Multiply, Solve};
 use crate::routines::{level1, level2, level3};
 
@@ -76,15 +76,15 @@ export!("dot" for ["sds" f32], (n: Int, sb: T, x: *mut T, incx: Int, y: *mut T, 
 });
 
 macro_rules! complex_dots {
-    ($($stem:literal $sub:literal $mirror:ident),*) => {$(
+    ($($stem:literal $sub:literal $symmetry:ident),*) => {$(
         // Intel's compilers put the result's address first. With `spare`, all six arguments of
         // such a call reach the next BLAS; it is in a register, and is never used here.
         export!(fortran $stem for complex,
             (n: Int, x: *mut T, incx: Int, y: *mut T, incy: Int, spare: Address) -> T {
-            level1::dot($mirror, vectors!(n; x incx, y incy))
+            level1::dot($symmetry, vectors!(n; x incx, y incy))
         });
         export!(cblas $sub for complex, (n: Int, x: *mut T, incx: Int, y: *mut T, incy: Int, dot: *mut T) {
-            level1::dot($mirror, vectors!(n; x incx, y incy)).map(|sum| dot.write_unaligned(sum))
+            level1::dot($symmetry, vectors!(n; x incx, y incy)).map(|sum| dot.write_unaligned(sum))
         });
     )*};
 }
@@ -119,12 +119,12 @@ export!("gbmv" for all, layout (trans: Op, m: Int, n: Int, kl: Int, ku: Int, alp
 });
 
 macro_rules! rank_one {
-    ($($stem:literal for $types:ident $mirror:ident),*) => {$(
+    ($($stem:literal for $types:ident $symmetry:ident),*) => {$(
         export!($stem for $types, layout (m: Int, n: Int, alpha: T, x: *mut T, incx: Int, y: *mut T, incy: Int,
             a: *mut T, lda: Int) {
             let [m, n] = [m.count()?, n.count()?];
             let vectors = checked!(m, x incx; n, y incy);
-            level2::ger($mirror, alpha, vectors, Matrix::dense(layout, [m, n], a, lda)?)
+            level2::ger($symmetry, alpha, vectors, Matrix::dense(layout, [m, n], a, lda)?)
         });
     )*};
 }
@@ -135,34 +135,34 @@ macro_rules! self_adjoint {
     ($types:ident: $symv:literal $sbmv:literal $spmv:literal $syr:literal $spr:literal $syr2:literal $spr2:literal) => {
         export!($symv for $types, layout (uplo: Triangle, n: Int, alpha: T, a: *mut T, lda: Int,
             x: *mut T, incx: Int, beta: T, y: *mut T, incy: Int) {
-            let a = Half::dense(layout, uplo, n, a, lda)?;
+            let a = StoredTriangle::dense(layout, uplo, n, a, lda)?;
             level2::hemv(alpha, a, beta, checked!(a.order, x incx; a.order, y incy))
         });
         export!($sbmv for $types, layout (uplo: Triangle, n: Int, k: Int, alpha: T, a: *mut T, lda: Int,
             x: *mut T, incx: Int, beta: T, y: *mut T, incy: Int) {
-            let a = Half::banded(layout, uplo, [n, k], a, lda)?;
+            let a = StoredTriangle::banded(layout, uplo, [n, k], a, lda)?;
             level2::hemv(alpha, a, beta, checked!(a.order, x incx; a.order, y incy))
         });
         export!($spmv for $types, layout (uplo: Triangle, n: Int, alpha: T, ap: *mut T,
             x: *mut T, incx: Int, beta: T, y: *mut T, incy: Int) {
-            let a = Half::packed(layout, uplo, n, ap)?;
+            let a = StoredTriangle::packed(layout, uplo, n, ap)?;
             level2::hemv(alpha, a, beta, checked!(a.order, x incx; a.order, y incy))
         });
         export!($syr for $types, layout (uplo: Triangle, n: Int, alpha: R, x: *mut T, incx: Int, a: *mut T, lda: Int) {
-            level2::her(alpha, checked!(n.count()?, x incx), Half::dense(layout, uplo, n, a, lda)?)
+            level2::her(alpha, checked!(n.count()?, x incx), StoredTriangle::dense(layout, uplo, n, a, lda)?)
         });
         export!($spr for $types, layout (uplo: Triangle, n: Int, alpha: R, x: *mut T, incx: Int, ap: *mut T) {
-            level2::her(alpha, checked!(n.count()?, x incx), Half::packed(layout, uplo, n, ap)?)
+            level2::her(alpha, checked!(n.count()?, x incx), StoredTriangle::packed(layout, uplo, n, ap)?)
         });
         export!($syr2 for $types, layout (uplo: Triangle, n: Int, alpha: T, x: *mut T, incx: Int,
             y: *mut T, incy: Int, a: *mut T, lda: Int) {
             let vectors = checked!(n.count()?, x incx; n.count()?, y incy);
-            level2::her2(alpha, vectors, Half::dense(layout, uplo, n, a, lda)?)
+            level2::her2(alpha, vectors, StoredTriangle::dense(layout, uplo, n, a, lda)?)
         });
         export!($spr2 for $types, layout (uplo: Triangle, n: Int, alpha: T, x: *mut T, incx: Int,
             y: *mut T, incy: Int, ap: *mut T) {
             let vectors = checked!(n.count()?, x incx; n.count()?, y incy);
-            level2::her2(alpha, vectors, Half::packed(layout, uplo, n, ap)?)
+            level2::her2(alpha, vectors, StoredTriangle::packed(layout, uplo, n, ap)?)
         });
     };
 }
@@ -174,17 +174,17 @@ macro_rules! triangular {
     ($use:ident: $trmv:literal $tbmv:literal $tpmv:literal $trmm:literal) => {
         export!($trmv for all, layout (uplo: Triangle, trans: Op, diag: Diag, n: Int, a: *mut T, lda: Int,
             x: *mut T, incx: Int) {
-            let a = Half::dense(layout, uplo, n, a, lda)?;
+            let a = StoredTriangle::dense(layout, uplo, n, a, lda)?;
             level2::triangular($use, trans, diag, a, checked!(a.order, x incx))
         });
         export!($tbmv for all, layout (uplo: Triangle, trans: Op, diag: Diag, n: Int, k: Int, a: *mut T, lda: Int,
             x: *mut T, incx: Int) {
-            let a = Half::banded(layout, uplo, [n, k], a, lda)?;
+            let a = StoredTriangle::banded(layout, uplo, [n, k], a, lda)?;
             level2::triangular($use, trans, diag, a, checked!(a.order, x incx))
         });
         export!($tpmv for all, layout (uplo: Triangle, trans: Op, diag: Diag, n: Int, ap: *mut T,
             x: *mut T, incx: Int) {
-            let a = Half::packed(layout, uplo, n, ap)?;
+            let a = StoredTriangle::packed(layout, uplo, n, ap)?;
             level2::triangular($use, trans, diag, a, checked!(a.order, x incx))
         });
         export!($trmm for all, layout (side: Side, uplo: Triangle, transa: Op, diag: Diag, m: Int, n: Int,
@@ -209,30 +209,30 @@ export!("gemm" for all, layout (transa: Op, transb: Op, m: Int, n: Int, k: Int, 
 
 /// Level 3's symmetric routines, or its Hermitian ones, in which some factors are real.
 macro_rules! mirrored {
-    ($mirror:ident for $types:ident, $factor:ty: $symm:literal $syrk:literal $syr2k:literal) => {
+    ($symmetry:ident for $types:ident, $factor:ty: $symm:literal $syrk:literal $syr2k:literal) => {
         export!($symm for $types, layout (side: Side, uplo: Triangle, m: Int, n: Int, alpha: T, a: *mut T, lda: Int,
             b: *mut T, ldb: Int, beta: T, c: *mut T, ldc: Int) [m, n, side.order(m, n)] {
             let [m, n] = [m.count()?, n.count()?];
             let a = Matrix::dense(layout, [side.order(m, n); 2], a, lda)?;
             let b = Matrix::dense(layout, [m, n], b, ldb)?;
-            level3::symm(side, alpha, (a, uplo, $mirror), b, beta, Matrix::dense(layout, [m, n], c, ldc)?)
+            level3::symm(side, alpha, (a, uplo, $symmetry), b, beta, Matrix::dense(layout, [m, n], c, ldc)?)
         });
         export!($syrk for $types, layout (uplo: Triangle, trans: Op, n: Int, k: Int, alpha: $factor,
             a: *mut T, lda: Int, beta: $factor, c: *mut T, ldc: Int) [n, n, k] {
-            $mirror.admit::<T>(trans)?;
+            $symmetry.check_op::<T>(trans)?;
             let [n, k] = [n.count()?, k.count()?];
             let a = Matrix::dense(layout, trans.extents([n, k]), a, lda)?;
             let c = Matrix::dense(layout, [n, n], c, ldc)?;
-            level3::rank_k(T::from(alpha), trans, a, None, T::from(beta), (c, uplo, $mirror))
+            level3::rank_k(T::from(alpha), trans, a, None, T::from(beta), (c, uplo, $symmetry))
         });
         export!($syr2k for $types, layout (uplo: Triangle, trans: Op, n: Int, k: Int, alpha: T,
             a: *mut T, lda: Int, b: *mut T, ldb: Int, beta: $factor, c: *mut T, ldc: Int) [n, n, k] {
-            $mirror.admit::<T>(trans)?;
+            $symmetry.check_op::<T>(trans)?;
             let [n, k] = [n.count()?, k.count()?];
             let a = Matrix::dense(layout, trans.extents([n, k]), a, lda)?;
             let b = Matrix::dense(layout, trans.extents([n, k]), b, ldb)?;
             let c = Matrix::dense(layout, [n, n], c, ldc)?;
-            level3::rank_k(alpha, trans, a, Some(b), T::from(beta), (c, uplo, $mirror))
+            level3::rank_k(alpha, trans, a, Some(b), T::from(beta), (c, uplo, $symmetry))
         });
     };
 }

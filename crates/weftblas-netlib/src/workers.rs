@@ -58,7 +58,7 @@ pub fn device() -> Outcome<&'static Device> {
         return Err(Failure::Forked);
     }
     DRIVER_STARTED.store(true, Relaxed);
-    let opened = DEVICE.get_or_init(|| process::shielded(Device::open_default));
+    let opened = DEVICE.get_or_init(|| process::without_fp_traps(Device::open_default));
     Ok(opened.as_ref().map_err(Clone::clone)?)
 }
 
@@ -70,20 +70,20 @@ pub fn device_name() -> Option<&'static str> {
 
 /// Runs `job` with a worker that no other thread has meanwhile.
 pub fn with<R>(job: impl FnOnce(&mut Worker) -> Outcome<R>) -> Outcome<R> {
-    static SEATS: [Mutex<Option<Worker>>; WORKERS] = [const { Mutex::new(None) }; WORKERS];
+    static SLOTS: [Mutex<Option<Worker>>; WORKERS] = [const { Mutex::new(None) }; WORKERS];
     static TURN: AtomicUsize = AtomicUsize::new(0);
 
     let device = device()?;
-    let mut seat = match SEATS.iter().find_map(|seat| seat.try_lock().ok()) {
+    let mut slot = match SLOTS.iter().find_map(|slot| slot.try_lock().ok()) {
         Some(free) => free,
-        None => (SEATS[TURN.fetch_add(1, Relaxed) % WORKERS].lock())
+        None => (SLOTS[TURN.fetch_add(1, Relaxed) % WORKERS].lock())
             .unwrap_or_else(|poisoned| poisoned.into_inner()),
     };
-    process::shielded(|| {
-        let mut worker = seat.take().map_or_else(|| Worker::new(device), Ok)?;
+    process::without_fp_traps(|| {
+        let mut worker = slot.take().map_or_else(|| Worker::new(device), Ok)?;
         // A worker that has failed is dropped, which frees its memory and its queues.
         let result = job(&mut worker)?;
-        *seat = Some(worker);
+        *slot = Some(worker);
         Ok(result)
     })
 }

@@ -28,13 +28,13 @@ pub fn integer(value: &Object<'_>) -> Option<isize> {
     }
 }
 
-pub fn whole(name: &str, value: &Object<'_>) -> Result<isize> {
+pub fn int(name: &str, value: &Object<'_>) -> Result<isize> {
     integer(value)
         .ok_or_else(|| Failure::of_type(format!("`{name}` must be a whole number, not {value:?}")))
 }
 
 pub fn count(name: &str, value: &Object<'_>) -> Result<usize> {
-    usize::try_from(whole(name, value)?)
+    usize::try_from(int(name, value)?)
         .ok()
         .filter(|&count| count < TOO_MANY)
         .ok_or_else(|| Failure::of_value(format!("`{name}` must be a count, not {value}")))
@@ -45,10 +45,10 @@ pub fn optional_count(name: &str, value: &Object<'_>) -> Result<Option<usize>> {
 }
 
 /// One whole number, or a sequence of them.
-pub fn wholes(name: &str, value: &Object<'_>) -> Result<List<isize>> {
+pub fn ints(name: &str, value: &Object<'_>) -> Result<List<isize>> {
     let is_one = value.is_instance_of::<PyInt>();
     let Some(items) = (!is_one).then(|| value.try_iter().ok()).flatten() else {
-        return Ok(List::from_slice(&[whole(name, value)?]));
+        return Ok(List::from_slice(&[int(name, value)?]));
     };
     let mut numbers = List::new();
     for item in items {
@@ -61,10 +61,10 @@ pub fn wholes(name: &str, value: &Object<'_>) -> Result<List<isize>> {
 }
 
 /// The same for `*arguments`, which may also be one sequence.
-pub fn spread_wholes(name: &str, arguments: &Bound<'_, PyTuple>) -> Result<List<isize>> {
+pub fn variadic_ints(name: &str, arguments: &Bound<'_, PyTuple>) -> Result<List<isize>> {
     match arguments.len() {
-        1 => wholes(name, &arguments.get_item(0)?),
-        _ => wholes(name, arguments),
+        1 => ints(name, &arguments.get_item(0)?),
+        _ => ints(name, arguments),
     }
 }
 

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use pyo3::prelude::*;
 use weftblas::{DType, MatRef, Matrix, Scalar, Vector};
 
-use crate::argument::{Object, wholes};
+use crate::argument::{Object, ints};
 use crate::copy::cleared;
 use crate::device::Engine;
 use crate::dtype::dtype_of;
@@ -126,7 +126,7 @@ pub fn allocate(
     fortran: bool,
     zeroed: bool,
 ) -> Result<Array> {
-    let given = wholes("shape", shape)?;
+    let given = ints("shape", shape)?;
     let shape = extents(&given).ok_or_else(|| {
         Failure::of_value(format!("the shape {} has a negative extent", shown(&given)))
     })?;

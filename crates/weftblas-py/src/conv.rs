@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use pyo3::prelude::*;
 use weftblas::{Convolution, with_scalar};
 
-use crate::argument::{Object, wholes};
+use crate::argument::{Object, ints};
 use crate::array::Array;
 use crate::call::{Call, Place};
 use crate::copy::reshaped;
@@ -18,7 +18,7 @@ fn pair(name: &str, value: &Object<'_>) -> Result<[usize; 2]> {
     let problem = || {
         format!("`{name}` must be a whole number from 0 to 2**30, or a pair of them, not {value:?}")
     };
-    let sizes = wholes(name, value).map_err(|_| Failure::of_type(problem()))?;
+    let sizes = ints(name, value).map_err(|_| Failure::of_type(problem()))?;
     if !matches!(sizes.len(), 1 | 2) || !sizes.iter().all(|size| (0..=1 << 30).contains(size)) {
         return Err(Failure::of_value(problem()));
     }

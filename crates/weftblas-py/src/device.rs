@@ -10,8 +10,8 @@ use weftblas_cl::Queue;
 use crate::argument::{Object, python};
 use crate::array::Array;
 use crate::error::{Failure, Result, lock};
-use crate::lane::{Lane, tunings};
 use crate::process::{driver_is_lost, enter_driver};
+use crate::shared_stream::{SharedStream, tunings};
 use crate::storage::Pool;
 
 /// The base of `weftblas.Device`.
@@ -19,7 +19,7 @@ use crate::storage::Pool;
 pub struct Engine {
     pub device: Device,
     /// The caller's queue. Without one, each thread has its own.
-    given: Option<Arc<Lane>>,
+    given: Option<Arc<SharedStream>>,
     pub pool: Mutex<Pool>,
     /// Those that no thread is using, each with the count of tunings that it has seen.
     hosts: Mutex<Vec<(Host, u64)>>,
@@ -47,8 +47,8 @@ impl Engine {
                     (Some(sibling), _) => sibling.device.clone(),
                     (None, (context, device)) => Device::from_raw(context, device)?,
                 };
-                let lane = Lane::new(device.stream_from_raw(queue as RawHandle)?)?;
-                Ok((device, Some(lane)))
+                let shared = SharedStream::new(device.stream_from_raw(queue as RawHandle)?)?;
+                Ok((device, Some(shared)))
             }
         })?;
         Ok(Self {
@@ -61,7 +61,7 @@ impl Engine {
 
     /// Waits until the work that this thread has given the device is done.
     fn synchronize(&self, py: Python<'_>) -> Result<()> {
-        py.detach(|| Ok(self.lane()?.queue.finish()?))
+        py.detach(|| Ok(self.shared_stream()?.queue.finish()?))
     }
 
     /// Frees the device memory that is kept for later calls.
@@ -95,11 +95,11 @@ impl Engine {
         Ok(device.cast_into().map_err(PyErr::from)?)
     }
 
-    pub fn lane(&self) -> Result<Arc<Lane>> {
+    pub fn shared_stream(&self) -> Result<Arc<SharedStream>> {
         enter_driver()?;
         self.given
             .clone()
-            .map_or_else(|| Lane::of_thread(&self.device), Ok)
+            .map_or_else(|| SharedStream::of_thread(&self.device), Ok)
     }
 
     pub fn release(&self) {
@@ -119,17 +119,17 @@ impl Engine {
         work: impl FnOnce(&mut Stream) -> Result<R> + Send,
     ) -> Result<R> {
         py.detach(|| {
-            let lane = self.admit(reads, writes)?;
-            let result = lane.with_stream(work);
+            let shared = self.acquire(reads, writes)?;
+            let result = shared.with_stream(work);
             for array in reads.iter().chain(writes) {
-                array.storage.hand_back(&lane.queue)?;
+                array.storage.release_to_owner(&shared.queue)?;
             }
             result
         })
     }
 
-    fn admit(&self, reads: &[&Array], writes: &[&Array]) -> Result<Arc<Lane>> {
-        let lane = self.lane()?;
+    fn acquire(&self, reads: &[&Array], writes: &[&Array]) -> Result<Arc<SharedStream>> {
+        let shared = self.shared_stream()?;
         for (index, array) in reads.iter().chain(writes).enumerate() {
             let theirs = &array.storage.device.get().device;
             if theirs.raw_context() != self.device.raw_context() {
@@ -139,15 +139,15 @@ impl Engine {
                     self.device.info().name
                 )));
             }
-            array.storage.admit(&lane.queue, index >= reads.len())?;
+            array.storage.acquire(&shared.queue, index >= reads.len())?;
         }
-        Ok(lane)
+        Ok(shared)
     }
 
     /// Does `work` with a `Host` that no other thread has.
     pub fn with_host(&self, work: impl FnOnce(&mut Host) -> Result<()>) -> Result<()> {
         // This also reads the database again, if that is due.
-        self.lane()?.with_stream(|_| ());
+        self.shared_stream()?.with_stream(|_| ());
         let spare = lock(&self.hosts)
             .pop()
             .filter(|(_, seen)| *seen == tunings());

@@ -10,7 +10,7 @@ use crate::error::{Failure, Result, renaming};
 use crate::layout::shown;
 
 /// Applies BLAS's `trans` (0, 1 or 2) to any of the library's input views.
-macro_rules! turned {
+macro_rules! with_trans {
     ($view:expr, $trans:expr) => {
         match ($view, $trans) {
             (view, 0) => view,
@@ -19,7 +19,7 @@ macro_rules! turned {
         }
     };
 }
-pub(crate) use turned;
+pub(crate) use with_trans;
 
 /// `lower`, then "dense" and nothing, "band" and `k`, or "packed" and `n`.
 pub type Stored<'py> = (Object<'py>, PyBackedStr, Object<'py>);
@@ -33,12 +33,12 @@ enum Scheme {
 
 /// Where an array holds one half of a square matrix.
 #[derive(Clone, Copy)]
-pub struct Half {
+pub struct StoredTriangle {
     triangle: Triangle,
     scheme: Scheme,
 }
 
-impl Half {
+impl StoredTriangle {
     pub fn dense(is_lower: bool) -> Self {
         Self {
             triangle: if is_lower {

@@ -8,7 +8,7 @@ use crate::argument::{Object, count, flag, optional_count, transposition};
 use crate::array::Array;
 use crate::call::{Call, Place};
 use crate::error::{Failure, Result, renaming};
-use crate::form::{Half, Stored, mirrored, turned};
+use crate::form::{Stored, StoredTriangle, mirrored, with_trans};
 use crate::layout::shown;
 use crate::number::{Number, factor};
 use crate::step::{Step, Steps, pair};
@@ -25,7 +25,7 @@ enum Operator {
         above: usize,
     },
     Mirrored {
-        half: Half,
+        half: StoredTriangle,
         hermitian: bool,
     },
 }
@@ -57,7 +57,7 @@ fn multiply<'py>(
             let (x, y) = (x.vector::<T, _>()?, target.vector()?);
             Ok(match operator {
                 Operator::General { trans } => {
-                    stream.gemv(alpha, turned!(a.matrix::<T, Read>()?, trans), x, beta, y)
+                    stream.gemv(alpha, with_trans!(a.matrix::<T, Read>()?, trans), x, beta, y)
                 }
                 Operator::Band {
                     trans,
@@ -67,7 +67,7 @@ fn multiply<'py>(
                 } => {
                     let a = Banded::new(a.matrix()?, rows, below, above)
                         .map_err(renaming(&[("storage", "a")]))?;
-                    stream.gemv(alpha, turned!(a, trans), x, beta, y)
+                    stream.gemv(alpha, with_trans!(a, trans), x, beta, y)
                 }
                 Operator::Mirrored { half, hermitian } => {
                     let a = mirrored(half.of_input(a, false)?, hermitian);
@@ -139,7 +139,7 @@ pub fn symv<'py>(
     #[pyo3(from_py_with = Object::is_truthy)] overwrite: bool,
     place: Place<'py>,
 ) -> Result<Object<'py>> {
-    let half = Half::new(&stored)?;
+    let half = StoredTriangle::new(&stored)?;
     let given = [(half.argument(), a), ("x", x), ("y", y)];
     let call = Call::new(&given, &place)?;
     let (a, order) = half.input(&call)?;
@@ -167,7 +167,7 @@ pub fn trxv<'py>(
     #[pyo3(from_py_with = Object::is_truthy)] overwrite: bool,
     place: Place<'py>,
 ) -> Result<Object<'py>> {
-    let half = Half::new(&stored)?;
+    let half = StoredTriangle::new(&stored)?;
     let (unit, trans) = (flag("diag", diag)?, transposition("trans", trans)?);
     let given = [(half.argument(), a), ("x", x)];
     let call = Call::new(&given, &place)?;
@@ -177,7 +177,7 @@ pub fn trxv<'py>(
     call.run(&[&a], &[&x], |stream| {
         with_scalar!(a.dtype(), T => {
             let (a, x) = (
-                turned!(half.of_input::<T>(&a, unit)?, trans),
+                with_trans!(half.of_input::<T>(&a, unit)?, trans),
                 target.vector()?,
             );
             Ok(if solve {
@@ -230,7 +230,7 @@ pub fn syr<'py>(
     #[pyo3(from_py_with = Object::is_truthy)] overwrite: bool,
     place: Place<'py>,
 ) -> Result<Object<'py>> {
-    let (half, n) = (Half::new(&stored)?, optional_count("n", n)?);
+    let (half, n) = (StoredTriangle::new(&stored)?, optional_count("n", n)?);
     let name = half.argument();
     let given = [("x", x), ("y", y), (name, a)];
     let call = Call::new(&given, &place)?;

@@ -8,7 +8,7 @@ use crate::argument::{Object, flag, python, transposition};
 use crate::array::Array;
 use crate::call::{Call, Operand, Place};
 use crate::error::{Failure, Result};
-use crate::form::{Half, mirrored, turned};
+use crate::form::{StoredTriangle, mirrored, with_trans};
 use crate::layout::shown;
 use crate::number::{Number, factor};
 use crate::product::{Settings, multiply};
@@ -71,9 +71,9 @@ fn on_the_left<'a>(
     b: &Array,
     side: &Object<'_>,
     lower: &Object<'_>,
-) -> Result<(Operand<'a>, Half, bool)> {
+) -> Result<(Operand<'a>, StoredTriangle, bool)> {
     let on_right = flag("side", side)?;
-    let half = Half::dense(flag("lower", lower)? != on_right);
+    let half = StoredTriangle::dense(flag("lower", lower)? != on_right);
     let (a, order) = half.input(call)?;
     if order != b.shape()[usize::from(on_right)] {
         return Err(Failure::of_value(format!(
@@ -104,12 +104,12 @@ pub fn symm<'py>(
     let (b, beta) = (call.input("b", 2)?, beta.or_zero(call.has("c")));
     let (a, half, on_right) = on_the_left(&call, &b, side, lower)?;
     let c = call.optional_output("c", b.shape(), overwrite, false)?;
-    let [a, b, turned] = [&a, &b, &c].map(|array| array.transposed_if(on_right));
+    let [a, b, output] = [&a, &b, &c].map(|array| array.transposed_if(on_right));
     call.run(&[&a, &b], &[&c], |stream| {
         with_scalar!(a.dtype(), T => {
             let (alpha, beta) = (factor("alpha", alpha)?, factor("beta", beta)?);
             let a = mirrored::<T, _>(half.of(&a)?, hermitian);
-            Ok(stream.symm(alpha, a, b.matrix()?, beta, turned.matrix()?)?)
+            Ok(stream.symm(alpha, a, b.matrix()?, beta, output.matrix()?)?)
         })
     })?;
     call.result(c, "c", overwrite)
@@ -134,7 +134,7 @@ pub fn syrk<'py>(
     let call = Call::new(&given, &place)?;
     let (trans, half) = (
         transposition("trans", trans)?,
-        Half::dense(flag("lower", lower)?),
+        StoredTriangle::dense(flag("lower", lower)?),
     );
     let allowed = 1 + u8::from(hermitian);
     if call.dtype.is_complex() && trans != 0 && trans != allowed {
@@ -183,11 +183,11 @@ pub fn trxm<'py>(
     let (unit, trans) = (flag("diag", diag)?, transposition("trans_a", trans_a)?);
     let b = call.output("b", 2, overwrite)?;
     let (a, half, on_right) = on_the_left(&call, &b, side, lower)?;
-    let [a, turned] = [&a, &b].map(|array| array.transposed_if(on_right));
+    let [a, output] = [&a, &b].map(|array| array.transposed_if(on_right));
     call.run(&[&a], &[&b], |stream| {
         with_scalar!(a.dtype(), T => {
-            let (alpha, b) = (factor("alpha", alpha)?, turned.matrix()?);
-            let a = turned!(half.of_input::<T>(&a, unit)?, trans);
+            let (alpha, b) = (factor("alpha", alpha)?, output.matrix()?);
+            let a = with_trans!(half.of_input::<T>(&a, unit)?, trans);
             Ok(if solve {
                 stream.trsm(alpha, a, b)
             } else {

@@ -14,7 +14,6 @@ mod error;
 mod form;
 mod host;
 mod index;
-mod lane;
 mod layout;
 mod level1;
 mod level2;
@@ -25,6 +24,7 @@ mod number;
 mod pacer;
 mod process;
 mod product;
+mod shared_stream;
 mod step;
 mod storage;
 
@@ -38,7 +38,6 @@ mod _native {
         dtype::{short_name, supported},
         error::{Error, NoDeviceError, OutOfMemoryError},
         host::{host_gemm, read, write},
-        lane::{finish_thread, reload_tuning},
         level1::{axpy, copy, dot, had, reduce, rot, rotg, rotm, rotmg, scal, swap},
         level2::{gemv, ger, symv, syr, trxv},
         level3::{gemm, symm, syrk, trxm},
@@ -46,5 +45,6 @@ mod _native {
         pacer::{Pacer, PacerLane},
         process::{Recording, note_fork, version, weft},
         product::Settings,
+        shared_stream::{finish_thread, reload_tuning},
     };
 }

@@ -4,7 +4,7 @@ use pyo3::basic::CompareOp;
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyRange, PyTuple};
 
-use crate::argument::{Object, python, spread_wholes};
+use crate::argument::{Object, python, variadic_ints};
 use crate::array::Array;
 use crate::copy::{copied, fill, reshaped};
 use crate::device::Engine;
@@ -81,7 +81,7 @@ impl Array {
         if axes.is_empty() || axes.len() == 1 && axes.get_item(0)?.is_none() {
             return Ok(self.transposed());
         }
-        let (axes, ndim) = (spread_wholes("axes", axes)?, self.ndim());
+        let (axes, ndim) = (variadic_ints("axes", axes)?, self.ndim());
         let from_start = |&axis: &isize| if axis < 0 { axis + ndim as isize } else { axis };
         let order: List<usize> = axes.iter().map(|axis| from_start(axis) as usize).collect();
         if order.len() != ndim || !(0..ndim).all(|axis| order.contains(&axis)) {
@@ -96,7 +96,7 @@ impl Array {
     /// The same elements in C order in another shape: a view if possible. One extent may be -1.
     #[pyo3(signature = (*shape))]
     fn reshape(&self, shape: &Bound<'_, PyTuple>) -> Result<Self> {
-        let given = spread_wholes("shape", shape)?;
+        let given = variadic_ints("shape", shape)?;
         let mut wanted = given.clone();
         let open = given.iter().position(|&extent| extent == -1);
         if let Some(open) = open {

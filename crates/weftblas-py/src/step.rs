@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use pyo3::prelude::*;
 use pyo3::types::PyTuple;
 
-use crate::argument::{count, whole};
+use crate::argument::{count, int};
 use crate::array::Array;
 use crate::call::Operand;
 use crate::error::{Failure, Result};
@@ -32,7 +32,7 @@ impl Step {
 
     fn new(steps: &Steps<'_>, at: usize, [vector, off, inc]: [&'static str; 3]) -> Result<Self> {
         let offset = count(off, &*steps.get_borrowed_item(at)?)?;
-        match whole(inc, &*steps.get_borrowed_item(at + 1)?)? {
+        match int(inc, &*steps.get_borrowed_item(at + 1)?)? {
             0 => Err(Failure::of_value(format!("`{inc}` must not be 0"))),
             increment => Ok(Self {
                 vector,

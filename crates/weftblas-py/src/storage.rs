@@ -11,8 +11,8 @@ use weftblas_cl::Queue;
 use crate::argument::Object;
 use crate::device::Engine;
 use crate::error::{Failure, Result, lock};
-use crate::lane::{Lane, Users, order};
 use crate::process::driver_is_lost;
+use crate::shared_stream::{SharedStream, Users, order};
 
 const MOST_SPARE_BUFFERS: usize = 256;
 
@@ -57,7 +57,7 @@ impl Pool {
                     .len
                     .checked_sub(len)
                     .is_some_and(|excess| excess <= len / 8)
-                && lock(&spare.users).leave_free(queue)
+                && lock(&spare.users).is_free_for(queue)
         })?;
         self.spare
             .remove(index)
@@ -83,7 +83,7 @@ pub struct Storage {
     pub device: Py<Engine>,
     pub dtype: DType,
     /// The queue on which another library may use the memory at any time.
-    home: OnceLock<Arc<Lane>>,
+    home: OnceLock<Arc<SharedStream>>,
     /// That library's object, if the memory is its.
     pub owner: Option<Py<PyAny>>,
 }
@@ -92,10 +92,10 @@ impl Storage {
     /// At least `len` elements with undefined contents.
     pub fn new(device: &Bound<'_, Engine>, dtype: DType, len: usize) -> Result<Self> {
         let engine = device.get();
-        let lane = engine.lane()?;
-        let spare = lock(&engine.pool).take(dtype, len, &lane.queue);
+        let shared = engine.shared_stream()?;
+        let spare = lock(&engine.pool).take(dtype, len, &shared.queue);
         let allocate = || {
-            lane.with_stream(|stream| {
+            shared.with_stream(|stream| {
                 with_scalar!(dtype, T => internals::allocate::<T>(stream, len).map(Allocation::new))
             })
         };
@@ -119,7 +119,7 @@ impl Storage {
 
     /// The memory of `owner`, a PyOpenCL buffer that is used on `device`'s queue.
     pub fn foreign(device: &Bound<'_, Engine>, dtype: DType, owner: &Object<'_>) -> Result<Self> {
-        let home = device.get().lane()?.into();
+        let home = device.get().shared_stream()?.into();
         let handle: usize = owner.getattr("int_ptr")?.extract()?;
         // SAFETY: the package passes a live PyOpenCL buffer, and this is its `cl_mem`.
         let allocation = with_scalar!(dtype, T => Allocation::new(unsafe {
@@ -136,9 +136,9 @@ impl Storage {
 
     /// Lends the memory for good, and returns the `cl_command_queue` to use it on.
     pub fn share(&self) -> Result<usize> {
-        let lane = self.device.get().lane()?;
-        self.admit(&lane.queue, true)?;
-        Ok(self.home.get_or_init(|| lane).queue.as_raw() as usize)
+        let shared = self.device.get().shared_stream()?;
+        self.acquire(&shared.queue, true)?;
+        Ok(self.home.get_or_init(|| shared).queue.as_raw() as usize)
     }
 
     /// Its `cl_mem`.
@@ -161,17 +161,17 @@ impl Storage {
     }
 
     /// Makes `queue` wait for whatever else must come before its reading or writing.
-    pub fn admit(&self, queue: &Arc<Queue>, writes: bool) -> Result<()> {
+    pub fn acquire(&self, queue: &Arc<Queue>, writes: bool) -> Result<()> {
         match (self.home.get(), &self.allocation) {
             (Some(home), _) => order(&home.queue, queue),
-            (None, Some(own)) if writes => lock(&own.users).admit_writer(queue),
-            (None, Some(own)) => lock(&own.users).admit_reader(queue),
+            (None, Some(own)) if writes => lock(&own.users).acquire_to_write(queue),
+            (None, Some(own)) => lock(&own.users).acquire_to_read(queue),
             (None, None) => Ok(()),
         }
     }
 
     /// Makes another library's later use wait for what `queue` has now.
-    pub fn hand_back(&self, queue: &Queue) -> Result<()> {
+    pub fn release_to_owner(&self, queue: &Queue) -> Result<()> {
         self.home
             .get()
             .map_or(Ok(()), |home| order(queue, &home.queue))

@@ -17,7 +17,7 @@ pub fn gemv<T: Scalar>(
     y: &Vector<T>,
     stream: &mut Stream,
 ) -> Result {
-    let a = a.operated(transpose, transpose.extents([m, n]))?;
+    let a = a.with_op(transpose, transpose.extents([m, n]))?;
     Ok(stream.gemv(alpha, a, x.view(a.cols())?, beta, y.view(a.rows())?)?)
 }
 

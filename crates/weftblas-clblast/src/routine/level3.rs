@@ -30,8 +30,8 @@ pub fn gemm<T: Scalar>(
     stream: &mut Stream,
 ) -> Result {
     let (a, b) = (
-        a.operated(a_transpose, [m, k])?,
-        b.operated(b_transpose, [k, n])?,
+        a.with_op(a_transpose, [m, k])?,
+        b.with_op(b_transpose, [k, n])?,
     );
     Ok(stream.gemm(alpha, a, b, beta, c.view([m, n])?)?)
 }
@@ -55,8 +55,8 @@ pub fn gemm_listed<T: Scalar>(
     };
     let members: Vec<_> = (0..alphas.len()).map(member).collect();
     let (a, b) = (
-        a.operated(a_transpose, [m, k])?,
-        b.operated(b_transpose, [k, n])?,
+        a.with_op(a_transpose, [m, k])?,
+        b.with_op(b_transpose, [k, n])?,
     );
     Ok(stream.gemm_listed(a, b, c.view([m, n])?, &members)?)
 }
@@ -127,7 +127,7 @@ fn factor_of<'a, T: Scalar>(
         _ if c.is_hermitian => Transpose::Conjugate,
         _ => Transpose::Yes,
     };
-    factor.operated(transpose, extents)
+    factor.with_op(transpose, extents)
 }
 
 macro_rules! triangular_routines {
@@ -165,5 +165,5 @@ pub fn omatcopy<T: Scalar>(
     stream: &mut Stream,
 ) -> Result {
     let extents = transpose.extents([m, n]);
-    Ok(stream.omatcopy(alpha, a.operated(transpose, extents)?, b.view(extents)?)?)
+    Ok(stream.omatcopy(alpha, a.with_op(transpose, extents)?, b.view(extents)?)?)
 }

@@ -71,7 +71,7 @@ impl Workload for Gemm {
         }
         let width = self.width;
         let by_columns = (0..width * width).map(|at| self.weights[at % width * width + at / width]);
-        Ok(Box::new(Lane {
+        Ok(Box::new(GemmWorker {
             extents: [self.width, batch],
             weights: self.weights.clone(),
             w: stream.upload(&by_columns.collect::<Vec<_>>())?,
@@ -86,7 +86,7 @@ impl Workload for Gemm {
     }
 }
 
-struct Lane {
+struct GemmWorker {
     extents: [usize; 2],
     weights: Arc<[f32]>,
     w: Buffer<f32>,
@@ -99,7 +99,7 @@ struct Lane {
     all_right: bool,
 }
 
-impl Lane {
+impl GemmWorker {
     /// Checks a random element of one vector of the result.
     fn check(&mut self, vector: usize) -> Result<()> {
         let [width, _] = self.extents;
@@ -114,7 +114,7 @@ impl Lane {
     }
 }
 
-impl Worker for Lane {
+impl Worker for GemmWorker {
     fn batch(&self) -> usize {
         self.extents[1]
     }

@@ -10,7 +10,7 @@ use weftblas::interleave::{Interleave, Pacer, Runner, Statistics};
 use super::workload::{Phases, Worker};
 
 /// The longest that `auto` may take to settle before a run is timed all the same.
-const PATIENCE: Duration = Duration::from_secs(2);
+const MAX_SETTLING_TIME: Duration = Duration::from_secs(2);
 /// Each lane keeps the timestamps of this many of its last rounds.
 const KEPT_ROUNDS: usize = 32;
 
@@ -61,7 +61,7 @@ pub fn run(
         }
     }
     let settling = runner
-        .run_for(PATIENCE, time)
+        .run_for(MAX_SETTLING_TIME, time)
         .map_err(|error| anyhow!("{error}"))?;
     let statistics: Vec<_> = pacers.iter().map(Pacer::statistics).collect();
     drop(runner);

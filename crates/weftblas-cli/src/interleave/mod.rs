@@ -19,7 +19,7 @@ use crate::Globals;
 use crate::output::{self, say};
 use config::{LaneConfig, MAX_BATCH, MAX_LANES};
 use measure::Setting;
-use results::{Outcome, Sheet};
+use results::{Outcome, ResultTable};
 use workload::{Kind, Worker, Workload};
 
 /// Lanes, unless they are given or a search has been stored.
@@ -84,7 +84,7 @@ fn seconds(text: &str) -> Result<Duration> {
 }
 
 /// A device, with all the lanes that any setting uses.
-struct Rig {
+struct Testbed {
     device: Device,
     workload: Box<dyn Workload>,
     lanes: Vec<LaneConfig>,
@@ -92,8 +92,8 @@ struct Rig {
 }
 
 impl Args {
-    fn rig(&self, device: Device) -> Result<Rig> {
-        Ok(Rig {
+    fn testbed(&self, device: Device) -> Result<Testbed> {
+        Ok(Testbed {
             workload: self.workload.open(&device, self.width)?,
             device,
             lanes: Vec::new(),
@@ -101,9 +101,9 @@ impl Args {
         })
     }
 
-    fn rigs(&self, globals: &Globals) -> Result<Vec<Rig>> {
+    fn testbeds(&self, globals: &Globals) -> Result<Vec<Testbed>> {
         let Some(path) = &self.config else {
-            return Ok(vec![self.rig_from_flags(globals.open_device()?)?]);
+            return Ok(vec![self.testbed_from_flags(globals.open_device()?)?]);
         };
         let selector = globals.device.as_deref().unwrap_or_default();
         let configs = config::read(path, &Device::list()?, selector)?;
@@ -111,22 +111,22 @@ impl Args {
         if self.workload == Kind::Gemm && lanes.any(|lane| lane.work_group.is_some()) {
             say!("`work_group` is not used: gemm's comes from the tuning database");
         }
-        let rig = |config: config::DeviceConfig| {
-            Ok(Rig {
+        let testbed = |config: config::DeviceConfig| {
+            Ok(Testbed {
                 lanes: config.lanes,
                 interleave: self.interleave.or(config.interleave),
-                ..self.rig(Device::open(&config.index.to_string())?)?
+                ..self.testbed(Device::open(&config.index.to_string())?)?
             })
         };
-        configs.into_iter().map(rig).collect()
+        configs.into_iter().map(testbed).collect()
     }
 
-    fn rig_from_flags(&self, device: Device) -> Result<Rig> {
-        let mut rig = self.rig(device)?;
+    fn testbed_from_flags(&self, device: Device) -> Result<Testbed> {
+        let mut testbed = self.testbed(device)?;
         let given = self.lanes.iter().copied().max();
         let found = match (self.search, given.or(self.batch)) {
-            (true, _) => Some(self.search(&rig)?),
-            (false, None) => (rig.device.stored_lanes(&rig.workload.name()))
+            (true, _) => Some(self.search(&testbed)?),
+            (false, None) => (testbed.device.stored_lanes(&testbed.workload.name()))
                 .filter(|found| found.lanes <= MAX_LANES && found.batch <= MAX_BATCH),
             (false, Some(_)) => None,
         };
@@ -134,12 +134,12 @@ impl Args {
             batch: found.map(|found| found.batch).or(self.batch),
             work_group: None,
         };
-        rig.lanes = vec![lane; given.or(found.map(|found| found.lanes)).unwrap_or(LANES)];
-        Ok(rig)
+        testbed.lanes = vec![lane; given.or(found.map(|found| found.lanes)).unwrap_or(LANES)];
+        Ok(testbed)
     }
 
-    fn search(&self, rig: &Rig) -> Result<Setup> {
-        let (device, workload) = (&rig.device, &*rig.workload);
+    fn search(&self, testbed: &Testbed) -> Result<Setup> {
+        let (device, workload) = (&testbed.device, &*testbed.workload);
         let first = self.batch.unwrap_or(workload.default_batch());
         workload::check_room(device, workload, &[first])?;
         let found = search(
@@ -177,8 +177,8 @@ impl Args {
     }
 
     /// What a device runs, in order. Every device gets as many settings.
-    fn settings(&self, rig: &mut Rig, compares: bool) -> Vec<Setting> {
-        let all = rig.lanes.len();
+    fn settings(&self, testbed: &mut Testbed, compares: bool) -> Vec<Setting> {
+        let all = testbed.lanes.len();
         let counts = if self.lanes.is_empty() {
             &[all]
         } else {
@@ -190,15 +190,18 @@ impl Args {
             gates,
         };
         if !compares {
-            let given = |&count| setting(0..count, rig.interleave.unwrap_or_default(), self.gates);
+            let given =
+                |&count| setting(0..count, testbed.interleave.unwrap_or_default(), self.gates);
             return counts.iter().map(given).collect();
         }
         let mut settings = vec![setting(0..1, Interleave::OFF, false)];
         if self.double_batch {
-            let batch = rig.lanes[0].batch.unwrap_or(rig.workload.default_batch());
-            rig.lanes.push(LaneConfig {
+            let batch = testbed.lanes[0]
+                .batch
+                .unwrap_or(testbed.workload.default_batch());
+            testbed.lanes.push(LaneConfig {
                 batch: Some(2 * batch),
-                ..rig.lanes[0]
+                ..testbed.lanes[0]
             });
             settings.push(setting(all..all + 1, Interleave::OFF, false));
         }
@@ -211,21 +214,23 @@ impl Args {
     }
 
     /// Each device's outcomes.
-    fn measure(&self, rigs: &mut [Rig]) -> Result<Vec<Vec<Outcome>>> {
-        let compares = rigs.iter().all(|rig| rig.interleave.is_none());
-        let settings: Vec<_> = rigs
+    fn measure(&self, testbeds: &mut [Testbed]) -> Result<Vec<Vec<Outcome>>> {
+        let compares = testbeds.iter().all(|testbed| testbed.interleave.is_none());
+        let settings: Vec<_> = testbeds
             .iter_mut()
-            .map(|rig| self.settings(rig, compares))
+            .map(|testbed| self.settings(testbed, compares))
             .collect();
-        let workers = |rig: &Rig| workload::workers(&rig.device, &*rig.workload, &rig.lanes);
+        let workers = |testbed: &Testbed| {
+            workload::workers(&testbed.device, &*testbed.workload, &testbed.lanes)
+        };
         let mut workers: Vec<Vec<Box<dyn Worker>>> =
-            rigs.iter().map(workers).collect::<Result<_>>()?;
+            testbeds.iter().map(workers).collect::<Result<_>>()?;
         let count = settings[0].len();
         let least = self.seconds.mul_f64((count * self.runs) as f64);
         say!("Running {} for at least {least:.1?}", self.workload.name());
 
         // Settings take turns, so that a drifting clock or temperature meets them all.
-        let mut runs: Vec<Vec<_>> = (0..count * rigs.len()).map(|_| Vec::new()).collect();
+        let mut runs: Vec<Vec<_>> = (0..count * testbeds.len()).map(|_| Vec::new()).collect();
         for turn in (0..count).cycle().take(count * self.runs) {
             let current: Vec<_> = settings.iter().map(|each| each[turn].clone()).collect();
             let measured = measure::run(&mut workers, &current, self.seconds)?;
@@ -235,17 +240,18 @@ impl Args {
         }
         let mut runs = runs.into_iter();
         let outcomes =
-            rigs.iter()
+            testbeds
+                .iter()
                 .zip(&settings)
                 .zip(&workers)
-                .map(|((rig, settings), workers)| {
+                .map(|((testbed, settings), workers)| {
                     let outcome = |(setting, runs): (&Setting, _)| {
                         let batches = workers[setting.lanes.clone()]
                             .iter()
                             .map(|worker| worker.batch());
                         Outcome::new(
                             self.workload,
-                            rig.device.info(),
+                            testbed.device.info(),
                             setting,
                             batches.collect(),
                             runs,
@@ -262,19 +268,19 @@ pub fn run(globals: &Globals, args: Args) -> Result<()> {
         args.width.is_none() || args.workload == Kind::Gemm,
         "--width is for the gemm workload"
     );
-    let devices = args.measure(&mut args.rigs(globals)?)?;
+    let devices = args.measure(&mut args.testbeds(globals)?)?;
     if globals.json {
         output::print_json(&devices.iter().flatten().collect::<Vec<_>>())?;
     } else {
         for outcomes in &devices {
-            let sheet = Sheet::new(args.workload, outcomes);
+            let results = ResultTable::new(args.workload, outcomes);
             output::print(format!(
                 "{} on {}",
                 args.workload.name(),
                 outcomes[0].device
             ))?;
-            output::print_table(output::table(sheet.header).add_rows(sheet.rows))?;
-            sheet.notes.iter().try_for_each(output::print)?;
+            output::print_table(output::table(results.header).add_rows(results.rows))?;
+            results.notes.iter().try_for_each(output::print)?;
         }
     }
     if let Some(path) = &args.report {

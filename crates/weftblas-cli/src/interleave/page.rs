@@ -6,7 +6,7 @@ use anyhow::Result;
 use maud::{Markup, html};
 use weftblas::Interleave;
 
-use super::results::{Outcome, Sheet};
+use super::results::{Outcome, ResultTable};
 use super::workload::Kind;
 use crate::output::figure;
 use crate::report;
@@ -17,13 +17,13 @@ const ROUNDS_SHOWN: f64 = 5.0;
 pub fn write(path: &Path, kind: Kind, devices: &[Vec<Outcome>]) -> Result<()> {
     let body = html! {
         @for outcomes in devices {
-            @let sheet = Sheet::new(kind, outcomes);
+            @let results = ResultTable::new(kind, outcomes);
             h2 { (outcomes[0].device) }
             table {
-                tr { @for title in sheet.header { th { (title) } } }
-                @for row in &sheet.rows { tr { @for cell in row { td { (cell) } } } }
+                tr { @for title in results.header { th { (title) } } }
+                @for row in &results.rows { tr { @for cell in row { td { (cell) } } } }
             }
-            ul { @for note in &sheet.notes { li { (note) } } }
+            ul { @for note in &results.notes { li { (note) } } }
             h3 { "Each lane's phases, by the device's clock" }
             (report::legend(kind.phases()))
             @for pair in shown(outcomes).chunks(2) {

@@ -145,13 +145,13 @@ impl Outcome {
 }
 
 /// One device's outcomes, as text that both the terminal and the page show.
-pub struct Sheet {
+pub struct ResultTable {
     pub header: [&'static str; 10],
     pub rows: Vec<[String; 10]>,
     pub notes: Vec<String>,
 }
 
-impl Sheet {
+impl ResultTable {
     /// There is at least one outcome.
     pub fn new(kind: Kind, outcomes: &[Outcome]) -> Self {
         let single = outcomes.first().filter(|first| first.lanes == 1);

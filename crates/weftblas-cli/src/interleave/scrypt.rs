@@ -78,10 +78,10 @@ impl Scrypt {
         let (program, wide) = (build(device, 1)?, build(device, 8)?);
         for (password, parameters, expected) in VECTORS {
             let program = if parameters.r == 1 { &program } else { &wide };
-            let mut lane = Lane::new(device, program, parameters, 1, None)?;
-            lane.passwords.bytes()?[..password.len()].copy_from_slice(password.as_bytes());
-            lane.hash(None)?;
-            let result = lane
+            let mut worker = ScryptWorker::new(device, program, parameters, 1, None)?;
+            worker.passwords.bytes()?[..password.len()].copy_from_slice(password.as_bytes());
+            worker.hash(None)?;
+            let result = worker
                 .results
                 .bytes()?
                 .iter()
@@ -118,15 +118,16 @@ impl Workload for Scrypt {
     }
 
     fn worker(&self, batch: usize, work_group: Option<usize>) -> Result<Box<dyn Worker>> {
-        let mut lane = Lane::new(&self.device, &self.program, MEASURED, batch, work_group)?;
-        for password in lane.passwords.bytes()?.chunks_exact_mut(BLOCK) {
-            lane.rng.fill(&mut password[..32]);
+        let mut worker =
+            ScryptWorker::new(&self.device, &self.program, MEASURED, batch, work_group)?;
+        for password in worker.passwords.bytes()?.chunks_exact_mut(BLOCK) {
+            worker.rng.fill(&mut password[..32]);
         }
-        Ok(Box::new(lane))
+        Ok(Box::new(worker))
     }
 }
 
-struct Lane {
+struct ScryptWorker {
     batch: usize,
     work_group: usize,
     parameters: Parameters,
@@ -142,7 +143,7 @@ struct Lane {
     samples: Vec<[[u8; BLOCK]; 2]>,
 }
 
-impl Lane {
+impl ScryptWorker {
     fn new(
         device: &Device,
         program: &Program,
@@ -223,7 +224,7 @@ impl Lane {
     }
 }
 
-impl Worker for Lane {
+impl Worker for ScryptWorker {
     fn batch(&self) -> usize {
         self.batch
     }

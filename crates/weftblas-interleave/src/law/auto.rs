@@ -17,12 +17,12 @@ const PROMISING: f64 = 0.9;
 const ROUNDS: usize = 5;
 const ROUNDS_ALONE: usize = 2;
 /// What is left of a window's weight after one more window.
-const FADING: f64 = 0.97;
+const DECAY: f64 = 0.97;
 /// The relative scatter of windows that is assumed at first, and the least ever.
 const FIRST_NOISE: f64 = 0.03;
 const LEAST_NOISE: f64 = 0.005;
 /// A rate that differs by this much from before suggests that the work has changed.
-const SURPRISE: f64 = 0.15;
+const CHANGE_THRESHOLD: f64 = 0.15;
 
 #[derive(Clone, Copy, Debug)]
 struct Candidate {
@@ -114,7 +114,7 @@ impl Auto {
     fn judge(&mut self, rate: f64) {
         let before = self.candidates[self.running];
         let change = (before.weight > 0.0).then(|| rate / before.rate - 1.0);
-        let limit = SURPRISE.max(3.0 * self.variance.sqrt());
+        let limit = CHANGE_THRESHOLD.max(3.0 * self.variance.sqrt());
         let surprising = change.is_some_and(|change| change.abs() > limit);
         self.surprises = if surprising { self.surprises + 1 } else { 0 };
         // A run of surprises is not noise, so only its first counts.
@@ -140,7 +140,7 @@ impl Auto {
 
         for candidate in &mut self.candidates {
             if candidate.weight > 0.0 {
-                candidate.weight = (candidate.weight * FADING).max(1e-9);
+                candidate.weight = (candidate.weight * DECAY).max(1e-9);
             }
         }
         let running = &mut self.candidates[self.running];

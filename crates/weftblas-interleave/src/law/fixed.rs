@@ -1,7 +1,7 @@
 //! A stagger that the user sets, with the classic small self-adjustment.
 
 const STEP: f64 = 0.001;
-const LEEWAY: f64 = 0.05;
+const TOLERANCE: f64 = 0.05;
 const MILLISECOND: f64 = 1e-3;
 
 #[derive(Clone, Debug)]
@@ -29,7 +29,9 @@ impl Fixed {
         } else {
             return;
         };
-        self.share =
-            (self.share + step).clamp((self.setting - LEEWAY).max(STEP), self.setting + LEEWAY);
+        self.share = (self.share + step).clamp(
+            (self.setting - TOLERANCE).max(STEP),
+            self.setting + TOLERANCE,
+        );
     }
 }

@@ -1,7 +1,7 @@
 //! Measuring throughput over a few rounds.
 
 /// How much longer a window stays open for a slow lane.
-const PATIENCE: usize = 10;
+const MAX_EXTENSION: usize = 10;
 
 /// One lane's whole cycles, each from the end of a round to the end of the next.
 #[derive(Clone, Copy, Debug)]
@@ -52,7 +52,8 @@ impl Window {
 
         let (lanes, wanted) = (self.active, rounds * self.active);
         let timed = || (self.lanes.iter().flatten()).filter(|lane| lane.last_end > lane.first_end);
-        if self.measured < wanted || (timed().count() < lanes && self.measured < PATIENCE * wanted)
+        if self.measured < wanted
+            || (timed().count() < lanes && self.measured < MAX_EXTENSION * wanted)
         {
             return None;
         }

@@ -52,7 +52,7 @@ impl Scenario {
     }
 }
 
-struct Lane {
+struct SimulatedLane {
     id: LaneId,
     start: f64,
     /// `None` while it waits to start.
@@ -67,14 +67,14 @@ pub struct Simulation {
     pub now: f64,
     /// Each round's booked start and delay, in the latest run.
     pub bookings: Vec<(f64, f64)>,
-    lanes: Vec<Lane>,
+    lanes: Vec<SimulatedLane>,
     rng: fastrand::Rng,
 }
 
 impl Simulation {
     pub fn new(scenario: &Scenario, interleave: Interleave, seed: u64) -> Self {
         let mut law = Law::new(interleave);
-        let lanes = scenario.sizes.iter().map(|_| Lane {
+        let lanes = scenario.sizes.iter().map(|_| SimulatedLane {
             id: law.join(),
             start: 0.0,
             phase: None,
@@ -124,7 +124,7 @@ impl Simulation {
         100.0 * work / (self.now - begun) / self.scenario.bound()
     }
 
-    fn speed(&self, lane: &Lane) -> f64 {
+    fn speed(&self, lane: &SimulatedLane) -> f64 {
         let mut rivals = self.lanes.iter().filter(|other| other.phase == lane.phase);
         let running = self.lanes.iter().filter(|other| other.phase.is_some());
         match self.scenario.sharing {

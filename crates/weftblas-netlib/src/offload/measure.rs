@@ -5,7 +5,7 @@ use std::time::Instant;
 
 use weftblas::{Complex32, Complex64, DType};
 
-use super::{Contest, LEAST_ORDER};
+use super::{LEAST_ORDER, Offloadable};
 use crate::argument::{Address, Element};
 use crate::failure::{Failure, Outcome};
 use crate::next::Found;
@@ -34,69 +34,73 @@ const LONG: f64 = 0.15;
 const CALLS: usize = 3;
 
 /// Each side's seconds at one order.
-pub struct Rung {
+pub struct Timing {
     pub order: u32,
     pub device: f64,
     pub next: f64,
 }
 
-impl Rung {
-    fn is_won(&self) -> bool {
-        self.device * MARGIN < self.next
-    }
+fn last_wins(timings: &[Timing]) -> impl Iterator<Item = &Timing> {
+    timings
+        .iter()
+        .rev()
+        .take_while(|timing| timing.device * MARGIN < timing.next)
 }
 
-/// The order from which the device won every race.
-pub fn threshold(rungs: &[Rung]) -> Option<u32> {
-    let won = rungs.iter().rev().take_while(|rung| rung.is_won());
-    won.last().map(|rung| rung.order)
+/// The order from which the device won every time.
+pub fn threshold(timings: &[Timing]) -> Option<u32> {
+    last_wins(timings).last().map(|timing| timing.order)
 }
 
-pub fn climb(contest: &Contest, next: Found) -> Outcome<Vec<Rung>> {
-    let race = match contest.dtype {
-        DType::F32 => race::<f32>,
-        DType::F64 => race::<f64>,
-        DType::C32 => race::<Complex32>,
-        DType::C64 => race::<Complex64>,
+pub fn time_orders(offloadable: &Offloadable, next: Found) -> Outcome<Vec<Timing>> {
+    let time_both = match offloadable.dtype {
+        DType::F32 => time_both::<f32>,
+        DType::F64 => time_both::<f64>,
+        DType::C32 => time_both::<Complex32>,
+        DType::C64 => time_both::<Complex64>,
         _ => return Ok(Vec::new()),
     };
-    let mut rungs = Vec::new();
+    let mut timings = Vec::new();
     for order in ORDERS {
-        let rung = race(contest, next, order)?;
-        let is_long = rung.device.max(rung.next) > LONG;
-        rungs.push(rung);
+        let timing = time_both(offloadable, next, order)?;
+        let is_long = timing.device.max(timing.next) > LONG;
+        timings.push(timing);
         // Three wins in a row are no accident.
-        if is_long || rungs.iter().rev().take_while(|rung| rung.is_won()).count() == 3 {
+        if is_long || last_wins(&timings).count() == 3 {
             break;
         }
     }
-    Ok(rungs)
+    Ok(timings)
 }
 
-fn race<T: Element>(contest: &Contest, next: Found, order: u32) -> Outcome<Rung> {
+fn time_both<T: Element>(offloadable: &Offloadable, next: Found, order: u32) -> Outcome<Timing> {
     let mut matrices = [matrix::<T>(order)?, matrix(order)?, matrix(order)?];
     let [a, b, c] = matrices.each_mut().map(|matrix| matrix.as_mut_ptr().cast());
     // A routine that wants a real factor reads the real part.
     let (size, one) = (order as c_int, T::from_c64(Complex64::ONE));
-    let arguments = contest.fortran.arguments.iter().map(|&name| match name {
-        "a" => a,
-        "b" => b,
-        "c" => c,
-        "alpha" | "beta" => (&raw const one) as Address,
-        "side" | "uplo" => c"L".as_ptr() as Address,
-        "trans" | "transa" | "transb" | "diag" => c"N".as_ptr() as Address,
-        _ => (&raw const size) as Address,
-    });
+    let arguments = offloadable
+        .fortran
+        .arguments
+        .iter()
+        .map(|&name| match name {
+            "a" => a,
+            "b" => b,
+            "c" => c,
+            "alpha" | "beta" => (&raw const one) as Address,
+            "side" | "uplo" => c"L".as_ptr() as Address,
+            "trans" | "transa" | "transb" | "diag" => c"N".as_ptr() as Address,
+            _ => (&raw const size) as Address,
+        });
     let arguments: Vec<_> = arguments.collect();
     let seconds = |side| -> Outcome<f64> {
         (0..CALLS).try_fold(f64::INFINITY, |best, _| {
             let start = Instant::now();
             // SAFETY: these are square matrices, with every size and leading dimension their order.
-            unsafe { (contest.run)(side, &arguments) }?;
+            unsafe { (offloadable.run)(side, &arguments) }?;
             Ok(best.min(start.elapsed().as_secs_f64()))
         })
     };
-    Ok(Rung {
+    Ok(Timing {
         order,
         device: seconds(None)?,
         next: seconds(Some(next))?,

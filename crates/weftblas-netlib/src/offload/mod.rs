@@ -31,7 +31,7 @@ const NEVER: u32 = u32::MAX;
 type Run = unsafe fn(Option<Found>, &[Address]) -> Outcome;
 
 /// A routine for which the device and the next BLAS compete.
-pub struct Contest {
+pub struct Offloadable {
     fortran: &'static Symbol,
     dtype: DType,
     run: Run,
@@ -42,11 +42,11 @@ pub struct Contest {
 /// A call that is large enough to consider.
 #[derive(Clone, Copy)]
 pub struct Work {
-    contest: &'static Contest,
+    offloadable: &'static Offloadable,
     extents: [u32; 3],
 }
 
-impl Contest {
+impl Offloadable {
     pub const fn new(fortran: &'static Symbol, dtype: DType, run: Run) -> Self {
         Self {
             fortran,
@@ -65,7 +65,7 @@ impl Contest {
         }
         let extents = extents.map(|extent| extent.value as u32);
         Some(Work {
-            contest: self,
+            offloadable: self,
             extents,
         })
         .filter(|work| work.order() >= LEAST_ORDER)
@@ -102,9 +102,9 @@ impl Contest {
         if let Some(threshold) = file.read() {
             return Ok(threshold);
         }
-        let rungs = measure::climb(self, next)?;
-        let threshold = measure::threshold(&rungs);
-        file.write(threshold, &rungs);
+        let timings = measure::time_orders(self, next)?;
+        let threshold = measure::threshold(&timings);
+        file.write(threshold, &timings);
         Ok(threshold)
     }
 }
@@ -117,7 +117,7 @@ impl Work {
         (3.0 * m * n * k / (m * n + n * k + k * m)) as u32
     }
 
-    pub fn pays(self) -> bool {
+    pub fn is_worth_offloading(self) -> bool {
         static ASKED: AtomicU64 = AtomicU64::new(0);
         if ASKED.load(Relaxed) < WARM_UP {
             let size = (self.extents.iter())
@@ -127,15 +127,15 @@ impl Work {
                 return false;
             }
         }
-        self.order() >= self.contest.threshold()
+        self.order() >= self.offloadable.threshold()
     }
 
     /// Memory may be free again later; any other failure would only be repeated.
     pub fn note_refusal(self, error: &weftblas::Error) {
-        let routine = self.contest.fortran.name.to_string_lossy();
+        let routine = self.offloadable.fortran.name.to_string_lossy();
         tracing::warn!("{routine} goes to the next BLAS: {error}");
         if error.kind() != ErrorKind::OutOfMemory {
-            self.contest.threshold.store(NEVER, Relaxed);
+            self.offloadable.threshold.store(NEVER, Relaxed);
         }
     }
 }

@@ -10,7 +10,7 @@ use weftblas::internals::db::Store;
 use weftblas::internals::{Keep, digest, publish};
 
 use super::LEAST_ORDER;
-use super::measure::Rung;
+use super::measure::Timing;
 use crate::next::{self, Found};
 
 const VERSION: u32 = 1;
@@ -62,11 +62,11 @@ impl File {
             .then(|| threshold.map(|order| order.max(LEAST_ORDER)))
     }
 
-    pub fn write(&self, threshold: Option<u32>, rungs: &[Rung]) {
+    pub fn write(&self, threshold: Option<u32>, timings: &[Timing]) {
         let Some(path) = &self.path else { return };
-        let seconds = rungs
-            .iter()
-            .map(|rung| json!({"order": rung.order, "device": rung.device, "next": rung.next}));
+        let seconds = timings.iter().map(
+            |timing| json!({"order": timing.order, "device": timing.device, "next": timing.next}),
+        );
         let saved = json!({
             "conditions": self.conditions,
             "threshold": threshold,

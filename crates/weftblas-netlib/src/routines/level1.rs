@@ -3,7 +3,7 @@
 use bytemuck::Zeroable;
 use weftblas::{Result, Stream};
 
-use super::Mirror;
+use super::Symmetry;
 use crate::argument::Element;
 use crate::failure::Outcome;
 use crate::operand::Array;
@@ -120,9 +120,9 @@ fn reduce<T: Element, R, const N: usize>(
     }
 }
 
-pub fn dot<T: Element>(mirror: Mirror, vectors: [Array<T>; 2]) -> Outcome<T> {
+pub fn dot<T: Element>(symmetry: Symmetry, vectors: [Array<T>; 2]) -> Outcome<T> {
     reduce(vectors, T::zeroed(), |stream, [x, y]| {
-        stream.dot(mirror.of(x.vector()?), y.vector()?).fetch()
+        stream.dot(symmetry.of(x.vector()?), y.vector()?).fetch()
     })
 }
 

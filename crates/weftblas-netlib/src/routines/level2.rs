@@ -2,10 +2,10 @@
 
 use weftblas::Banded;
 
-use super::{Mirror, Use, changes_nothing};
+use super::{Symmetry, Use, changes_nothing};
 use crate::argument::{Diag, Element, Op, apply};
 use crate::failure::Outcome;
-use crate::operand::{Array, Half, Matrix};
+use crate::operand::{Array, Matrix, StoredTriangle};
 use crate::stage::{self, input, updated};
 
 /// The operands of y ← α·A·x + β·y.
@@ -54,7 +54,12 @@ pub fn gemv<T: Element>(
 }
 
 /// In any storage; for real types it is symv.
-pub fn hemv<T: Element>(alpha: T, half: Half<T>, beta: T, vectors: [Array<T>; 2]) -> Outcome {
+pub fn hemv<T: Element>(
+    alpha: T,
+    half: StoredTriangle<T>,
+    beta: T,
+    vectors: [Array<T>; 2],
+) -> Outcome {
     if half.order == 0 || changes_nothing(alpha, 1, beta) {
         return Ok(());
     }
@@ -77,7 +82,7 @@ pub fn triangular<T: Element>(
     purpose: Use,
     trans: Op,
     diag: Diag,
-    half: Half<T>,
+    half: StoredTriangle<T>,
     [x]: [Array<T>; 1],
 ) -> Outcome {
     if half.order == 0 {
@@ -97,7 +102,12 @@ pub fn triangular<T: Element>(
     })
 }
 
-pub fn ger<T: Element>(mirror: Mirror, alpha: T, [x, y]: [Array<T>; 2], a: Matrix<T>) -> Outcome {
+pub fn ger<T: Element>(
+    symmetry: Symmetry,
+    alpha: T,
+    [x, y]: [Array<T>; 2],
+    a: Matrix<T>,
+) -> Outcome {
     if a.is_empty() || alpha.is(0.0) {
         return Ok(());
     }
@@ -106,13 +116,13 @@ pub fn ger<T: Element>(mirror: Mirror, alpha: T, [x, y]: [Array<T>; 2], a: Matri
         |stream, [x, y, held]| {
             let held = held.matrix()?;
             let a = if a.transposed { held.transpose() } else { held };
-            stream.ger(alpha, x.vector()?, mirror.of(y.vector()?), a)
+            stream.ger(alpha, x.vector()?, symmetry.of(y.vector()?), a)
         },
     )
 }
 
 /// Dense or packed; for real types it is syr.
-pub fn her<T: Element>(alpha: T::Real, [x]: [Array<T>; 1], half: Half<T>) -> Outcome {
+pub fn her<T: Element>(alpha: T::Real, [x]: [Array<T>; 1], half: StoredTriangle<T>) -> Outcome {
     let alpha = T::from_real(alpha);
     if half.order == 0 || alpha.is(0.0) {
         return Ok(());
@@ -123,7 +133,7 @@ pub fn her<T: Element>(alpha: T::Real, [x]: [Array<T>; 1], half: Half<T>) -> Out
 }
 
 /// Dense or packed; for real types it is syr2.
-pub fn her2<T: Element>(alpha: T, [x, y]: [Array<T>; 2], half: Half<T>) -> Outcome {
+pub fn her2<T: Element>(alpha: T, [x, y]: [Array<T>; 2], half: StoredTriangle<T>) -> Outcome {
     if half.order == 0 || alpha.is(0.0) {
         return Ok(());
     }

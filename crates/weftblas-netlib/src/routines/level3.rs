@@ -4,24 +4,24 @@
 
 use weftblas::{Host, HostMatrix, HostSymmetric, Result, Triangle};
 
-use super::{Mirror, Use, changes_nothing};
+use super::{Symmetry, Use, changes_nothing};
 use crate::argument::{Diag, Element, Op, Side, apply};
 use crate::failure::{Failure, Outcome};
 use crate::operand::Matrix;
 use crate::workers;
 
 /// One triangle of a matrix, and how it gives the other.
-type Mirrored<T> = (Matrix<T>, Triangle, Mirror);
+type Mirrored<T> = (Matrix<T>, Triangle, Symmetry);
 
 fn mirrored<T: Element, Access>(
     matrix: HostMatrix<'_, T, Access>,
     uplo: Triangle,
-    mirror: Mirror,
+    symmetry: Symmetry,
 ) -> Result<HostSymmetric<'_, T, Access>> {
     let half = matrix.triangular(uplo)?;
-    Ok(match mirror {
-        Mirror::Symmetric => half.symmetric(),
-        Mirror::Hermitian => half.hermitian(),
+    Ok(match symmetry {
+        Symmetry::Symmetric => half.symmetric(),
+        Symmetry::Hermitian => half.hermitian(),
     })
 }
 
@@ -52,7 +52,7 @@ pub fn gemm<T: Element>(
 pub fn symm<T: Element>(
     side: Side,
     alpha: T,
-    (a, uplo, mirror): Mirrored<T>,
+    (a, uplo, symmetry): Mirrored<T>,
     b: Matrix<T>,
     beta: T,
     c: Matrix<T>,
@@ -61,7 +61,7 @@ pub fn symm<T: Element>(
         return Ok(());
     }
     let (a, b, c) = (
-        mirrored(a.as_input()?, uplo, mirror)?,
+        mirrored(a.as_input()?, uplo, symmetry)?,
         b.as_input()?,
         c.as_output()?,
     );
@@ -78,7 +78,7 @@ pub fn rank_k<T: Element>(
     a: Matrix<T>,
     b: Option<Matrix<T>>,
     beta: T,
-    (c, uplo, mirror): Mirrored<T>,
+    (c, uplo, symmetry): Mirrored<T>,
 ) -> Outcome {
     let a = apply!(trans, a.as_input()?);
     if c.is_empty() || changes_nothing(alpha, a.cols(), beta) {
@@ -86,7 +86,7 @@ pub fn rank_k<T: Element>(
     }
     let (b, c) = (
         b.map(|b| b.as_input()).transpose()?,
-        mirrored(c.as_output()?, uplo, mirror)?,
+        mirrored(c.as_output()?, uplo, symmetry)?,
     );
     stream(|host| match b {
         None => host.syrk(alpha, a, beta, c),

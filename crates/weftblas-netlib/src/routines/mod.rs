@@ -9,14 +9,14 @@ use crate::failure::{Failure, Outcome};
 
 /// Whether the transposes in a routine's formula are also conjugated.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Mirror {
+pub enum Symmetry {
     Symmetric,
     Hermitian,
 }
 
-impl Mirror {
+impl Symmetry {
     /// A complex rank-k update takes only its own kind of transpose.
-    pub fn admit<T: Element>(self, trans: Op) -> Outcome {
+    pub fn check_op<T: Element>(self, trans: Op) -> Outcome {
         match (self, trans) {
             (Self::Symmetric, Op::Adjoint) | (Self::Hermitian, Op::Transpose)
                 if T::DTYPE.is_complex() =>

@@ -32,7 +32,7 @@ struct Slots<'a> {
 }
 
 /// A cache that drops the block that was used longest ago. It needs two slots a lane.
-pub(super) struct Blocks<'m, 'a> {
+pub(super) struct BlockCache<'m, 'a> {
     memory: &'m [Memory],
     state: Mutex<Slots<'a>>,
     changed: Condvar,
@@ -41,7 +41,7 @@ pub(super) struct Blocks<'m, 'a> {
 
 /// Keeps a block in its slot. Drop it only once the device has finished with the block.
 pub(super) struct Held<'b, 'a> {
-    blocks: &'b Blocks<'b, 'a>,
+    blocks: &'b BlockCache<'b, 'a>,
     slot: usize,
 }
 
@@ -68,7 +68,7 @@ impl Drop for Upload<'_, '_> {
     }
 }
 
-impl<'m, 'a> Blocks<'m, 'a> {
+impl<'m, 'a> BlockCache<'m, 'a> {
     pub fn new(memory: &'m [Memory]) -> Self {
         Self {
             memory,
@@ -109,8 +109,8 @@ impl<'m, 'a> Blocks<'m, 'a> {
                         drop(state);
                         return Err(self.failure());
                     }
-                    [None, _] => Some(wanted[0]).zip(state.stalest()),
-                    [_, None] => Some(wanted[1]).zip(state.stalest()),
+                    [None, _] => Some(wanted[0]).zip(state.least_recently_used()),
+                    [_, None] => Some(wanted[1]).zip(state.least_recently_used()),
                     _ => state.unused().and_then(|slot| {
                         Some((later.find(|&block| state.find(block).is_none())?, slot))
                     }),
@@ -165,7 +165,7 @@ impl<'a> Slots<'a> {
         self.slots.iter().position(|slot| slot.last_held == 0)
     }
 
-    fn stalest(&self) -> Option<usize> {
+    fn least_recently_used(&self) -> Option<usize> {
         let free = (0..self.slots.len()).filter(|&slot| self.slots[slot].holders == 0);
         free.min_by_key(|&slot| self.slots[slot].last_held)
     }

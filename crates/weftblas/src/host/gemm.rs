@@ -2,8 +2,8 @@
 
 use num_complex::Complex64;
 
-use super::lane::{Job, Tile};
 use super::region::Region;
+use super::tile::{Job, Tile};
 use super::tiling::Sizes;
 use super::{Host, HostMut, HostRef};
 use crate::routine::{Extras, Product};

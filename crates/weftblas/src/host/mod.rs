@@ -4,11 +4,11 @@
 
 mod blocks;
 mod gemm;
-mod lane;
+mod resources;
 mod staging;
-mod station;
 mod structured;
 mod symmetric;
+mod tile;
 mod tiling;
 mod triangular;
 
@@ -31,10 +31,10 @@ pub use structured::{HostSymmetric, HostTriangular};
 
 use crate::runtime::{Device, Force};
 use crate::types::{Error, ErrorKind, Result};
-use blocks::Blocks;
-use lane::{Job, Tile};
-use station::Station;
-use tiling::{Room, Sizes, Tiling};
+use blocks::BlockCache;
+use resources::DeviceResources;
+use tile::{Job, Tile};
+use tiling::{Limits, Sizes, Tiling};
 
 const MAX_LANES: usize = 64;
 
@@ -59,8 +59,8 @@ const MAX_LANES: usize = 64;
 /// # Ok::<(), weftblas::Error>(())
 /// ```
 pub struct Host {
-    stations: Vec<Station>,
-    room: Room,
+    resources: Vec<DeviceResources>,
+    limits: Limits,
     interleave: Interleave,
     pacers: Vec<Pacer>,
     wrote: AtomicBool,
@@ -70,10 +70,10 @@ pub struct Host {
 impl Host {
     /// Streams through one device. Nothing is allocated before the first call.
     pub fn new(device: &Device) -> Self {
-        let station = Station::new(device);
+        let resources = DeviceResources::new(device);
         Self {
-            room: station.default_room(1),
-            stations: vec![station],
+            limits: resources.default_limits(1),
+            resources: vec![resources],
             interleave: Interleave::AUTO,
             pacers: Vec::new(),
             wrote: AtomicBool::new(false),
@@ -83,11 +83,11 @@ impl Host {
 
     /// Shares the tiles among several devices: each takes the next when it has a lane free.
     pub fn with_devices(devices: &[Device]) -> Result<Self> {
-        let stations: Vec<_> = devices.iter().map(Station::new).collect();
-        let rooms = stations
+        let resources: Vec<_> = devices.iter().map(DeviceResources::new).collect();
+        let limits = resources
             .iter()
-            .map(|station| station.default_room(devices.len()));
-        let room = rooms.reduce(|a, b| Room {
+            .map(|resources| resources.default_limits(devices.len()));
+        let limits = limits.reduce(|a, b| Limits {
             bytes: a.bytes.min(b.bytes),
             largest_buffer: a.largest_buffer.min(b.largest_buffer),
             lanes: a.lanes.max(b.lanes),
@@ -101,8 +101,8 @@ impl Host {
             )
         };
         Ok(Self {
-            room: room.ok_or_else(none)?,
-            stations,
+            limits: limits.ok_or_else(none)?,
+            resources,
             ..Self::new(&devices[0])
         })
     }
@@ -114,7 +114,7 @@ impl Host {
             let cause = format!("it must be from 1 to {MAX_LANES}, not {lanes}");
             return Err(Error::of(ErrorKind::InvalidArgument, "lanes", cause));
         }
-        self.room.lanes = lanes;
+        self.limits.lanes = lanes;
         Ok(())
     }
 
@@ -126,12 +126,16 @@ impl Host {
     /// Sets the most memory that tiles take on each device. The default is half of the device's,
     /// up to 8 GiB, or 1 GiB for a CPU. Each lane's [scratch](crate::Stream::scratch_bytes) is extra.
     pub fn set_memory_limit(&mut self, bytes: usize) {
-        self.room.bytes = bytes;
+        self.limits.bytes = bytes;
     }
 
     /// The memory that tiles hold now, on the device where that is most.
     pub fn memory_bytes(&self) -> usize {
-        self.stations.iter().map(Station::bytes).max().unwrap_or(0)
+        self.resources
+            .iter()
+            .map(DeviceResources::bytes)
+            .max()
+            .unwrap_or(0)
     }
 
     /// Each device's rounds in the latest pass over an output. A round is a tile, and its work is
@@ -148,7 +152,10 @@ impl Host {
     /// Begins a call. It refuses a type that one device lacks, before another has written anything.
     fn begin(&mut self, name: &'static str, dtype: crate::types::DType) -> Result<()> {
         *self.wrote.get_mut() = false;
-        let mut infos = self.stations.iter().map(|station| station.device.info());
+        let mut infos = self
+            .resources
+            .iter()
+            .map(|resources| resources.device.info());
         match infos.find(|info| dtype.is_double() && !info.has_f64) {
             None => Ok(()),
             Some(info) => {
@@ -160,17 +167,18 @@ impl Host {
 
     /// Other programs may hold part of a device, so a failed allocation is tried with less.
     fn prepare(&mut self, sizes: Sizes) -> Result<Tiling> {
-        let mut room = self.room;
-        let mut tiling = Tiling::new(sizes, room)?;
+        let mut limits = self.limits;
+        let mut tiling = Tiling::new(sizes, limits)?;
         loop {
-            let mut stations = self.stations.iter_mut();
-            let Err(error) = stations.try_for_each(|station| station.prepare(&tiling, room.bytes))
+            let mut resources = self.resources.iter_mut();
+            let Err(error) =
+                resources.try_for_each(|resources| resources.prepare(&tiling, limits.bytes))
             else {
                 return Ok(tiling);
             };
-            self.stations.iter_mut().for_each(Station::release);
-            room.bytes = tiling.bytes() / 2;
-            tiling = match Tiling::new(sizes, room) {
+            self.resources.iter_mut().for_each(DeviceResources::release);
+            limits.bytes = tiling.bytes() / 2;
+            tiling = match Tiling::new(sizes, limits) {
                 Ok(smaller) if error.kind() == ErrorKind::OutOfMemory => smaller,
                 _ => return Err(error),
             };
@@ -181,7 +189,7 @@ impl Host {
     fn stream<'a>(&mut self, sizes: Sizes, job: &impl Job<'a>) -> Result<()> {
         let tiling = &self.prepare(sizes)?;
         self.run_tiles(tiling, job)
-            .inspect_err(|_| self.stations.iter_mut().for_each(Station::release))
+            .inspect_err(|_| self.resources.iter_mut().for_each(DeviceResources::release))
     }
 
     fn run_tiles<'a>(&mut self, tiling: &Tiling, job: &impl Job<'a>) -> Result<()> {
@@ -189,11 +197,15 @@ impl Host {
         let stored = |[rows, cols]: &[_; 2]| job.output().stores_any(rows, cols);
         let tiles = &tiles.filter(stored).collect::<Vec<_>>();
         // What suited another call's tiles would mislead.
-        self.pacers = (self.stations.iter().map(|_| Pacer::new(self.interleave))).collect();
+        self.pacers = (self.resources.iter().map(|_| Pacer::new(self.interleave))).collect();
         let (mut lanes, mut caches) = (Vec::new(), Vec::new());
-        for station in &mut self.stations {
-            lanes.push(station.lanes[..tiling.lanes].iter_mut().zip(&station.tiles));
-            caches.push(Blocks::new(&station.slots[..tiling.slots]));
+        for resources in &mut self.resources {
+            lanes.push(
+                resources.lanes[..tiling.lanes]
+                    .iter_mut()
+                    .zip(&resources.tiles),
+            );
+            caches.push(BlockCache::new(&resources.slots[..tiling.slots]));
         }
         let (mut runner, wrote) = (Runner::new(), &self.wrote);
         for index in 0..tiles.len().min(tiling.lanes * caches.len()) {
@@ -230,9 +242,9 @@ impl Host {
 impl std::fmt::Debug for Host {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         let devices: Vec<_> = self
-            .stations
+            .resources
             .iter()
-            .map(|station| &station.device)
+            .map(|resources| &resources.device)
             .collect();
         f.debug_tuple("Host").field(&devices).finish()
     }

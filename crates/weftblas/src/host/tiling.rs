@@ -9,14 +9,14 @@ use crate::types::{Error, ErrorKind, Result};
 const EDGE: usize = 2048;
 const BLOCK_BYTES: usize = 32 << 20;
 /// Tiles are not cut below this many elements only to give every lane some.
-const WORTH_A_LANE: usize = 512 * 512;
+const LEAST_ELEMENTS_FOR_A_LANE: usize = 512 * 512;
 const LEAST_EDGE: usize = 16;
 const MAX_TILES: usize = 1 << 22;
 const MAX_SLOTS: usize = 1024;
 
 /// What each device offers.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Room {
+pub(super) struct Limits {
     pub bytes: usize,
     pub largest_buffer: usize,
     pub lanes: usize,
@@ -57,7 +57,7 @@ fn part(extent: usize, edge: usize, index: usize) -> Range<usize> {
 }
 
 impl Tiling {
-    pub fn new(sizes: Sizes, room: Room) -> Result<Self> {
+    pub fn new(sizes: Sizes, limits: Limits) -> Result<Self> {
         let [m, n, k] = sizes.extents;
         // A thin problem gets long tiles, and a small output deep blocks.
         let longest = |across: usize| EDGE * EDGE / across.max(k).clamp(1, EDGE);
@@ -74,29 +74,29 @@ impl Tiling {
         let mut tiling = Self {
             sizes,
             edges: [rows, cols, depth],
-            lanes: room.lanes,
+            lanes: limits.lanes,
             slots: 0,
         };
         let (for_lanes, for_room): (&[usize], &[usize]) = match sizes.in_place {
             true => (&[1], &[1]),
             false => (&[0, 1], &[0, 1, 2]),
         };
-        while tiling.tiles() < 2 * room.lanes * room.devices
-            && tiling.edges[0] * tiling.edges[1] > WORTH_A_LANE
+        while tiling.tiles() < 2 * limits.lanes * limits.devices
+            && tiling.edges[0] * tiling.edges[1] > LEAST_ELEMENTS_FOR_A_LANE
             && tiling.halve_longest(for_lanes)
         {}
         loop {
             tiling.lanes = tiling.lanes.min(tiling.tiles());
             tiling.slots = tiling.useful_slots().min(2 * tiling.lanes);
             let buffer = tiling.tile_bytes().max(tiling.block_bytes());
-            if tiling.bytes() <= room.bytes && buffer <= room.largest_buffer {
+            if tiling.bytes() <= limits.bytes && buffer <= limits.largest_buffer {
                 break;
             }
             if tiling.halve_longest(for_room) {
                 continue;
             }
             if tiling.lanes == 1 {
-                let (given, least) = (room.bytes, tiling.bytes());
+                let (given, least) = (limits.bytes, tiling.bytes());
                 let cause = format!("{given} bytes are too few: the smallest tiles need {least}");
                 return Err(Error::of(ErrorKind::OutOfMemory, "memory_limit", cause));
             }
@@ -105,11 +105,11 @@ impl Tiling {
         if tiling.tiles() > MAX_TILES {
             let cause = format!(
                 "{} bytes would cut the output into over {MAX_TILES} tiles",
-                room.bytes
+                limits.bytes
             );
             return Err(Error::of(ErrorKind::OutOfMemory, "memory_limit", cause));
         }
-        let spare = (room.bytes - tiling.bytes()) / tiling.block_bytes();
+        let spare = (limits.bytes - tiling.bytes()) / tiling.block_bytes();
         tiling.slots = tiling
             .useful_slots()
             .min(tiling.slots + spare.min(MAX_SLOTS));
@@ -202,7 +202,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn tiles_cover_the_output_once_within_the_room() {
+    fn tiles_cover_the_output_once_within_the_limits() {
         let mut rng = fastrand::Rng::with_seed(6);
         for _ in 0..500 {
             let mut number = |bits: std::ops::Range<u32>| {
@@ -216,15 +216,15 @@ mod tests {
                 sum: 16,
                 in_place: false,
             };
-            let room = Room {
+            let limits = Limits {
                 bytes: number(18..34),
                 largest_buffer: number(18..30),
                 lanes: number(0..5),
                 devices: number(0..2),
             };
-            let tiling = Tiling::new(sizes, room).unwrap();
-            assert!(tiling.bytes() <= room.bytes, "{tiling:?} in {room:?}");
-            assert!(tiling.tile_bytes().max(tiling.block_bytes()) <= room.largest_buffer);
+            let tiling = Tiling::new(sizes, limits).unwrap();
+            assert!(tiling.bytes() <= limits.bytes, "{tiling:?} in {limits:?}");
+            assert!(tiling.tile_bytes().max(tiling.block_bytes()) <= limits.largest_buffer);
             // With fewer, lanes could each hold one block and wait for a second.
             let [down, across, _] = tiling.counts();
             assert!(tiling.slots >= (2 * tiling.lanes).min((down + across) * tiling.steps()));

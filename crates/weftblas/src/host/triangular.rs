@@ -8,8 +8,8 @@ use std::ops::Range;
 use num_complex::Complex64;
 
 use super::gemm::{Sum, Term};
-use super::lane::{Job, Tile};
 use super::region::{Half, Region};
+use super::tile::{Job, Tile};
 use super::tiling::Sizes;
 use super::{Host, HostMut, HostTriangular};
 use crate::runtime::Structured;
@@ -70,7 +70,7 @@ impl Host {
     fn halve(&mut self, whole: InPlace<'_>) -> Result<()> {
         let InPlace { alpha, a, b, .. } = whole;
         let ([order, cols], size) = (b.extents(), b.dtype.size());
-        let fitting = ((self.room.bytes / 4).min(self.room.largest_buffer / 2) / size).isqrt();
+        let fitting = ((self.limits.bytes / 4).min(self.limits.largest_buffer / 2) / size).isqrt();
         if order <= fitting.clamp(1, MAX_RESIDENT_ORDER) {
             let sizes = Sizes {
                 extents: [order, cols, order],

@@ -114,7 +114,7 @@ impl Arena {
     }
 
     /// Has every buffer filled again, after a kernel that may have written anywhere.
-    pub fn distrust(&mut self) {
+    pub fn invalidate(&mut self) {
         self.operands
             .iter_mut()
             .flatten()

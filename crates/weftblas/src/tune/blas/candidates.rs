@@ -118,7 +118,7 @@ fn translated_leader(target: &Target) -> Option<Config> {
     };
     let close = target
         .kernels()
-        .filter(|kernel| target.standing(kernel) > Some(0.8));
+        .filter(|kernel| target.relative_speed(kernel) > Some(0.8));
     let mut translations = close.filter_map(|kernel| {
         let (own, _) = target.ranking_of(kernel).next()?;
         let values = kernel.params.iter().zip(own.values()).map(translate);
@@ -148,12 +148,12 @@ fn winner_nearby(targets: &[Target], target: &Target) -> Option<Config> {
 }
 
 /// Spares similar targets the kernels that `targets[index]` found hopeless.
-pub fn share_warnings(targets: &mut [Target], index: usize) {
+pub fn share_pruning(targets: &mut [Target], index: usize) {
     let key = targets[index].key;
     for &kernel in key.family.kernels() {
         if targets[index]
-            .standing(kernel)
-            .is_some_and(|standing| standing < 0.15)
+            .relative_speed(kernel)
+            .is_some_and(|speed| speed < 0.15)
         {
             let similar = targets.iter_mut().filter(|other| {
                 other.key.dtype == key.dtype
@@ -161,8 +161,8 @@ pub fn share_warnings(targets: &mut [Target], index: usize) {
                     && bucket_distance(&key, &other.key) <= 6
             });
             similar
-                .filter(|other| !other.shunned.contains(&kernel))
-                .for_each(|other| other.shunned.push(kernel));
+                .filter(|other| !other.pruned.contains(&kernel))
+                .for_each(|other| other.pruned.push(kernel));
         }
     }
 }

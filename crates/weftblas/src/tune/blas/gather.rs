@@ -63,13 +63,13 @@ pub fn gather(
     } in buckets
     {
         let mut starts = store::starts(&info, table, &key);
-        let mut outsiders: Vec<Config> = Vec::new();
+        let mut unsearched: Vec<Config> = Vec::new();
         if let Some(name) = &options.kernel {
             for config in table.map_or_else(|| starts.clone(), |table| table.candidates(&key)) {
                 if config.kernel.name != name
-                    && outsiders.iter().all(|other| other.kernel != config.kernel)
+                    && unsearched.iter().all(|other| other.kernel != config.kernel)
                 {
-                    outsiders.push(config);
+                    unsearched.push(config);
                 }
             }
             starts.retain(|config| config.kernel.name == name);
@@ -80,7 +80,7 @@ pub fn gather(
                 weight,
                 "the kernel does not serve it".into(),
             )),
-            false => targets.push(Target::new(&info, shape, key, weight, starts, outsiders)),
+            false => targets.push(Target::new(&info, shape, key, weight, starts, unsearched)),
         }
     }
     (targets, skipped)

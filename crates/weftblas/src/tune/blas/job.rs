@@ -50,9 +50,9 @@ impl Job {
         let (shape, best) = (target.shape, target.best_seconds());
         match &self.step {
             Step::Time(config) => request(target, &[*config], Task::Time { shape, best }),
-            Step::Final(entrants) => {
+            Step::Final(finalists) => {
                 let seconds = best.unwrap_or(1.0);
-                request(target, entrants, Task::Final { shape, seconds })
+                request(target, finalists, Task::Final { shape, seconds })
             }
             Step::Verify { config, shapes, .. } => {
                 let shapes = shapes.clone();

@@ -67,7 +67,7 @@ impl Runner {
         let config = *configs.first().ok_or_else(unknown)?;
         stream.control.force(Some(Force::Config(config)));
         let result = self.perform(stream, &configs, request.task);
-        result.inspect_err(|_| self.arena.distrust())
+        result.inspect_err(|_| self.arena.invalidate())
     }
 
     fn perform(

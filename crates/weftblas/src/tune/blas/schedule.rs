@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::candidates::{share_warnings, without_compiling, worth_compiling};
+use super::candidates::{share_pruning, without_compiling, worth_compiling};
 use super::job::{Build, Job, Step};
 use super::programs::Programs;
 use super::shape::Shape;
@@ -25,9 +25,9 @@ struct Group {
 
 /// A target's place in the schedule.
 #[derive(Default)]
-pub struct Lane {
+pub struct TargetQueue {
     group: usize,
-    pub queue: VecDeque<Job>,
+    pub jobs: VecDeque<Job>,
     compiles: usize,
     timer_seconds: f64,
     /// The epochs in which it had nothing to compile, and nothing to time for free.
@@ -40,7 +40,7 @@ pub struct Lane {
 
 pub struct Schedule {
     pub targets: Vec<Target>,
-    pub lanes: Vec<Lane>,
+    pub queues: Vec<TargetQueue>,
     pub survey: Survey,
     /// Checks that configurations have passed.
     pub verified: FxHashSet<(Config, Shape)>,
@@ -51,21 +51,21 @@ pub struct Schedule {
 
 impl Schedule {
     pub fn new(targets: Vec<Target>, survey: Survey, weigh_by_time: bool) -> Self {
-        let (mut groups, mut lanes, mut indices) = (Vec::new(), Vec::new(), FxHashMap::default());
+        let (mut groups, mut queues, mut indices) = (Vec::new(), Vec::new(), FxHashMap::default());
         for (index, Target { key, .. }) in targets.iter().enumerate() {
             let group = *indices
                 .entry((key.family.name(), key.dtype, key.class))
                 .or_insert(groups.len());
             groups.resize_with(groups.len().max(group + 1), Group::default);
             groups[group].members.push(index);
-            lanes.push(Lane {
+            queues.push(TargetQueue {
                 group,
-                ..Lane::default()
+                ..TargetQueue::default()
             });
         }
         let mut schedule = Self {
             targets,
-            lanes,
+            queues,
             survey,
             verified: FxHashSet::default(),
             groups,
@@ -73,16 +73,16 @@ impl Schedule {
             weigh_by_time,
         };
         for index in 0..schedule.targets.len() {
-            for (outsider, _) in schedule.targets[index].outsiders.clone() {
-                let job = schedule.claim(index, outsider);
-                schedule.lanes[index].queue.extend(job);
+            for (other, _) in schedule.targets[index].unsearched.clone() {
+                let job = schedule.claim(index, other);
+                schedule.queues[index].jobs.extend(job);
             }
         }
         schedule
     }
 
-    /// How much is at stake in a target, against the others.
-    pub fn stake(&self, index: usize) -> f64 {
+    /// How much a target matters, against the others.
+    pub fn priority(&self, index: usize) -> f64 {
         let target = &self.targets[index];
         let guess = || 1e-5 + target.shape.work().0 * 1e-11;
         target.weight
@@ -102,7 +102,7 @@ impl Schedule {
     /// What `config` needs for the target's own shape, or `None` if it does not fit.
     pub fn build_for(&mut self, index: usize, config: Config, explores: bool) -> Option<Build> {
         let shape = self.targets[index].shape;
-        let needs = needs(&mut self.lanes[index], &mut self.survey, &shape, &config)?;
+        let needs = needs(&mut self.queues[index], &mut self.survey, &shape, &config)?;
         Some(Build {
             target: index,
             config,
@@ -116,7 +116,7 @@ impl Schedule {
     /// A job that times `config`, unless it does not fit or repeats another.
     fn claim(&mut self, index: usize, config: Config) -> Option<Job> {
         let needs = needs(
-            &mut self.lanes[index],
+            &mut self.queues[index],
             &mut self.survey,
             &self.targets[index].shape,
             &config,
@@ -132,15 +132,15 @@ impl Schedule {
     }
 
     /// Takes a queued job out because one of its programs cannot be built.
-    pub fn next_doomed(&mut self) -> Option<(Job, Config, Failure)> {
-        self.lanes.iter_mut().find_map(|lane| {
+    pub fn next_unbuildable(&mut self) -> Option<(Job, Config, Failure)> {
+        self.queues.iter_mut().find_map(|queue| {
             let (place, config, failure) =
-                lane.queue.iter().enumerate().find_map(|(place, job)| {
+                queue.jobs.iter().enumerate().find_map(|(place, job)| {
                     job.builds.iter().find_map(|build| {
                         Some((place, build.config, self.programs.failure(build)?.clone()))
                     })
                 })?;
-            Some((lane.queue.remove(place)?, config, failure))
+            Some((queue.jobs.remove(place)?, config, failure))
         })
     }
 
@@ -148,32 +148,32 @@ impl Schedule {
     /// for one target.
     pub fn next_build(&mut self, explore: bool, depth: usize) -> Option<Build> {
         let builds = self
-            .lanes
+            .queues
             .iter()
-            .flat_map(|lane| &lane.queue)
+            .flat_map(|queue| &queue.jobs)
             .flat_map(|job| &job.builds);
         let mut owed = builds.filter(|build| explore || !build.explores);
         if let Some(build) = owed.find(|build| self.programs.lacks_any(build)) {
             return self.programs.begin(build.clone());
         }
-        while explore && let Some(index) = self.neediest(depth) {
-            let (first, turn) = (self.is_untouched(index), self.lanes[index].compiles);
+        while explore && let Some(index) = self.next_to_compile(depth) {
+            let (first, turn) = (self.is_untouched(index), self.queues[index].compiles);
             let Some(config) = worth_compiling(&mut self.targets, index, turn) else {
-                self.lanes[index].nothing_to_build =
-                    Some(self.groups[self.lanes[index].group].epoch);
+                self.queues[index].nothing_to_build =
+                    Some(self.groups[self.queues[index].group].epoch);
                 continue;
             };
             let Some(job) = self.claim(index, config) else {
                 continue;
             };
             let build = self.programs.begin(job.builds[0].clone());
-            let lane = &mut self.lanes[index];
-            lane.queue.push_back(job);
+            let queue = &mut self.queues[index];
+            queue.jobs.push_back(job);
             if build.is_some() {
                 if !first {
-                    lane.compiles += 1;
-                    self.groups[lane.group].compiles += 1;
-                    self.targets[index].fruitless += 1;
+                    queue.compiles += 1;
+                    self.groups[queue.group].compiles += 1;
+                    self.targets[index].compiles_since_gain += 1;
                 }
                 return build;
             }
@@ -183,34 +183,42 @@ impl Schedule {
 
     fn is_untouched(&self, index: usize) -> bool {
         self.targets[index].champion.is_none()
-            && self.lanes[index].queue.is_empty()
-            && self.lanes[index].timer_seconds == 0.0
+            && self.queues[index].jobs.is_empty()
+            && self.queues[index].timer_seconds == 0.0
     }
 
     /// The target whose turn it is to compile: first by its group's turns, then by its own.
-    fn neediest(&self, depth: usize) -> Option<usize> {
+    fn next_to_compile(&self, depth: usize) -> Option<usize> {
         // A target that has stopped improving has less left to win.
-        let hope =
-            |index: usize| self.stake(index) / (1.0 + self.targets[index].fruitless as f64 / 8.0);
+        let expected_gain = |index: usize| {
+            self.priority(index) / (1.0 + self.targets[index].compiles_since_gain as f64 / 8.0)
+        };
         let group_turn = |group: &Group| {
             (group.compiles + 1) as f64
-                / group.members.iter().map(|&index| hope(index)).sum::<f64>()
+                / group
+                    .members
+                    .iter()
+                    .map(|&index| expected_gain(index))
+                    .sum::<f64>()
         };
         let group_turns: Vec<f64> = self.groups.iter().map(group_turn).collect();
-        let open = self.lanes.iter().enumerate().filter(|(_, lane)| {
-            lane.nothing_to_build != Some(self.groups[lane.group].epoch)
-                && lane.queue.len() < depth
-                && lane.queue.iter().filter(|job| self.is_ready(job)).count() < 2
+        let open = self.queues.iter().enumerate().filter(|(_, queue)| {
+            queue.nothing_to_build != Some(self.groups[queue.group].epoch)
+                && queue.jobs.len() < depth
+                && queue.jobs.iter().filter(|job| self.is_ready(job)).count() < 2
         });
-        let turns = open.map(|(index, lane)| match self.is_untouched(index) {
+        let turns = open.map(|(index, queue)| match self.is_untouched(index) {
             true => (
-                [(0.1 / hope(index)).min(group_turns[lane.group]), 0.0],
+                [
+                    (0.1 / expected_gain(index)).min(group_turns[queue.group]),
+                    0.0,
+                ],
                 index,
             ),
             false => (
                 [
-                    group_turns[lane.group],
-                    (lane.compiles + 1) as f64 / hope(index),
+                    group_turns[queue.group],
+                    (queue.compiles + 1) as f64 / expected_gain(index),
                 ],
                 index,
             ),
@@ -222,9 +230,9 @@ impl Schedule {
 
     /// Takes in the end of a build; `None` if it was cancelled.
     pub fn built(&mut self, build: &Build, result: Option<Result<(), Failure>>) {
-        self.groups[self.lanes[build.target].group].epoch += 1;
+        self.groups[self.queues[build.target].group].epoch += 1;
         if let Some(blame) = self.programs.end(build, result) {
-            let jobs = self.lanes[build.target].queue.iter_mut();
+            let jobs = self.queues[build.target].jobs.iter_mut();
             jobs.flat_map(|job| &mut job.builds)
                 .filter(|queued| queued.config == build.config)
                 .for_each(|queued| queued.programs = vec![blame]);
@@ -234,10 +242,10 @@ impl Schedule {
     /// The timer's next job: one that settles, or if `explore` one that was compiled for its
     /// target, or if `browse` too any that needs no compile.
     pub fn next_timing(&mut self, explore: bool, browse: bool) -> Option<Job> {
-        let mut order: Vec<(f64, usize)> = (0..self.lanes.len())
+        let mut order: Vec<(f64, usize)> = (0..self.queues.len())
             .map(|index| {
                 (
-                    (self.lanes[index].timer_seconds + 1e-4) / self.stake(index),
+                    (self.queues[index].timer_seconds + 1e-4) / self.priority(index),
                     index,
                 )
             })
@@ -246,7 +254,7 @@ impl Schedule {
         // If time runs out, it had better be on a target that has a row already.
         let settling = order
             .iter()
-            .filter(|(_, index)| self.lanes[*index].settling)
+            .filter(|(_, index)| self.queues[*index].settling)
             .map(|&(_, index)| index);
         let (unstored, stored): (Vec<_>, Vec<_>) =
             settling.partition(|&index| self.targets[index].stored.is_none());
@@ -271,21 +279,21 @@ impl Schedule {
         } else {
             1
         };
-        let mut jobs = self.lanes[index].queue.iter().take(reach);
+        let mut jobs = self.queues[index].jobs.iter().take(reach);
         let place = jobs.position(|job| job.explores() == explores && self.is_ready(job))?;
-        self.lanes[index].queue.remove(place)
+        self.queues[index].jobs.remove(place)
     }
 
     fn free_job(&mut self, index: usize) -> Option<Job> {
         loop {
-            let (lane, target) = (&mut self.lanes[index], &self.targets[index]);
-            let group = &self.groups[lane.group];
-            if lane.nothing_to_time == Some(group.epoch) {
+            let (queue, target) = (&mut self.queues[index], &self.targets[index]);
+            let group = &self.groups[queue.group];
+            if queue.nothing_to_time == Some(group.epoch) {
                 return None;
             }
-            let waits_for_incumbent = !lane.queue.is_empty();
+            let waits_for_incumbent = !queue.jobs.is_empty();
             let mut free = |config: &Config| {
-                needs(lane, &mut self.survey, &target.shape, config)
+                needs(queue, &mut self.survey, &target.shape, config)
                     .is_none_or(|needs| self.programs.are_built(&needs.programs))
             };
             let siblings = group
@@ -304,7 +312,7 @@ impl Schedule {
                     .filter(&mut free),
             };
             let Some(config) = found else {
-                lane.nothing_to_time = Some(group.epoch);
+                queue.nothing_to_time = Some(group.epoch);
                 return None;
             };
             if let Some(job) = self.claim(index, config) {
@@ -315,20 +323,21 @@ impl Schedule {
 
     /// Charges a target for the timer's time, and wakes it and its siblings.
     pub fn charge(&mut self, index: usize, seconds: f64) {
-        share_warnings(&mut self.targets, index);
-        let lane = &mut self.lanes[index];
-        lane.timer_seconds += seconds;
-        self.groups[lane.group].epoch += 1;
+        share_pruning(&mut self.targets, index);
+        let queue = &mut self.queues[index];
+        queue.timer_seconds += seconds;
+        self.groups[queue.group].epoch += 1;
     }
 }
 
 fn needs(
-    lane: &mut Lane,
+    queue: &mut TargetQueue,
     survey: &mut Survey,
     shape: &Shape,
     config: &Config,
 ) -> Option<Rc<Needs>> {
-    lane.needs
+    queue
+        .needs
         .entry(*config)
         .or_insert_with(|| survey.needs(shape, false, config).map(Rc::new))
         .clone()

@@ -142,7 +142,7 @@ impl Session<'_> {
                 .pool
                 .wait(end.min(Instant::now() + Duration::from_millis(100)))?
             {
-                self.take_in(done);
+                self.record_done(done);
             }
             self.store.flush_if_due();
             self.progress.elapsed = self.start.elapsed();
@@ -172,9 +172,9 @@ impl Session<'_> {
         let spare = self.budget - self.now() - self.reserve();
         self.closing = spare <= 0.0;
         if self.closing && self.costs.iter().any(|&cost| cost > 0.0) {
-            self.clear_the_way(spare);
+            self.cancel_exploring(spare);
         }
-        while let Some((job, config, failure)) = self.schedule.next_doomed() {
+        while let Some((job, config, failure)) = self.schedule.next_unbuildable() {
             self.fail(&job, config, failure);
             self.review(job.target, 0.0);
         }
@@ -198,7 +198,7 @@ impl Session<'_> {
     }
 
     /// Stops the exploring that would hold up the last finals.
-    fn clear_the_way(&mut self, spare: f64) {
+    fn cancel_exploring(&mut self, spare: f64) {
         let (builds_block, late) = (self.pool.shares_cores(), spare < -0.02 * self.budget - 0.1);
         let cancelled = self.pool.cancel(|work, running| match work {
             Work::Build(build) => builds_block && late && build.explores,
@@ -208,7 +208,7 @@ impl Session<'_> {
         for work in cancelled {
             match work {
                 Work::Build(build) => self.schedule.built(&build, None),
-                Work::Run(job) => self.schedule.lanes[job.target].queue.push_front(job),
+                Work::Run(job) => self.schedule.queues[job.target].jobs.push_front(job),
             }
         }
     }
@@ -217,12 +217,12 @@ impl Session<'_> {
     /// most to lose. Says whether it started any.
     fn open_settlements(&mut self) -> bool {
         let waiting = (0..self.costs.len())
-            .filter(|&index| self.costs[index] > 0.0 && !self.schedule.lanes[index].settling);
+            .filter(|&index| self.costs[index] > 0.0 && !self.schedule.queues[index].settling);
         let settling = self
             .schedule
-            .lanes
+            .queues
             .iter()
-            .filter(|lane| lane.settling)
+            .filter(|queue| queue.settling)
             .count();
         if self.closing {
             // A few at a time: if they prove quicker than was guessed, exploring goes on.
@@ -231,7 +231,7 @@ impl Session<'_> {
             let urgency = |index: usize| {
                 (
                     self.schedule.targets[index].stored.is_none(),
-                    self.gain_at_stake(index).to_bits(),
+                    self.unsettled_gain(index).to_bits(),
                 )
             };
             waiting.sort_by_cached_key(|&index| std::cmp::Reverse(urgency(index)));
@@ -251,18 +251,18 @@ impl Session<'_> {
         }
         // The first is settled at once, which shows how much time to keep back for the rest.
         let is_first = self.settling_seconds == 0.0;
-        let ripe = waiting.filter(|&index| {
-            is_first || self.schedule.targets[index].entrants(CLEAR_LEAD).len() > 1
+        let ready = waiting.filter(|&index| {
+            is_first || self.schedule.targets[index].finalists(CLEAR_LEAD).len() > 1
         });
-        let ripest = ripe.max_by_key(|&index| self.gain_at_stake(index).to_bits());
-        ripest.is_some_and(|index| self.schedule.settle(index, CLEAR_LEAD))
+        let best = ready.max_by_key(|&index| self.unsettled_gain(index).to_bits());
+        best.is_some_and(|index| self.schedule.settle(index, CLEAR_LEAD))
     }
 
     /// What would be lost if a target were never settled. Positive, so ordered as its bits are.
-    fn gain_at_stake(&self, index: usize) -> f64 {
+    fn unsettled_gain(&self, index: usize) -> f64 {
         let target = &self.schedule.targets[index];
         let lead = || Some(target.seconds(&target.champion?)? / target.best_seconds()?);
-        (lead().unwrap_or(1.0) - 0.99) * self.schedule.stake(index)
+        (lead().unwrap_or(1.0) - 0.99) * self.schedule.priority(index)
     }
 
     fn assign_timer(&mut self, browse: bool) -> Result<()> {
@@ -283,7 +283,7 @@ impl Session<'_> {
             .start(TIMER, Work::Run(job), &request, &[], timeout)
     }
 
-    fn take_in(
+    fn record_done(
         &mut self,
         Done {
             job,
@@ -329,10 +329,10 @@ impl Session<'_> {
                 self.journal.append(target, config, Ok(seconds));
                 target.measured(*config, seconds, now);
             }
-            (Step::Final(entrants), result) => {
+            (Step::Final(finalists), result) => {
                 let Answer { times, winner, .. } = result.unwrap_or_default();
-                tracing::debug!(shape = %target.shape, ?entrants, ?times, ?winner, took, "final");
-                target.crown(entrants, &times, winner);
+                tracing::debug!(shape = %target.shape, ?finalists, ?times, ?winner, took, "final");
+                target.record_final(finalists, &times, winner);
                 // With a margin of nothing there are no more rivals: the champion is verified.
                 if !self.schedule.settle(index, 0.0) {
                     self.settling_guessed += self.costs[index];
@@ -355,7 +355,7 @@ impl Session<'_> {
                     self.progress.stored += usize::from(target.stored.is_none());
                     target.stored = Some((*config, target.speedup));
                     self.store.add(target);
-                    self.schedule.lanes[index].settling = false;
+                    self.schedule.queues[index].settling = false;
                     self.settling_guessed += self.costs[index];
                 }
             }
@@ -367,7 +367,7 @@ impl Session<'_> {
         self.progress.failed += 1;
         self.journal.append(target, &config, Err(&failure));
         target.failed(config, failure);
-        self.schedule.lanes[job.target].settling &= !job.decides();
+        self.schedule.queues[job.target].settling &= !job.decides();
     }
 
     /// Brings a target's accounts up to date after an event.

@@ -20,17 +20,18 @@ fn is_stored(target: &Target) -> bool {
 
 /// A guess at the timer's seconds that settling would take; 0 if there is nothing to settle.
 pub fn cost(info: &DeviceInfo, target: &Target, margin: f64) -> f64 {
-    let (entrants, seconds) = (
-        target.entrants(margin).len(),
+    let (finalists, seconds) = (
+        target.finalists(margin).len(),
         target.best_seconds().unwrap_or(0.0),
     );
     let verification = 0.015 + 3.0 * seconds;
-    match entrants {
+    match finalists {
         0 | 1 if is_stored(target) => 0.0,
         0 | 1 => verification,
         _ => {
             verification
-                + (entrants * final_rounds(info, seconds)) as f64 * seconds.max(batch_seconds(info))
+                + (finalists * final_rounds(info, seconds)) as f64
+                    * seconds.max(batch_seconds(info))
         }
     }
 }
@@ -38,35 +39,35 @@ pub fn cost(info: &DeviceInfo, target: &Target, margin: f64) -> f64 {
 impl Schedule {
     /// Queues the next step in settling a target, and says whether there was one.
     pub fn settle(&mut self, index: usize, margin: f64) -> bool {
-        let entrants = self.targets[index].entrants(margin);
-        let jobs = match entrants[..] {
+        let finalists = self.targets[index].finalists(margin);
+        let jobs = match finalists[..] {
             [] => Vec::new(),
             [_] if is_stored(&self.targets[index]) => Vec::new(),
             [champion] => {
-                let reserves = self.targets[index].reserves();
-                let mut jobs: Vec<Job> = reserves
+                let fallbacks = self.targets[index].fallbacks();
+                let mut jobs: Vec<Job> = fallbacks
                     .into_iter()
-                    .filter_map(|config| self.vetting(index, config))
+                    .filter_map(|config| self.fallback_check(index, config))
                     .collect();
                 jobs.push(self.verification(index, champion));
                 jobs
             }
             _ => {
-                let builds = entrants
+                let builds = finalists
                     .iter()
                     .filter_map(|&config| self.build_for(index, config, false))
                     .collect();
                 vec![Job {
                     target: index,
-                    step: Step::Final(entrants),
+                    step: Step::Final(finalists),
                     builds,
                 }]
             }
         };
-        let lane = &mut self.lanes[index];
-        lane.settling = !jobs.is_empty();
-        lane.queue.extend(jobs);
-        lane.settling
+        let queue = &mut self.queues[index];
+        queue.settling = !jobs.is_empty();
+        queue.jobs.extend(jobs);
+        queue.settling
     }
 
     /// Checks on the timed shape, on one just short of it, and on small awkward ones that are
@@ -78,16 +79,16 @@ impl Schedule {
         let shorter = resized(&shape, |_, size| if size >= 32 { size - 8 } else { size });
         let mut builds = self.fitting(index, config, &[shape, shorter]);
         let awkward = self.fitting(index, config, &awkward_shapes(&shape));
-        let (free, dear): (Vec<_>, Vec<_>) = awkward
+        let (free, costly): (Vec<_>, Vec<_>) = awkward
             .into_iter()
             .partition(|build| self.programs.are_built(&build.programs));
-        builds.extend(dear.into_iter().take(usize::from(free.is_empty())));
+        builds.extend(costly.into_iter().take(usize::from(free.is_empty())));
         builds.extend(free);
         self.check(index, config, builds, true)
     }
 
-    /// Checks a reserve on the awkward shapes that cost no compile, if there are any.
-    fn vetting(&mut self, index: usize, config: Config) -> Option<Job> {
+    /// Checks a fallback on the awkward shapes that cost no compile, if there are any.
+    fn fallback_check(&mut self, index: usize, config: Config) -> Option<Job> {
         let mut builds = self.fitting(index, config, &awkward_shapes(&self.targets[index].shape));
         builds.retain(|build| self.programs.are_built(&build.programs));
         (!builds.is_empty()).then(|| self.check(index, config, builds, false))

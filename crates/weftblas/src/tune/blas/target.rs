@@ -29,9 +29,9 @@ pub struct Target {
     pub stored: Option<(Config, f64)>,
     /// Where only one kernel is searched: the other kernels' present choices, which keep their
     /// places in the row, with their times.
-    pub outsiders: Vec<(Config, Option<f64>)>,
+    pub unsearched: Vec<(Config, Option<f64>)>,
     /// Kernels that were hopeless on a similar target, and get no first try here.
-    pub shunned: Vec<&'static Kernel>,
+    pub pruned: Vec<&'static Kernel>,
     /// The configurations that passed a check.
     pub checked: FxHashSet<Config>,
     /// What the database and the family propose, best first.
@@ -44,7 +44,7 @@ pub struct Target {
     /// When each improvement was found, and its time.
     pub history: Vec<(f64, f64)>,
     /// Compiles since the last improvement.
-    pub fruitless: usize,
+    pub compiles_since_gain: usize,
     /// Everything that was handed out or ruled out.
     seen: FxHashSet<Config>,
     launches: FxHashMap<u64, Config>,
@@ -53,14 +53,14 @@ pub struct Target {
 }
 
 impl Target {
-    /// Only kernels that appear in `starts` are searched; `outsiders` are of other kernels.
+    /// Only kernels that appear in `starts` are searched; `unsearched` are of other kernels.
     pub fn new(
         info: &Arc<DeviceInfo>,
         shape: Shape,
         key: Key,
         weight: f64,
         starts: Vec<Config>,
-        outsiders: Vec<Config>,
+        unsearched: Vec<Config>,
     ) -> Self {
         let kernels = key
             .family
@@ -76,8 +76,11 @@ impl Target {
             champion: None,
             speedup: 1.0,
             stored: None,
-            shunned: Vec::new(),
-            outsiders: outsiders.into_iter().map(|config| (config, None)).collect(),
+            pruned: Vec::new(),
+            unsearched: unsearched
+                .into_iter()
+                .map(|config| (config, None))
+                .collect(),
             checked: FxHashSet::default(),
             searches: searches.collect(),
             starts: starts.into(),
@@ -85,7 +88,7 @@ impl Target {
             ranking: Vec::new(),
             failures: Vec::new(),
             history: Vec::new(),
-            fruitless: 0,
+            compiles_since_gain: 0,
             seen: FxHashSet::default(),
             launches: FxHashMap::default(),
             beaten: FxHashSet::default(),
@@ -119,9 +122,9 @@ impl Target {
     /// Records a first time, measured `at` seconds into the run. The first of all is the incumbent's.
     pub fn measured(&mut self, config: Config, seconds: f64, at: f64) {
         if let Some((_, time)) = self
-            .outsiders
+            .unsearched
             .iter_mut()
-            .find(|(outsider, _)| *outsider == config)
+            .find(|(other, _)| *other == config)
         {
             *time = Some(seconds);
             return;
@@ -133,7 +136,7 @@ impl Target {
             .best_seconds()
             .is_some_and(|best| seconds < 0.98 * best)
         {
-            self.fruitless = 0;
+            self.compiles_since_gain = 0;
         }
         self.rank(config, seconds);
         self.incumbent.get_or_insert(config);
@@ -176,7 +179,7 @@ impl Target {
     }
 
     /// The champion, then the untested rivals that take less than `margin` times as long.
-    pub fn entrants(&self, margin: f64) -> Vec<Config> {
+    pub fn finalists(&self, margin: f64) -> Vec<Config> {
         let Some((champion, to_beat)) = self.timed_champion() else {
             return Vec::new();
         };
@@ -193,7 +196,7 @@ impl Target {
     }
 
     /// What a row holds beside the champion: the incumbent, and each other kernel's fastest.
-    pub fn reserves(&self) -> Vec<Config> {
+    pub fn fallbacks(&self) -> Vec<Config> {
         let mut kernels: Vec<_> = self
             .champion
             .iter()
@@ -205,48 +208,53 @@ impl Target {
             kernels.push(config.kernel);
             leads_its_kernel || (Some(*config) == self.incumbent && self.incumbent != self.champion)
         });
-        ranked.extend(self.timed_outsiders().map(|(config, _)| config));
+        ranked.extend(self.timed_unsearched().map(|(config, _)| config));
         ranked
     }
 
-    fn timed_outsiders(&self) -> impl Iterator<Item = (Config, f64)> {
-        self.outsiders
+    fn timed_unsearched(&self) -> impl Iterator<Item = (Config, f64)> {
+        self.unsearched
             .iter()
             .filter_map(|&(config, seconds)| Some((config, seconds?)))
     }
 
-    /// The champion and its checked reserves, with their times, in the order that calls try them.
+    /// The champion and its checked fallbacks, with their times, in the order that calls try them.
     pub fn row(&self) -> Vec<(Config, f64)> {
         let Some((champion, to_beat)) = self.timed_champion() else {
             return Vec::new();
         };
-        // A reserve that did not win a final is not faster, whatever one measurement said.
-        let reserves = self
-            .reserves()
+        // A fallback that did not win a final is not faster, whatever one measurement said.
+        let fallbacks = self
+            .fallbacks()
             .into_iter()
             .filter_map(|config| Some((config, self.seconds(&config)?.max(to_beat))));
         let mut row: Vec<_> = std::iter::once((champion, to_beat))
-            .chain(reserves)
-            .chain(self.timed_outsiders())
+            .chain(fallbacks)
+            .chain(self.timed_unsearched())
             .collect();
         row.retain(|(config, _)| self.checked.contains(config));
         row.sort_by(|a, b| a.1.total_cmp(&b.1));
         row
     }
 
-    /// Takes in a final between [`entrants`](Self::entrants); with no times, one that broke off.
-    pub fn crown(&mut self, entrants: &[Config], times: &[Option<f64>], winner: Option<usize>) {
-        self.beaten.extend(entrants);
+    /// Takes in a final between [`finalists`](Self::finalists); with no times, one that broke off.
+    pub fn record_final(
+        &mut self,
+        finalists: &[Config],
+        times: &[Option<f64>],
+        winner: Option<usize>,
+    ) {
+        self.beaten.extend(finalists);
         let Some((winner, &Some(winning))) =
             winner.and_then(|winner| Some((winner, times.get(winner)?)))
         else {
             return;
         };
-        for (config, seconds) in entrants.iter().zip(times) {
+        for (config, seconds) in finalists.iter().zip(times) {
             seconds.inspect(|seconds| self.rank(*config, *seconds));
         }
         self.speedup *= times[0].map_or(1.0, |defending| defending / winning);
-        self.champion = Some(entrants[winner]);
+        self.champion = Some(finalists[winner]);
         // One final among near equals is enough.
         let outclassed = self
             .ranking
@@ -256,18 +264,18 @@ impl Target {
     }
 
     /// The best speed of `kernel` over the best of all, if it has been timed.
-    pub fn standing(&self, kernel: &Kernel) -> Option<f64> {
+    pub fn relative_speed(&self, kernel: &Kernel) -> Option<f64> {
         let (_, fastest) = self.ranking_of(kernel).next()?;
         Some(self.best_seconds()? / fastest)
     }
 
     /// Whether `kernel` has had its chance here and is far behind.
     pub fn has_given_up_on(&self, kernel: &Kernel) -> bool {
-        let Some(standing) = self.standing(kernel) else {
-            return self.champion.is_some() && self.shunned.contains(&kernel);
+        let Some(relative_speed) = self.relative_speed(kernel) else {
+            return self.champion.is_some() && self.pruned.contains(&kernel);
         };
         let tries = self.ranking_of(kernel).take(4).count();
-        standing < [0.25, 0.45, 0.6, 0.7][tries - 1]
+        relative_speed < [0.25, 0.45, 0.6, 0.7][tries - 1]
     }
 
     /// The kernels that are searched.
@@ -285,7 +293,7 @@ impl Target {
             let turns = open.filter_map(|(index, search)| {
                 Some((
                     index,
-                    (search.asked + 1) as f64 / self.standing(search.kernel)?.powi(8),
+                    (search.asked + 1) as f64 / self.relative_speed(search.kernel)?.powi(8),
                 ))
             });
             let (index, _) = turns.min_by(|a, b| a.1.total_cmp(&b.1))?;

@@ -17,17 +17,17 @@ use crate::process::{driver_is_lost, enter_driver};
 static TUNINGS: AtomicU64 = AtomicU64::new(0);
 
 thread_local! {
-    static LANES: RefCell<Vec<(usize, Arc<Lane>)>> = const { RefCell::new(Vec::new()) };
+    static STREAMS: RefCell<Vec<(usize, Arc<SharedStream>)>> = const { RefCell::new(Vec::new()) };
 }
 
-pub struct Lane {
+pub struct SharedStream {
     /// With the count of tunings that it has seen.
     stream: ManuallyDrop<Mutex<(Stream, u64)>>,
     /// The stream's queue, which other threads can mark while the stream compiles.
     pub queue: Arc<Queue>,
 }
 
-impl Lane {
+impl SharedStream {
     pub fn new(stream: Stream) -> Result<Arc<Self>> {
         // SAFETY: the stream keeps its queue alive.
         let queue = Arc::new(unsafe { Queue::from_raw(stream.as_raw()) }?);
@@ -37,16 +37,16 @@ impl Lane {
         }))
     }
 
-    /// The calling thread's lane on `device`.
+    /// The calling thread's stream on `device`.
     pub fn of_thread(device: &Device) -> Result<Arc<Self>> {
         let context = device.raw_context() as usize;
-        LANES.with_borrow_mut(|lanes| {
-            if let Some((_, lane)) = lanes.iter().find(|(own, _)| *own == context) {
-                return Ok(lane.clone());
+        STREAMS.with_borrow_mut(|streams| {
+            if let Some((_, shared)) = streams.iter().find(|(own, _)| *own == context) {
+                return Ok(shared.clone());
             }
-            let lane = Self::new(device.stream()?)?;
-            lanes.push((context, lane.clone()));
-            Ok(lane)
+            let shared = Self::new(device.stream()?)?;
+            streams.push((context, shared.clone()));
+            Ok(shared)
         })
     }
 
@@ -61,7 +61,7 @@ impl Lane {
     }
 }
 
-impl Drop for Lane {
+impl Drop for SharedStream {
     fn drop(&mut self) {
         if driver_is_lost() {
             return std::mem::forget(self.queue.clone());
@@ -94,7 +94,7 @@ fn is(user: &Weak<Queue>, queue: &Arc<Queue>) -> bool {
 }
 
 impl Users {
-    pub fn admit_reader(&mut self, queue: &Arc<Queue>) -> Result<()> {
+    pub fn acquire_to_read(&mut self, queue: &Arc<Queue>) -> Result<()> {
         if self.0.iter().any(|user| is(user, queue)) {
             return Ok(());
         }
@@ -108,7 +108,7 @@ impl Users {
         Ok(())
     }
 
-    pub fn admit_writer(&mut self, queue: &Arc<Queue>) -> Result<()> {
+    pub fn acquire_to_write(&mut self, queue: &Arc<Queue>) -> Result<()> {
         if !matches!(&self.0[..], [user] if is(user, queue)) {
             for user in self.0.iter().filter_map(Weak::upgrade) {
                 order(&user, queue)?;
@@ -119,7 +119,7 @@ impl Users {
     }
 
     /// Whether `queue` could write without waiting.
-    pub fn leave_free(&self, queue: &Arc<Queue>) -> bool {
+    pub fn is_free_for(&self, queue: &Arc<Queue>) -> bool {
         self.0
             .iter()
             .all(|user| is(user, queue) || user.strong_count() == 0)
@@ -140,10 +140,10 @@ pub fn reload_tuning() {
 #[pyfunction]
 pub fn finish_thread(py: Python<'_>) -> Result<()> {
     py.detach(|| {
-        LANES.with_borrow(|lanes| {
-            lanes.iter().try_for_each(|(_, lane)| {
+        STREAMS.with_borrow(|streams| {
+            streams.iter().try_for_each(|(_, shared)| {
                 enter_driver()?;
-                Ok(lane.queue.finish()?)
+                Ok(shared.queue.finish()?)
             })
         })
     })

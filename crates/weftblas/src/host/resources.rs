@@ -2,9 +2,8 @@
 
 use weftblas_cl::{DeviceKind, Memory};
 
-use super::lane::Lane;
 use super::staging::Staging;
-use super::tiling::{Room, Tiling};
+use super::tiling::{Limits, Tiling};
 use crate::runtime::{Device, Stream};
 use crate::types::Result;
 
@@ -13,15 +12,21 @@ const LANES_FOR_A_GPU: usize = 8;
 const MOST_BYTES_FOR_A_GPU: u64 = 8 << 30;
 const MOST_BYTES_FOR_A_CPU: u64 = 1 << 30;
 
-pub(super) struct Station {
+/// What a lane keeps from call to call.
+pub(super) struct LaneResources {
+    pub staging: Staging,
+    pub stream: Stream,
+}
+
+pub(super) struct DeviceResources {
     pub device: Device,
-    pub lanes: Vec<Lane>,
+    pub lanes: Vec<LaneResources>,
     /// One for each lane.
     pub tiles: Vec<Memory>,
     pub slots: Vec<Memory>,
 }
 
-impl Station {
+impl DeviceResources {
     pub fn new(device: &Device) -> Self {
         Self {
             device: device.clone(),
@@ -32,7 +37,7 @@ impl Station {
     }
 
     /// What it offers unless told otherwise, as one of `devices`.
-    pub fn default_room(&self, devices: usize) -> Room {
+    pub fn default_limits(&self, devices: usize) -> Limits {
         let info = self.device.info();
         let cores = std::thread::available_parallelism().map_or(1, usize::from);
         let (lanes, most) = match info.kind {
@@ -43,7 +48,7 @@ impl Station {
             ),
         };
         let size = |bytes: u64| usize::try_from(bytes).unwrap_or(usize::MAX);
-        Room {
+        Limits {
             bytes: size(most.min(info.global_memory / 2)),
             largest_buffer: size(info.max_allocation),
             lanes,
@@ -67,12 +72,12 @@ impl Station {
     pub fn prepare(&mut self, tiling: &Tiling, limit: usize) -> Result<()> {
         let (tile, block) = (tiling.tile_bytes(), tiling.block_bytes());
         while self.lanes.len() < tiling.lanes {
-            self.lanes.push(Lane {
+            self.lanes.push(LaneResources {
                 staging: Staging::default(),
                 stream: self.device.stream()?,
             });
         }
-        for Lane { staging, stream } in &mut self.lanes[..tiling.lanes] {
+        for LaneResources { staging, stream } in &mut self.lanes[..tiling.lanes] {
             staging.reserve(stream, tile.max(block))?;
         }
         // Buffers of an earlier call serve again, if they are large enough and not too large.

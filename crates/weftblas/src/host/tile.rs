@@ -5,9 +5,10 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use weftblas_cl::Memory;
 
-use super::blocks::Blocks;
+use super::blocks::BlockCache;
 use super::region::Region;
-use super::staging::{Place, Staging};
+use super::resources::LaneResources;
+use super::staging::Place;
 use super::tiling::Tiling;
 use crate::runtime::{Stream, View};
 use crate::types::{DType, Layout, Result};
@@ -21,20 +22,14 @@ pub(super) trait Job<'a>: Sync {
     fn run(&self, tile: &mut Tile<'_, 'a>) -> Result<()>;
 }
 
-/// What a lane keeps from call to call.
-pub(super) struct Lane {
-    pub staging: Staging,
-    pub stream: Stream,
-}
-
 /// One round: a lane, with a tile of the output.
 pub(super) struct Tile<'l, 'a> {
     pub rows: Range<usize>,
     pub cols: Range<usize>,
     pub tiling: &'l Tiling,
-    pub lane: &'l mut Lane,
+    pub lane: &'l mut LaneResources,
     pub memory: &'l Memory,
-    pub blocks: &'l Blocks<'l, 'a>,
+    pub blocks: &'l BlockCache<'l, 'a>,
     pub wrote: &'l AtomicBool,
 }
 
@@ -87,7 +82,7 @@ impl<'l, 'a> Tile<'l, 'a> {
         later: impl Iterator<Item = Region<'a>>,
         compute: impl FnOnce(&mut Stream, [View<'_>; 2]) -> Result<()>,
     ) -> Result<()> {
-        let Lane { staging, stream } = &mut *self.lane;
+        let LaneResources { staging, stream } = &mut *self.lane;
         fn whole<'m>(block: Region<'_>, memory: &'m Memory) -> Place<'m> {
             Place {
                 memory,
