@@ -1,4 +1,8 @@
 //! NumPy's `.npy` files: a magic string, a Python dictionary, and the elements.
+//!
+//! No library reads all that this does. npyz 0.9 and ndarray-npy 0.11 both refuse Python 2's
+//! headers, and allocate whatever length a header claims for itself. npyz also refuses a type such
+//! as `=f4`, and overflows on an absurd shape; ndarray-npy has no float16.
 
 use std::fs::File;
 use std::io::{ErrorKind, Read, Seek};
