@@ -1,17 +1,16 @@
 //! Runs numbered tasks in copies of this process.
 
 use std::fs;
+use std::iter;
 use std::num::NonZero;
 use std::ops::Range;
-use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::thread;
 use std::time::Duration;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Result, bail, ensure};
 use serde::{Deserialize, Serialize};
 use tempfile::NamedTempFile;
-use weftblas::internals::child::{Child, Message, reply, requests};
+use weftblas::internals::child::{Event, Supervisor, reply, requests};
 
 /// Options of the commands that use child processes.
 #[derive(clap::Args)]
@@ -52,79 +51,90 @@ impl Workers {
     ///
     /// A child gets this process's arguments, and must number the tasks as this process does.
     pub fn run(&self, groups: &[Range<usize>], mut report: impl FnMut(usize, Outcome)) {
-        let next = &AtomicUsize::new(0);
-        let (sender, outcomes) = mpsc::channel();
-        thread::scope(|scope| {
-            for _ in 0..self.count().min(groups.len()) {
-                let sender = sender.clone();
-                scope.spawn(move || {
-                    let mut worker = None;
-                    while let Some(group) = groups.get(next.fetch_add(1, Ordering::Relaxed)) {
-                        for task in group.clone() {
-                            let outcome = self
-                                .ask(&mut worker, task)
-                                .unwrap_or_else(|error| Outcome::Broken(format!("{error:#}")));
-                            let broken = matches!(outcome, Outcome::Broken(_));
-                            let _ = sender.send((task, outcome));
-                            if broken {
-                                worker = None;
-                                break;
-                            }
-                        }
+        let count = self.count().min(groups.len());
+        let (mut children, mut groups) = (Children::new(count), groups.iter().cloned());
+        // Each child's standard error, if it runs a simulator.
+        let mut logs: Vec<Option<NamedTempFile>> = (0..count).map(|_| None).collect();
+        // Slots that need a task, with what is left of their groups.
+        let mut free: Vec<_> = (0..count).map(|slot| (slot, 0..0)).collect();
+        loop {
+            while let Some((slot, tasks)) = free.pop() {
+                let next = iter::once(tasks)
+                    .chain(&mut groups)
+                    .find(|tasks| !tasks.is_empty());
+                let Some(tasks) = next else {
+                    children.kill(slot);
+                    continue;
+                };
+                let task = tasks.start;
+                match self.revive(&mut children, slot, &mut logs[slot]) {
+                    Ok(()) => children.start(slot, tasks, &task, &[], self.timeout),
+                    Err(error) => {
+                        let cause = format!("cannot start a child process: {error:#}");
+                        report(task, Outcome::Broken(cause));
+                        free.push((slot, 0..0));
                     }
-                });
+                }
             }
-            drop(sender);
-            for (task, outcome) in outcomes {
-                report(task, outcome);
+            if children.is_idle() {
+                return;
             }
-        });
+            if let Some((slot, event)) = children.wait(None)
+                && let Some((tasks, _)) = children.finish(slot)
+            {
+                let outcome = outcome_of(event, logs[slot].as_ref())
+                    .unwrap_or_else(|error| Outcome::Broken(format!("{error:#}")));
+                let broken = matches!(outcome, Outcome::Broken(_));
+                if broken {
+                    children.kill(slot);
+                }
+                free.push((
+                    slot,
+                    if broken {
+                        0..0
+                    } else {
+                        tasks.start + 1..tasks.end
+                    },
+                ));
+                report(tasks.start, outcome);
+            }
+        }
     }
 
-    fn ask(&self, worker: &mut Option<Worker>, task: usize) -> Result<Outcome> {
-        let worker = match worker {
-            Some(worker) => worker,
-            None => worker.insert(self.spawn().context("cannot start a child process")?),
-        };
-        worker.child.ask(&task, &[]);
-        let answer = worker.replies.recv_timeout(self.timeout);
-        if let Some(reports) = &worker.reports {
-            refuse_any(&fs::read_to_string(reports)?)?;
+    /// Starts the child in `slot` unless it is alive.
+    fn revive(
+        &self,
+        children: &mut Children,
+        slot: usize,
+        log: &mut Option<NamedTempFile>,
+    ) -> Result<()> {
+        if children.is_alive(slot) {
+            return Ok(());
         }
-        match answer {
-            Ok(Some((outcome, _))) => Ok(outcome),
-            Err(RecvTimeoutError::Timeout) => {
-                bail!("no result in {}", humantime::format_duration(self.timeout))
-            }
-            _ => bail!("the process died ({})", worker.child.end()?),
-        }
-    }
-
-    fn spawn(&self) -> Result<Worker> {
         let mut command = crate::same_command()?;
-        let mut reports = None;
         if let Some(settings) = &self.simulator {
             for (name, value) in settings {
                 command.env(name, value.to_string());
             }
             command.env_remove("OCLGRIND_LOG").env_remove("WEFT_LOG");
-            command.stderr(reports.insert(NamedTempFile::new()?).reopen()?);
+            command.stderr(log.insert(NamedTempFile::new()?).reopen()?);
         }
-        let (sender, replies) = mpsc::channel();
-        let forward = move |_, reply| drop(sender.send(reply));
-        Ok(Worker {
-            child: Child::spawn(command.arg("--worker"), forward)?,
-            replies,
-            reports,
-        })
+        Ok(children.spawn(slot, command.arg("--worker"), None)?)
     }
 }
 
-struct Worker {
-    child: Child,
-    replies: Receiver<Option<Message<Outcome>>>,
-    /// The child's standard error, if it runs a simulator.
-    reports: Option<NamedTempFile>,
+/// A child's job is the rest of its group, and it is running the first of those tasks.
+type Children = Supervisor<Range<usize>, Outcome>;
+
+fn outcome_of(event: Event<Outcome>, log: Option<&NamedTempFile>) -> Result<Outcome> {
+    if let Some(log) = log {
+        refuse_any(&fs::read_to_string(log)?)?;
+    }
+    match event {
+        Event::Replied((outcome, _)) => Ok(outcome),
+        Event::TimedOut(limit) => bail!("no result in {}", humantime::format_duration(limit)),
+        Event::Exited(status) => bail!("the process died ({})", status?),
+    }
 }
 
 fn refuse_any(reports: &str) -> Result<()> {

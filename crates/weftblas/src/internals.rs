@@ -10,7 +10,8 @@ use crate::{Device, Result, Stream};
 
 /// Worker processes.
 pub mod child {
-    pub use crate::tune::child::{Child, Message, own_command, reply, requests};
+    pub use crate::tune::child::{own_command, reply, requests};
+    pub use crate::tune::supervisor::{Event, Supervisor};
 }
 
 /// The tuning database.

@@ -4,8 +4,8 @@
 //! hang or poison the process that launched it. Children get round both.
 
 use std::ffi::OsString;
-use std::io::{self, BufRead, BufReader, Write};
-use std::process::{self, Command, ExitStatus, Stdio};
+use std::io::{self, BufRead, Write};
+use std::process::Command;
 use std::sync::{OnceLock, mpsc};
 use std::thread;
 
@@ -35,62 +35,6 @@ pub fn own_command() -> io::Result<Command> {
 /// A message, and the raw bytes that follow it.
 pub type Message<T> = (T, Vec<u8>);
 
-/// The parent's side. Dropping it ends the process.
-pub struct Child(process::Child);
-
-impl Child {
-    /// On a thread of its own, `hear` gets the child's id with each reply, and last with `None`.
-    pub fn spawn<Reply: DeserializeOwned>(
-        command: &mut Command,
-        hear: impl Fn(u32, Option<Message<Reply>>) + Send + 'static,
-    ) -> io::Result<Self> {
-        let mut child = Self(
-            command
-                .stdin(Stdio::piped())
-                .stdout(Stdio::piped())
-                .spawn()?,
-        );
-        let (id, output) = (child.id(), child.0.stdout.take());
-        let mut output = BufReader::new(output.ok_or(io::ErrorKind::BrokenPipe)?);
-        thread::Builder::new().spawn(move || {
-            while let Some(reply) = receive(&mut output) {
-                hear(id, Some(reply));
-            }
-            hear(id, None);
-        })?;
-        Ok(child)
-    }
-
-    /// The system's number for the process.
-    pub fn id(&self) -> u32 {
-        self.0.id()
-    }
-
-    /// Sends a request. If the child has died, the end of its replies will say so.
-    pub fn ask(&mut self, request: &impl Serialize, payload: &[u8]) {
-        if let Some(input) = &mut self.0.stdin {
-            let _ = send(input, request, payload);
-        }
-    }
-
-    /// Kills it without waiting.
-    pub fn kill(&mut self) {
-        let _ = self.0.kill();
-    }
-
-    /// Kills it unless it has ended, and says how it did.
-    pub fn end(&mut self) -> io::Result<ExitStatus> {
-        self.kill();
-        self.0.wait()
-    }
-}
-
-impl Drop for Child {
-    fn drop(&mut self) {
-        let _ = self.end();
-    }
-}
-
 /// The child's side: the parent's requests. The process ends when the parent goes, however it
 /// went, even while a kernel hangs.
 pub fn requests<Request: DeserializeOwned + Send + 'static>() -> mpsc::Receiver<Message<Request>> {
@@ -119,7 +63,11 @@ pub(crate) fn leave() -> ! {
 }
 
 /// Sends a line of JSON, then `payload`.
-fn send(pipe: &mut impl Write, message: &impl Serialize, payload: &[u8]) -> io::Result<()> {
+pub(super) fn send(
+    pipe: &mut impl Write,
+    message: &impl Serialize,
+    payload: &[u8],
+) -> io::Result<()> {
     let mut line = MARK.to_vec();
     serde_json::to_writer(&mut line, &(message, payload.len()))?;
     line.push(b'\n');
@@ -129,7 +77,7 @@ fn send(pipe: &mut impl Write, message: &impl Serialize, payload: &[u8]) -> io::
 }
 
 /// The next message with its payload, or `None` once the other side has gone.
-fn receive<T: DeserializeOwned>(pipe: &mut impl BufRead) -> Option<Message<T>> {
+pub(super) fn receive<T: DeserializeOwned>(pipe: &mut impl BufRead) -> Option<Message<T>> {
     let mut line = Vec::new();
     loop {
         line.clear();

@@ -9,6 +9,7 @@ mod custom;
 mod failure;
 mod pool;
 mod protocol;
+pub(crate) mod supervisor;
 mod timing;
 mod worker;
 

@@ -1,8 +1,7 @@
-//! Worker processes: starting them, timing them out, and leaving none behind.
+//! The tuner's workers: how many there are, which may run at once, and what their ends mean.
 
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
-use std::sync::mpsc::{self, Receiver, Sender};
 use std::time::{Duration, Instant};
 
 use weftblas_cl::{DeviceId, DeviceKind};
@@ -10,7 +9,8 @@ use weftblas_cl::{DeviceId, DeviceKind};
 use super::protocol::{Answer, Reply, Request, WORKER_VARIABLE};
 use super::{Failure, FailureKind};
 use crate::runtime::Device;
-use crate::tune::child::{Child, Message, own_command};
+use crate::tune::child::own_command;
+use crate::tune::supervisor::{Event, Supervisor};
 use crate::types::{Error, ErrorKind, Result};
 
 /// The slot of the one worker that runs kernels. All the others compile.
@@ -19,42 +19,6 @@ pub const TIMER: usize = 0;
 /// What a worker may take to open its device, beyond its first job's time-out.
 const START_ALLOWANCE: Duration = Duration::from_secs(30);
 const MAX_BUILDERS: usize = 64;
-
-/// A process's id, and its message; `None` when its pipe closes.
-type Heard = (u32, Option<Message<Reply>>);
-
-struct Process {
-    child: Child,
-    started: bool,
-}
-
-struct Running<Job> {
-    job: Job,
-    since: Instant,
-    timeout: Duration,
-}
-
-struct Slot<Job> {
-    process: Option<Process>,
-    running: Option<Running<Job>>,
-}
-
-impl<Job> Slot<Job> {
-    fn deadline(&self) -> Option<Instant> {
-        let running = self.running.as_ref()?;
-        let starting = self
-            .process
-            .as_ref()
-            .is_some_and(|process| !process.started);
-        running
-            .since
-            .checked_add(running.timeout.saturating_add(if starting {
-                START_ALLOWANCE
-            } else {
-                Duration::ZERO
-            }))
-    }
-}
 
 /// A job that has ended.
 pub struct Done<Job> {
@@ -69,12 +33,11 @@ pub struct Pool<Job> {
     device_index: usize,
     /// Whether kernels and compilers compete for the same cores.
     shares_cores: bool,
-    slots: Vec<Slot<Job>>,
-    sender: Sender<Heard>,
-    messages: Receiver<Heard>,
+    builders: usize,
+    workers: Supervisor<Job, Reply>,
 }
 
-fn trouble(cause: impl std::fmt::Display) -> Error {
+fn cannot_start(cause: impl std::fmt::Display) -> Error {
     Error::new(
         ErrorKind::Driver,
         format!("cannot start a tuning worker: {cause}"),
@@ -85,7 +48,7 @@ impl<Job> Pool<Job> {
     /// Workers run `program`, by default this one; by default there is a builder for each free core.
     pub fn new(device: &Device, program: Option<PathBuf>, builders: Option<usize>) -> Result<Self> {
         if std::env::var_os(WORKER_VARIABLE).is_some() {
-            return Err(trouble(
+            return Err(cannot_start(
                 "this is one; `main` must begin with `weftblas::tune::serve_if_worker()`",
             ));
         }
@@ -105,25 +68,18 @@ impl<Job> Pool<Job> {
         let builders = builders
             .unwrap_or((cores - kept_free).min(room.max(2)))
             .clamp(1, MAX_BUILDERS);
-        let (sender, messages) = mpsc::channel();
         Ok(Self {
             program,
             device_index: device_index
-                .ok_or_else(|| trouble("other processes cannot open a sub-device"))?,
+                .ok_or_else(|| cannot_start("other processes cannot open a sub-device"))?,
             shares_cores,
-            slots: (0..=builders)
-                .map(|_| Slot {
-                    process: None,
-                    running: None,
-                })
-                .collect(),
-            sender,
-            messages,
+            builders,
+            workers: Supervisor::new(1 + builders),
         })
     }
 
     pub fn builders(&self) -> usize {
-        self.slots.len() - 1
+        self.builders
     }
 
     pub fn shares_cores(&self) -> bool {
@@ -135,19 +91,12 @@ impl<Job> Pool<Job> {
         if self.shares_cores {
             0.0
         } else {
-            0.1 * self.slots.len() as f64
+            0.1 * (1 + self.builders) as f64
         }
     }
 
-    /// The jobs in flight.
-    pub fn jobs(&self) -> impl Iterator<Item = &Job> {
-        self.slots
-            .iter()
-            .filter_map(|slot| Some(&slot.running.as_ref()?.job))
-    }
-
     pub fn is_idle(&self) -> bool {
-        self.jobs().next().is_none()
+        self.workers.is_idle()
     }
 
     /// Whether the timer can take a job that nothing will disturb.
@@ -155,24 +104,24 @@ impl<Job> Pool<Job> {
         if self.shares_cores {
             self.is_idle()
         } else {
-            self.slots[TIMER].running.is_none()
+            self.workers.job(TIMER).is_none()
         }
     }
 
     /// A builder that can take a job without disturbing the timer.
     pub fn free_builder(&self) -> Option<usize> {
-        let disturbs = self.shares_cores && self.slots[TIMER].running.is_some();
-        (1..self.slots.len()).find(|&slot| !disturbs && self.slots[slot].running.is_none())
+        let disturbs = self.shares_cores && self.workers.job(TIMER).is_some();
+        (1..=self.builders).find(|&slot| !disturbs && self.workers.job(slot).is_none())
     }
 
     /// Starts the worker in `slot` unless it is alive, and says whether it had to.
     pub fn revive(&mut self, slot: usize) -> Result<bool> {
-        if self.slots[slot].process.is_some() {
+        if self.workers.is_alive(slot) {
             return Ok(false);
         }
         let mut command = match &self.program {
             Some(program) => Command::new(program),
-            None => own_command().map_err(trouble)?,
+            None => own_command().map_err(cannot_start)?,
         };
         command
             .env(WORKER_VARIABLE, self.device_index.to_string())
@@ -187,12 +136,9 @@ impl<Job> Pool<Job> {
         } else {
             Stdio::null()
         };
-        let sender = self.sender.clone();
-        let forward = move |id, message| drop(sender.send((id, message)));
-        self.slots[slot].process = Some(Process {
-            child: Child::spawn(command.stderr(errors), forward).map_err(trouble)?,
-            started: false,
-        });
+        (self.workers)
+            .spawn(slot, command.stderr(errors), Some(START_ALLOWANCE))
+            .map_err(cannot_start)?;
         Ok(true)
     }
 
@@ -206,128 +152,56 @@ impl<Job> Pool<Job> {
         timeout: Duration,
     ) -> Result<()> {
         self.revive(slot)?;
-        let (slot, since) = (&mut self.slots[slot], Instant::now());
-        if let Some(process) = &mut slot.process {
-            process.child.ask(request, payload);
-        }
-        slot.running = Some(Running {
-            job,
-            since,
-            timeout,
-        });
+        self.workers.start(slot, job, request, payload, timeout);
         Ok(())
     }
 
     /// Kills the workers whose jobs are `unwanted` after running so long, and returns those jobs.
     pub fn cancel(&mut self, unwanted: impl Fn(&Job, Duration) -> bool) -> Vec<Job> {
-        let cancelled = self.slots.iter_mut().filter_map(|slot| {
-            let running = slot
-                .running
-                .take_if(|running| unwanted(&running.job, running.since.elapsed()))?;
-            slot.process = None;
-            Some(running.job)
-        });
-        cancelled.collect()
+        self.workers.cancel(unwanted)
     }
 
     /// The next job to end, or `None` if none has by `until`.
     pub fn wait(&mut self, until: Instant) -> Result<Option<Done<Job>>> {
-        loop {
-            let first = self
-                .slots
-                .iter()
-                .enumerate()
-                .filter_map(|(index, slot)| Some((slot.deadline()?, index)))
-                .min();
-            let overdue = first.filter(|&(deadline, _)| deadline <= until);
-            let limit = overdue.map_or(until, |(deadline, _)| deadline);
-            let Ok((id, message)) = self
-                .messages
-                .recv_timeout(limit.saturating_duration_since(Instant::now()))
-            else {
-                let Some((_, index)) = overdue else {
-                    return Ok(None);
-                };
-                let slot = &mut self.slots[index];
-                if slot.process.take().is_some_and(|process| !process.started) {
-                    return Err(trouble("it did not answer"));
+        while let Some((slot, event)) = self.workers.wait(Some(until)) {
+            let starting = self.workers.is_starting(slot);
+            let result = match event {
+                Event::Replied((Reply::Started(opened), _)) => {
+                    opened.map_err(cannot_start)?;
+                    self.workers.mark_started(slot);
+                    continue;
                 }
-                let allowed = slot
-                    .running
-                    .as_ref()
-                    .map_or(0.0, |running| running.timeout.as_secs_f64());
-                return Ok(end(
-                    slot,
-                    Err(Failure::new(
-                        FailureKind::Timeout,
-                        format!("stopped after {allowed:.1} s"),
-                    )),
-                ));
+                Event::Replied((Reply::Done(result), payload)) => {
+                    result.map(|answer| Answer { payload, ..answer })
+                }
+                Event::Replied((Reply::Poisoned(failure), _)) => {
+                    self.workers.kill(slot);
+                    Err(failure)
+                }
+                Event::Exited(status) => {
+                    let status = status.map_err(cannot_start)?;
+                    if starting && status.code().is_some() {
+                        return Err(cannot_start(format!(
+                            "it ended ({status}); does `main` begin with `weftblas::tune::serve_if_worker()`?"
+                        )));
+                    }
+                    Err(Failure::new(FailureKind::Crash, status))
+                }
+                Event::TimedOut(_) if starting => return Err(cannot_start("it did not answer")),
+                Event::TimedOut(allowed) => {
+                    let detail = format!("stopped after {:.1} s", allowed.as_secs_f64());
+                    Err(Failure::new(FailureKind::Timeout, detail))
+                }
             };
-            let owner = self.slots.iter_mut().find(|slot| {
-                slot.process
-                    .as_ref()
-                    .is_some_and(|process| process.child.id() == id)
-            });
-            if let Some(slot) = owner
-                && let Some(done) = hear(slot, message)?
-            {
-                return Ok(Some(done));
+            if let Some((job, took)) = self.workers.finish(slot) {
+                let seconds = took.as_secs_f64();
+                return Ok(Some(Done {
+                    job,
+                    result,
+                    seconds,
+                }));
             }
         }
+        Ok(None)
     }
-}
-
-impl<Job> Drop for Pool<Job> {
-    fn drop(&mut self) {
-        // Killed together, the workers release their contexts side by side.
-        for process in self
-            .slots
-            .iter_mut()
-            .filter_map(|slot| slot.process.as_mut())
-        {
-            process.child.kill();
-        }
-    }
-}
-
-fn hear<Job>(slot: &mut Slot<Job>, message: Option<Message<Reply>>) -> Result<Option<Done<Job>>> {
-    let Some(process) = &mut slot.process else {
-        return Ok(None);
-    };
-    let result = match message {
-        Some((Reply::Started(opened), _)) => {
-            opened.map_err(trouble)?;
-            process.started = true;
-            slot.running
-                .iter_mut()
-                .for_each(|running| running.since = Instant::now());
-            return Ok(None);
-        }
-        Some((Reply::Done(result), payload)) => result.map(|answer| Answer { payload, ..answer }),
-        Some((Reply::Poisoned(failure), _)) => {
-            slot.process = None;
-            Err(failure)
-        }
-        None => {
-            let status = process.child.end().map_err(trouble)?;
-            if !process.started && status.code().is_some() {
-                return Err(trouble(format!(
-                    "it ended ({status}); does `main` begin with `weftblas::tune::serve_if_worker()`?"
-                )));
-            }
-            slot.process = None;
-            Err(Failure::new(FailureKind::Crash, status))
-        }
-    };
-    Ok(end(slot, result))
-}
-
-fn end<Job>(slot: &mut Slot<Job>, result: Result<Answer, Failure>) -> Option<Done<Job>> {
-    let Running { job, since, .. } = slot.running.take()?;
-    Some(Done {
-        job,
-        result,
-        seconds: since.elapsed().as_secs_f64(),
-    })
 }
