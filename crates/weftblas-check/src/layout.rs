@@ -3,6 +3,7 @@
 use std::fmt;
 
 use fastrand::Rng;
+use weftblas::internals::call::{self, Op};
 
 /// Aligned layouts use multiples of this many elements: at least 32 bytes in every type.
 const ALIGNMENT: usize = 16;
@@ -28,34 +29,6 @@ impl fmt::Display for Spacing {
     }
 }
 
-/// BLAS's operation on a column-major matrix.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Op {
-    /// As stored: columns are contiguous.
-    N,
-    /// Transposed: rows are contiguous.
-    T,
-    /// Conjugated and transposed.
-    C,
-    /// Conjugated only.
-    R,
-}
-
-impl Op {
-    /// Every operation; the first two are all that real types have.
-    pub const ALL: [Self; 4] = [Self::N, Self::T, Self::C, Self::R];
-
-    /// Whether rows are contiguous.
-    pub fn transposes(self) -> bool {
-        matches!(self, Self::T | Self::C)
-    }
-
-    /// Whether elements are conjugated as they are read.
-    pub fn conjugates(self) -> bool {
-        matches!(self, Self::C | Self::R)
-    }
-}
-
 /// A position in a batch of matrices, or the extents of one: batch, row, column.
 pub type Index = [usize; 3];
 
@@ -72,6 +45,18 @@ pub struct Layout {
     pub conjugate: bool,
     /// Elements in the buffer, gaps and guard zones included.
     pub buffer_len: usize,
+}
+
+impl From<call::Operand> for Layout {
+    fn from(operand: call::Operand) -> Self {
+        Self {
+            extents: operand.extents,
+            strides: operand.strides,
+            offset: operand.offset,
+            conjugate: operand.op.conjugates(),
+            buffer_len: operand.end(),
+        }
+    }
 }
 
 impl Layout {

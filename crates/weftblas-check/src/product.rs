@@ -1,10 +1,9 @@
 //! GEMM and GEMV: the call on the device, and what it should give.
 
-use weftblas::{
-    Activation, Complex64, DType, GemmOptions, Result, Scalar, Stream, with_product_types,
-};
+use weftblas::internals::call::{Call, Flag};
+use weftblas::{Activation, Complex64, DType, Result, Stream};
 
-use crate::{Arithmetic, Expected, Index, Inputs, Operand, Resident, with_scalar};
+use crate::{Arithmetic, Expected, Index, Inputs, Operand, Resident};
 
 /// C ← activation(α·A·B + β·C + bias), apart from its operands.
 #[derive(Clone, Copy, Debug)]
@@ -32,48 +31,21 @@ impl Product {
     pub fn gemm(
         &self,
         stream: &mut Stream,
-        operands: [&Resident; 3],
-        bias: Option<&Resident>,
-    ) -> Result<()> {
-        with_product_types!(operands[0].dtype(), operands[2].dtype(), T, Out => {
-         self.typed_gemm::<T, Out>(stream, operands, bias)
-        })
-    }
-
-    fn typed_gemm<T: Scalar, Out: Scalar<Acc = T::Acc>>(
-        &self,
-        stream: &mut Stream,
         [a, b, c]: [&Resident; 3],
         bias: Option<&Resident>,
     ) -> Result<()> {
-        let mut options = GemmOptions::<Out>::new().allow_tf32(self.tf32);
-        if let Some(bias) = bias {
-            let bias = bias.matrix()?;
-            options = match (bias.rows(), bias.cols()) == (c.layout.extents[1], 1) {
-                true => options.bias_per_row(bias.col(0)?),
-                false => options.bias_per_col(bias.row(0)?),
-            };
-        }
-        if let Some(activation) = self.activation {
-            options = options.activation(activation);
-        }
-        let [alpha, beta] = [self.alpha, self.beta].map(T::Acc::from_c64);
-        stream.gemm_with(
-            alpha,
-            a.matrix::<T>()?,
-            b.matrix()?,
-            beta,
-            c.matrix_mut()?,
-            options,
-        )
+        // The operands give the sizes and the transposes.
+        let mut call = Call::new("gemm", a.dtype(), "NN", &[])?;
+        call.precision = (call.precision.with_output(c.dtype())).allowing_tf32(self.tf32);
+        let call = (call.with(Flag::Bias, bias.is_some())).with_activation(self.activation);
+        let operands = [a, b].into_iter().chain(bias).chain([c]);
+        Resident::run(&call, stream, operands, [self.alpha, self.beta])
     }
 
     /// Enqueues GEMV on A, x and y.
-    pub fn gemv(&self, stream: &mut Stream, [a, x, y]: [&Resident; 3]) -> Result<()> {
-        with_scalar!(a.dtype(), T => {
-            let [alpha, beta] = [self.alpha, self.beta].map(<T as Scalar>::Acc::from_c64);
-            stream.gemv::<T>(alpha, a.matrix()?, x.vector()?, beta, y.vector_mut()?)
-        })
+    pub fn gemv(&self, stream: &mut Stream, operands: [&Resident; 3]) -> Result<()> {
+        let call = Call::new("gemv", operands[0].dtype(), "N", &[])?;
+        Resident::run(&call, stream, operands, [self.alpha, self.beta])
     }
 
     /// The arithmetic that it may use on factors of `dtype`.

@@ -3,7 +3,10 @@
 use std::any::Any;
 use std::ffi::c_void;
 
-use weftblas::{Buffer, DType, MatMut, MatRef, Matrix, Result, Scalar, Stream, VecMut, VecRef};
+use weftblas::internals::call::{AnyMatrix, Call};
+use weftblas::{
+    Buffer, Complex64, DType, MatMut, MatRef, Matrix, Result, Scalar, Stream, VecMut, VecRef,
+};
 
 use crate::{Array, Layout, with_scalar};
 
@@ -93,6 +96,18 @@ impl Resident {
         } else {
             matrix
         })
+    }
+
+    /// Enqueues `call` on these operands, with this α and β.
+    pub fn run<'a>(
+        call: &Call,
+        stream: &mut Stream,
+        operands: impl IntoIterator<Item = &'a Self>,
+        factors: [Complex64; 2],
+    ) -> Result<()> {
+        let view = |x: &'a Self| with_scalar!(x.dtype, T => x.matrix::<T>().map(AnyMatrix::from));
+        let views = operands.into_iter().map(view).collect::<Result<Vec<_>>>()?;
+        call.run(stream, &views, factors)
     }
 
     /// The operand as an output matrix.

@@ -1,5 +1,6 @@
 //! Where BLAS keeps a structured matrix's elements, and what the others stand for.
 
+use weftblas::internals::call::{Call, Flag};
 use weftblas::{
     Banded, Complex64, MatRef, Matrix, Result, Scalar, Symmetric, Triangle, Triangular,
 };
@@ -48,6 +49,23 @@ pub struct Structured {
 }
 
 impl Structured {
+    /// The dense square matrix of a call, by the first letter of its routine.
+    pub fn square_of(call: &Call) -> Self {
+        Self {
+            structure: match &call.name()[..1] {
+                "g" => Structure::General,
+                "s" => Structure::Symmetric,
+                "h" => Structure::Hermitian,
+                _ if call.has(Flag::Unit) => Structure::Unit,
+                _ => Structure::Triangular,
+            },
+            storage: Storage::Dense,
+            triangle: call.triangle(),
+            size: [call.sizes[0]; 2],
+            op: call.ops[0],
+        }
+    }
+
     /// The stored diagonals below and above the main one.
     pub fn band(&self) -> [usize; 2] {
         let [below, above] = match self.storage {

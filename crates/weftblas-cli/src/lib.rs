@@ -10,6 +10,7 @@ mod multiply;
 mod npy;
 mod output;
 mod report;
+mod shapes;
 mod tune;
 mod workers;
 
@@ -19,6 +20,7 @@ use std::sync::OnceLock;
 use anyhow::{Context, Result};
 use clap::{Args, Parser, Subcommand};
 use tracing_subscriber::EnvFilter;
+use weftblas::internals::call::Call;
 use weftblas::internals::{Force, control};
 use weftblas::{DType, Device, Stream};
 
@@ -53,6 +55,10 @@ impl Globals {
         control(&mut stream).force(force);
         Ok(stream)
     }
+}
+
+fn parse_call(text: &str) -> Result<Call> {
+    (text.parse()).with_context(|| format!("cannot understand the call {text:?}"))
 }
 
 fn parse_dtype(name: &str) -> Result<DType> {

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use pyo3::prelude::*;
-use weftblas::internals::{set_launcher, tune};
+use weftblas::internals::{call, set_launcher};
 
 use crate::error::{Error, Failure, Result};
 
@@ -37,7 +37,7 @@ pub fn enter_driver() -> Result<()> {
 
 /// Records calls until `close`.
 #[pyclass(module = "weftblas._native")]
-pub struct Recording(Option<tune::Recording>);
+pub struct Recording(Option<call::Recording>);
 
 #[pymethods]
 impl Recording {
@@ -46,7 +46,7 @@ impl Recording {
         let named = |error: std::io::Error| {
             std::io::Error::new(error.kind(), format!("{}: {error}", path.display()))
         };
-        Ok(Self(Some(tune::Recording::start(&path).map_err(named)?)))
+        Ok(Self(Some(call::Recording::start(&path).map_err(named)?)))
     }
 
     fn close(&mut self) {

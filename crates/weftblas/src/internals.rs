@@ -14,6 +14,11 @@ pub mod child {
     pub use crate::tune::supervisor::{Event, Supervisor};
 }
 
+/// The description of a call, and its recorder.
+pub mod call {
+    pub use crate::routine::call::*;
+}
+
 /// The tuning database.
 pub mod db {
     pub use crate::db::*;
@@ -72,7 +77,7 @@ pub fn planned_texts(
     stream.control.plans = Some(Vec::new());
     let outcome = calls(stream);
     let plans = stream.control.plans.take().into_iter().flatten();
-    let launches = plans.flat_map(|(_, launches)| launches);
+    let launches = plans.flat_map(|(.., launches)| launches);
     outcome.map(|()| launches.map(|launch| launch.program.text()).collect())
 }
 
@@ -85,18 +90,6 @@ pub fn require(device: &Device, feature: &Feature) -> Result<()> {
 pub fn pretend(device: &Device, info: crate::DeviceInfo) -> Result<Device> {
     let context = weftblas_cl::Context::new(device.0.context.device())?;
     Ok(Device::assemble(context, info))
-}
-
-/// Enqueues the driver's own copy of a whole buffer: the bandwidth that kernels are measured against.
-pub fn driver_copy<T: crate::Scalar>(
-    stream: &Stream,
-    from: &crate::Buffer<T>,
-    to: &crate::Buffer<T>,
-) -> Result<()> {
-    let bytes = from.len() * size_of::<T>();
-    Ok(stream
-        .queue
-        .copy((&from.memory, 0), (&to.memory, 0), bytes)?)
 }
 
 /// Makes the host's lanes use this kernel or configuration.

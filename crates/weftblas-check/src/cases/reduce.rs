@@ -230,7 +230,7 @@ fn wide_sums(scope: &Scope, mut setting: Setting) -> Group {
 const EXTREMES: [&str; 4] = ["amax", "amin", "max", "min"];
 
 /// Starts the search called `routine`.
-pub fn extreme<'a>(
+fn extreme<'a>(
     stream: &'a mut Stream,
     routine: &str,
     x: &'a Resident,

@@ -3,28 +3,14 @@
 use std::ffi::c_int;
 
 use anyhow::{Result, bail};
-use weftblas::internals::driver_copy;
-use weftblas::{Complex64, DType, Scalar, Stream};
-use weftblas_check::{
-    Arithmetic, Array, Failure, Inputs, Layout, Op, Operand, Resident, with_scalar,
-};
+use weftblas::internals::call::{Call, ROTATION};
+use weftblas::{Complex64, DType, Scalar};
+use weftblas_check::{Arithmetic, Array, Failure, Inputs, Operand, with_scalar};
 
-use super::peers::{Address, Call, Clblast, Cublas, OpenBlas, bind, ints, scalar};
-use super::workload::{Argument, Family, Words, Work, Workload};
-use crate::npy::byte_count;
+use super::peers::{Address, Clblast, Cublas, OpenBlas, PeerCall, bind, ints, scalar};
+use super::workload::{Argument, Family, Workload};
 
 pub const FAMILY: Family = Family {
-    routines: &[
-        "axpy",
-        "copy",
-        "scal",
-        "swap",
-        "had",
-        "rot",
-        "rotm",
-        "driver-copy",
-    ],
-    parse,
     gpu: &["axpy f32 67108864", "axpy f32 1024"],
     gpu_extra: &[
         "driver-copy f32 67108864",
@@ -41,29 +27,26 @@ pub const FAMILY: Family = Family {
     cpu: &["axpy f32 16777216"],
 };
 
-const COSINE: f64 = 0.6;
-const SINE: f64 = 0.8;
+const COSINE: f64 = ROTATION[0];
+const SINE: f64 = ROTATION[1];
 
-struct Case {
-    routine: String,
+pub struct Case {
+    routine: &'static str,
     dtype: DType,
     len: usize,
     batch: usize,
 }
 
-/// `ROUTINE TYPE n`, then options.
-fn parse(routine: &str, words: &mut Words) -> Result<Box<dyn Workload>> {
-    let (dtype, [len], batch) = (words.dtype()?, words.sizes(["n"])?, words.batch()?);
-    byte_count(dtype, &[batch, len])?;
-    Ok(Box::new(Case {
-        routine: routine.to_owned(),
-        dtype,
-        len,
-        batch,
-    }))
-}
-
 impl Case {
+    pub fn new(call: &Call) -> Self {
+        Self {
+            routine: call.name(),
+            dtype: call.dtype(),
+            len: call.sizes[0],
+            batch: call.batch(),
+        }
+    }
+
     /// The first and last array, for a peer, which gets no batches.
     fn single(&self, arrays: &[Address]) -> Result<[Address; 2]> {
         match self.batch {
@@ -74,55 +57,20 @@ impl Case {
 }
 
 impl Workload for Case {
-    fn work(&self) -> Work {
-        let passes = match &*self.routine {
-            "axpy" | "had" => 3,
-            "swap" | "rot" | "rotm" => 4,
-            _ => 2,
-        };
-        Work::Bytes(f64::from(passes) * (self.len * self.batch * self.dtype.size()) as f64)
-    }
-
-    fn arguments(&self) -> Vec<Argument> {
-        let dtype = self.dtype;
-        let vector = || Argument::random(dtype, Layout::packed([self.batch, self.len, 1], Op::N));
-        match &*self.routine {
-            "scal" => vec![vector()],
-            "had" => vec![vector(), vector(), vector()],
-            "rotm" => {
-                let parameters = [-1.0, COSINE, -SINE, SINE, COSINE].map(Complex64::from);
-                vec![
-                    vector(),
-                    Argument::repeating(dtype, 5, parameters.into()),
-                    vector(),
-                ]
-            }
-            _ => vec![vector(), vector()],
+    fn prepare(&self, arguments: &mut [Argument]) {
+        if self.routine == "rotm" {
+            arguments[1].repeat(
+                [-1.0, COSINE, -SINE, SINE, COSINE]
+                    .map(Complex64::from)
+                    .into(),
+            );
         }
-    }
-
-    fn weftblas(&self, stream: &mut Stream, arrays: &[Resident]) -> weftblas::Result<()> {
-        let (x, y) = (&arrays[0], &arrays[arrays.len() - 1]);
-        with_scalar!(self.dtype, T => {
-            let factor = |value: f64| Scalar::from_c64(value.into());
-            let [c, s] = [COSINE, SINE].map(|value| Scalar::from_c64(value.into()));
-            match &*self.routine {
-                "axpy" => stream.axpy::<T>(factor(1.0), x.vector()?, y.vector_mut()?),
-                "copy" => stream.copy::<T>(x.vector()?, y.vector_mut()?),
-                "scal" => stream.scal::<T>(factor(-1.0), y.vector_mut()?),
-                "swap" => stream.swap::<T>(x.vector_mut()?, y.vector_mut()?),
-                "had" => stream.had::<T>(factor(1.0), x.vector()?, arrays[1].vector()?, factor(0.0), y.vector_mut()?),
-                "rot" => stream.rot::<T>(x.vector_mut()?, y.vector_mut()?, c, s),
-                "rotm" => stream.rotm::<T>(x.vector_mut()?, y.vector_mut()?, arrays[1].vector()?),
-                _ => driver_copy::<T>(stream, x.buffer(), y.buffer()),
-            }
-        })
     }
 
     fn verify(&self, arrays: &[Operand], output: &Array) -> Result<(), Failure> {
         let (x, y) = (&arrays[0], &arrays[arrays.len() - 1]);
         y.verify_sample(output, 1000, |at| {
-            let (x_factor, y_factor) = match &*self.routine {
+            let (x_factor, y_factor) = match self.routine {
                 "axpy" => (Complex64::ONE, 1.0),
                 "scal" => (-Complex64::ONE, 0.0),
                 "had" => (arrays[1].get(at), 0.0),
@@ -135,13 +83,13 @@ impl Workload for Case {
         })
     }
 
-    fn cublas(&self, peer: &Cublas, arrays: &[Address]) -> Result<Call> {
+    fn cublas(&self, peer: &Cublas, arrays: &[Address]) -> Result<PeerCall> {
         let ([x, y], [n, step], handle) = (self.single(arrays)?, ints([self.len, 1])?, peer.handle);
-        let name = Cublas::symbol(self.dtype, &self.routine)?;
+        let name = Cublas::symbol(self.dtype, self.routine)?;
         let (plus, minus) = (scalar(1, self.dtype), scalar(-1, self.dtype));
         // SAFETY: the types are those of cublas_api.h, and the arrays have this length.
         Ok(unsafe {
-            match &*self.routine {
+            match self.routine {
                 "axpy" => bind!(peer.library, name, (handle, n, plus, x, step, y, step) -> c_int),
                 "scal" => bind!(peer.library, name, (handle, n, minus, y, step) -> c_int),
                 "copy" | "swap" => {
@@ -152,9 +100,9 @@ impl Workload for Case {
         })
     }
 
-    fn clblast(&self, peer: &Clblast, arrays: &[Address]) -> Result<Call> {
+    fn clblast(&self, peer: &Clblast, arrays: &[Address]) -> Result<PeerCall> {
         let ([x, y], n, at, step) = (self.single(arrays)?, self.len, 0usize, 1usize);
-        let name = Clblast::symbol(self.dtype, &self.routine)?;
+        let name = Clblast::symbol(self.dtype, self.routine)?;
         let (queue, event) = (peer.queue(), Clblast::NO_EVENT);
         // SAFETY: the types are those of clblast_c.h, and CLBlast checks the buffers' sizes.
         Ok(unsafe {
@@ -177,13 +125,13 @@ impl Workload for Case {
         })
     }
 
-    fn openblas(&self, peer: &OpenBlas, arrays: &[Address]) -> Result<Call> {
+    fn openblas(&self, peer: &OpenBlas, arrays: &[Address]) -> Result<PeerCall> {
         let ([x, y], [n, step]) = (self.single(arrays)?, ints([self.len, 1])?);
-        let name = OpenBlas::symbol(self.dtype, &self.routine)?;
+        let name = OpenBlas::symbol(self.dtype, self.routine)?;
         let (plus, minus) = (scalar(1, self.dtype), scalar(-1, self.dtype));
         // SAFETY: Fortran's BLAS takes everything by pointer, and the arrays have this length.
         Ok(unsafe {
-            match &*self.routine {
+            match self.routine {
                 "axpy" => {
                     bind!(peer.library, name, (&raw const n, plus, x, &raw const step, y, &raw const step) -> ())
                 }

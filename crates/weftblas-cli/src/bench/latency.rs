@@ -9,9 +9,9 @@ use serde::Serialize;
 use weftblas::Stream;
 use weftblas::internals::control;
 
-use super::Case;
 use super::measure::Ours;
 use super::timing::{Contestant, batch, median};
+use super::workload::Case;
 use crate::Globals;
 use crate::devices::Identity;
 use crate::output::{self, figure};
@@ -30,7 +30,7 @@ struct Latency<'a> {
 
 /// The child's side: prints the seconds that its first call takes, with the arrays in place.
 pub fn first_call(mut stream: Stream, case: &Case) -> Result<()> {
-    let mut ours = Ours::new(&mut stream, &*case.workload)?;
+    let mut ours = Ours::new(&mut stream, case)?;
     output::print(batch(&mut ours, 1)?.as_secs_f64())
 }
 
@@ -65,7 +65,7 @@ pub fn run(globals: &Globals, mut stream: Stream, cases: &[Case]) -> Result<()> 
         let caches = tempfile::tempdir()?;
         let cold_seconds = first_call_in_child(index, caches.path())?;
         let cached_seconds = first_call_in_child(index, caches.path())?;
-        let mut ours = Ours::new(&mut stream, &*case.workload)?;
+        let mut ours = Ours::new(&mut stream, case)?;
         batch(&mut ours, 1)?;
         let whole = return_time(&mut ours, 8)?;
         // Everything but the driver's calls: views, checks, look-up and planning.

@@ -3,23 +3,17 @@
 use std::ffi::c_int;
 
 use anyhow::{Result, ensure};
-use weftblas::{Complex64, DType, Scalar, Stream, Triangle};
+use weftblas::internals::call::Call;
+use weftblas::{Complex64, DType, Scalar, Triangle};
 use weftblas_check::{
-    Action, Array, Failure, Inputs, Layout, Level2, Op, Operand, Resident, Storage, Structure,
-    Structured, random_value, with_scalar,
+    Action, Array, Failure, Inputs, Layout, Level2, Operand, Storage, Structure, Structured,
+    random_value, with_scalar,
 };
 
-use super::peers::{Address, Call, Clblast, Cublas, OpenBlas, bind, ints, scalar};
-use super::workload::{Argument, Family, Words, Work, Workload};
-use crate::npy::byte_count;
+use super::peers::{Address, Clblast, Cublas, OpenBlas, PeerCall, bind, ints, scalar};
+use super::workload::{Argument, Family, Workload};
 
 pub const FAMILY: Family = Family {
-    routines: &[
-        "gbmv", "symv", "hemv", "sbmv", "hbmv", "spmv", "hpmv", "trmv", "tbmv", "tpmv", "trsv",
-        "tbsv", "tpsv", "ger", "geru", "gerc", "syr", "her", "spr", "hpr", "syr2", "her2", "spr2",
-        "hpr2",
-    ],
-    parse,
     gpu: &["symv f32 8192", "trsv f32 8192"],
     gpu_extra: &[
         "gemv f32 T 64 1048576",
@@ -38,81 +32,13 @@ pub const FAMILY: Family = Family {
     cpu: &["trsv f32 2048"],
 };
 
-/// A column-major call with α = 1 and β = 0.
-struct Case {
+/// A column-major call with α = 1.
+pub struct Case {
     /// As BLAS spells it.
-    routine: String,
+    routine: &'static str,
     dtype: DType,
     call: Level2,
     batch: usize,
-}
-
-/// `ROUTINE TYPE n`, then a band's diagonals on each side or ger's columns, then options.
-fn parse(routine: &str, words: &mut Words) -> Result<Box<dyn Workload>> {
-    let dtype = words.dtype()?;
-    let (kind, rest) = routine.split_at(1);
-    let (storage, action) = rest.split_at(1);
-    let structure = match kind {
-        "g" => Structure::General,
-        "s" => Structure::Symmetric,
-        "h" => Structure::Hermitian,
-        _ if words.flag("unit") => Structure::Unit,
-        _ => Structure::Triangular,
-    };
-    let action = match action {
-        "mv" if kind == "t" => Action::MultiplyInPlace,
-        "mv" => Action::Multiply,
-        "sv" => Action::Solve,
-        "r2" => Action::RankTwo,
-        _ => Action::RankOne,
-    };
-    let triangle = if kind == "g" {
-        Triangle::Lower
-    } else {
-        words.triangle()
-    };
-    let mut ops = [("t", Op::T), ("c", Op::C)]
-        .into_iter()
-        .filter(|_| kind == "t" || routine == "gbmv");
-    let op = ops
-        .find(|(word, _)| words.flag(word))
-        .map_or(Op::N, |(_, op)| op);
-    let [rows] = words.sizes(["n"])?;
-    let [cols] = if routine.starts_with("ger") {
-        words.sizes(["the columns"])?
-    } else {
-        [rows]
-    };
-    let storage = match storage {
-        "b" => Storage::Banded([words.sizes(["the band's width"])?[0]; 2]),
-        "p" => Storage::Packed,
-        _ => Storage::Dense,
-    };
-    let batch = words.batch()?;
-    let height = match storage {
-        Storage::Banded([width, _]) => 2 * width + 1,
-        _ => rows + 1,
-    };
-    byte_count(dtype, &[batch, height, cols])?;
-    let matrix = Structured {
-        structure,
-        storage,
-        triangle,
-        size: [rows, cols],
-        op,
-    };
-    let call = Level2 {
-        action,
-        matrix,
-        alpha: Complex64::ONE,
-        beta: Complex64::ZERO,
-    };
-    Ok(Box::new(Case {
-        routine: routine.to_owned(),
-        dtype,
-        call,
-        batch,
-    }))
 }
 
 /// Binds the case's routine. All three libraries order its arguments as Netlib does; they differ in
@@ -183,6 +109,45 @@ macro_rules! bind_routine {
 }
 
 impl Case {
+    pub fn new(call: &Call) -> Self {
+        let (routine, [rows, second, ..]) = (call.name(), call.sizes);
+        let action = match &routine[2..] {
+            "mv" if routine.starts_with('t') => Action::MultiplyInPlace,
+            "mv" => Action::Multiply,
+            "sv" => Action::Solve,
+            "r2" => Action::RankTwo,
+            _ => Action::RankOne,
+        };
+        let matrix = Structured {
+            storage: match &routine[1..2] {
+                "b" => Storage::Banded([second; 2]),
+                "p" => Storage::Packed,
+                _ => Storage::Dense,
+            },
+            size: [
+                rows,
+                if routine.starts_with("ger") {
+                    second
+                } else {
+                    rows
+                },
+            ],
+            ..Structured::square_of(call)
+        };
+        let [alpha, beta] = call.factors();
+        Self {
+            routine,
+            dtype: call.dtype(),
+            call: Level2 {
+                action,
+                matrix,
+                alpha,
+                beta,
+            },
+            batch: call.batch(),
+        }
+    }
+
     /// m, n, the band's width, the leading dimension and the vectors' increment, for a peer.
     fn sizes(&self) -> Result<[usize; 5]> {
         ensure!(self.batch == 1, "it has no such batched routine");
@@ -220,36 +185,12 @@ fn near_identity(dtype: DType, layout: Layout, matrix: Structured) -> Operand {
 }
 
 impl Workload for Case {
-    fn work(&self) -> Work {
-        let matrix = &self.call.matrix;
-        let is_half_stored =
-            matrix.storage == Storage::Dense && matrix.structure != Structure::General;
-        let elements = matrix.array_extents(self.batch).iter().product::<usize>()
-            >> usize::from(is_half_stored);
-        let passes = if self.call.updates() { 2.0 } else { 1.0 };
-        Work::Bytes(passes * (elements * self.dtype.size()) as f64)
-    }
-
-    fn arguments(&self) -> Vec<Argument> {
+    fn prepare(&self, arguments: &mut [Argument]) {
         let (dtype, matrix) = (self.dtype, self.call.matrix);
-        let random = |extents| Argument::random(dtype, Layout::packed(extents, Op::N));
-        let mut arguments: Vec<_> = self
-            .call
-            .extents(self.batch)
-            .into_iter()
-            .map(random)
-            .collect();
-        arguments[1].layout.conjugate = self.routine == "gerc";
         if matches!(self.call.action, Action::MultiplyInPlace | Action::Solve) {
             let layout = arguments[0].layout;
             arguments[0].contents = Some(Box::new(move || near_identity(dtype, layout, matrix)));
         }
-        arguments
-    }
-
-    fn weftblas(&self, stream: &mut Stream, arrays: &[Resident]) -> weftblas::Result<()> {
-        let last = arrays.len() - 1;
-        self.call.call(stream, &arrays[..last], &arrays[last])
     }
 
     fn verify(&self, arrays: &[Operand], output: &Array) -> Result<(), Failure> {
@@ -264,12 +205,15 @@ impl Workload for Case {
         })
     }
 
-    fn cublas(&self, peer: &Cublas, arrays: &[Address]) -> Result<Call> {
+    fn cublas(&self, peer: &Cublas, arrays: &[Address]) -> Result<PeerCall> {
         let ([m, n, k, ld, step], [uplo, diag]) =
             (ints(self.sizes()?)?, self.flags().map(c_int::from));
-        let name = Cublas::symbol(self.dtype, &self.routine)?;
+        let name = Cublas::symbol(self.dtype, self.routine)?;
         let (handle, op) = (peer.handle, Cublas::op(self.call.matrix.op));
-        let (alpha, beta) = (scalar(1, self.dtype), scalar(0, self.dtype));
+        let (alpha, beta) = (
+            scalar(1, self.dtype),
+            scalar(self.call.beta.re as i8, self.dtype),
+        );
         // SAFETY: the types are those of cublas_api.h, and the arrays have these sizes.
         Ok(unsafe {
             bind_routine!(
@@ -279,15 +223,15 @@ impl Workload for Case {
         })
     }
 
-    fn clblast(&self, peer: &Clblast, arrays: &[Address]) -> Result<Call> {
+    fn clblast(&self, peer: &Clblast, arrays: &[Address]) -> Result<PeerCall> {
         let ([m, n, k, ld, step], [upper, unit]) = (self.sizes()?, self.flags().map(c_int::from));
         let (uplo, op, diag) = (122 - upper, Clblast::op(self.call.matrix.op)?, 131 + unit);
         let (order, queue, event) = (Clblast::COLUMN_MAJOR, peer.queue(), Clblast::NO_EVENT);
-        let name = Clblast::symbol(self.dtype, &self.routine)?;
+        let name = Clblast::symbol(self.dtype, self.routine)?;
         // SAFETY: the types are those of clblast_c.h, and CLBlast checks the buffers' sizes.
         Ok(unsafe {
             with_scalar!(self.dtype, T => {
-                let [alpha, beta] = [Complex64::ONE, Complex64::ZERO].map(T::from_c64);
+                let [alpha, beta] = [Complex64::ONE, self.call.beta].map(T::from_c64);
                 let real_alpha = <T as Scalar>::Real::from_c64(Complex64::ONE);
                 bind_routine!(
                     self, arrays, peer.library, name, c_int, before [order], after [queue, event],
@@ -297,15 +241,15 @@ impl Workload for Case {
         })
     }
 
-    fn openblas(&self, peer: &OpenBlas, arrays: &[Address]) -> Result<Call> {
+    fn openblas(&self, peer: &OpenBlas, arrays: &[Address]) -> Result<PeerCall> {
         let ([m, n, k, ld, step], [upper, unit]) =
             (ints(self.sizes()?)?, self.flags().map(usize::from));
         let (uplo, diag) = ([c"L", c"U"][upper].as_ptr(), [c"N", c"U"][unit].as_ptr());
-        let name = OpenBlas::symbol(self.dtype, &self.routine)?;
+        let name = OpenBlas::symbol(self.dtype, self.routine)?;
         let (op, alpha, beta) = (
             OpenBlas::op(self.call.matrix.op),
             scalar(1, self.dtype),
-            scalar(0, self.dtype),
+            scalar(self.call.beta.re as i8, self.dtype),
         );
         // SAFETY: Fortran's BLAS takes everything by pointer, and the arrays have these sizes.
         Ok(unsafe {

@@ -3,21 +3,17 @@
 use std::ffi::c_int;
 
 use anyhow::{Result, ensure};
-use weftblas::{Complex64, DType, Scalar, Stream, Triangle};
+use weftblas::internals::call::{Call, Flag};
+use weftblas::{Complex64, DType, Scalar, Triangle};
 use weftblas_check::{
-    Action, Array, Failure, Inputs, Layout, Level3, Op, Operand, Resident, Storage, Structure,
-    Structured, random_value, with_scalar,
+    Action, Array, Failure, Inputs, Layout, Level3, Op, Operand, Structure, Structured,
+    random_value, with_scalar,
 };
 
-use super::peers::{Address, Call, Clblast, Cublas, OpenBlas, bind, ints, scalar};
-use super::workload::{Argument, Family, Words, Work, Workload};
-use crate::npy::byte_count;
+use super::peers::{Address, Clblast, Cublas, OpenBlas, PeerCall, bind, ints, scalar};
+use super::workload::{Argument, Family, Workload};
 
 pub const FAMILY: Family = Family {
-    routines: &[
-        "symm", "hemm", "syrk", "herk", "syr2k", "her2k", "trmm", "trsm",
-    ],
-    parse,
     gpu: &["trsm f32 4096", "syrk f32 4096"],
     gpu_extra: &[
         "symm f32 4096",
@@ -34,7 +30,7 @@ pub const FAMILY: Family = Family {
 };
 
 /// A column-major call with α = 1.
-struct Case {
+pub struct Case {
     dtype: DType,
     call: Level3,
     /// BLAS's operation: on the triangle, or on an update's inputs.
@@ -42,69 +38,6 @@ struct Case {
     /// The square matrix stands on the right, so that `call` works on the transposes.
     right: bool,
     batch: usize,
-}
-
-/// `ROUTINE TYPE n`, for a square matrix of order n; then perhaps the other extent, and options.
-fn parse(routine: &str, words: &mut Words) -> Result<Box<dyn Workload>> {
-    let dtype = words.dtype()?;
-    let action = match routine {
-        "trmm" => Action::MultiplyInPlace,
-        "trsm" => Action::Solve,
-        "symm" | "hemm" => Action::Multiply,
-        "syrk" | "herk" => Action::RankOne,
-        _ => Action::RankTwo,
-    };
-    let updates = routine.ends_with('k');
-    let (structure, ops): (_, &[_]) = match &routine[..1] {
-        "s" => (Structure::Symmetric, &[("t", Op::T)]),
-        "h" => (Structure::Hermitian, &[("c", Op::C)]),
-        _ if words.flag("unit") => (Structure::Unit, &[("t", Op::T), ("c", Op::C)]),
-        _ => (Structure::Triangular, &[("t", Op::T), ("c", Op::C)]),
-    };
-    let given = ops
-        .iter()
-        .find(|(word, _)| action != Action::Multiply && words.flag(word));
-    let op = given.map_or(Op::N, |&(_, op)| op);
-    let right = !updates && words.flag("right");
-    let triangle = words.triangle();
-    let beta = if routine.starts_with('t') {
-        Complex64::ZERO
-    } else {
-        words.beta()
-    };
-    let batch = words.batch()?;
-    let [order] = words.sizes(["n"])?;
-    let [columns] = if words.are_spent() {
-        [order]
-    } else {
-        words.sizes(["the other extent"])?
-    };
-    byte_count(dtype, &[batch, order, order.max(columns)])?;
-    let matrix = Structured {
-        structure,
-        storage: Storage::Dense,
-        triangle,
-        size: [order; 2],
-        op: match (updates, right) {
-            (true, _) => Op::N,
-            (_, true) => [Op::T, Op::N, Op::R][op as usize],
-            _ => op,
-        },
-    };
-    let call = Level3 {
-        action,
-        matrix,
-        columns,
-        alpha: Complex64::ONE,
-        beta,
-    };
-    Ok(Box::new(Case {
-        dtype,
-        call,
-        op,
-        right,
-        batch,
-    }))
 }
 
 /// Binds the case's routine. All three libraries order its arguments as Netlib does; they differ in
@@ -151,6 +84,39 @@ macro_rules! bind_routine {
 }
 
 impl Case {
+    pub fn new(call: &Call) -> Self {
+        let action = match call.name() {
+            "trmm" => Action::MultiplyInPlace,
+            "trsm" => Action::Solve,
+            "symm" | "hemm" => Action::Multiply,
+            "syrk" | "herk" => Action::RankOne,
+            _ => Action::RankTwo,
+        };
+        let (op, right) = (call.ops[0], call.has(Flag::Right));
+        let matrix = Structured {
+            op: match (call.name().ends_with('k'), right) {
+                (true, _) => Op::N,
+                (_, true) => [Op::T, Op::N, Op::R][op as usize],
+                _ => op,
+            },
+            ..Structured::square_of(call)
+        };
+        let ([alpha, beta], columns) = (call.factors(), call.sizes[1]);
+        Self {
+            dtype: call.dtype(),
+            call: Level3 {
+                action,
+                matrix,
+                columns,
+                alpha,
+                beta,
+            },
+            op,
+            right,
+            batch: call.batch(),
+        }
+    }
+
     /// How the operands other than the square one are stored.
     fn storage(&self) -> Op {
         match (self.call.updates(), self.right) {
@@ -213,39 +179,11 @@ fn self_inverse(dtype: DType, layout: Layout) -> Operand {
 }
 
 impl Workload for Case {
-    fn work(&self) -> Work {
-        let order = self.call.matrix.size[0] as f64;
-        let is_whole = matches!(self.call.action, Action::Multiply | Action::RankTwo);
-        let whole = order * order * (self.call.columns * self.batch) as f64;
-        Work::products(if is_whole { whole } else { whole / 2.0 }, self.dtype)
-    }
-
-    fn arguments(&self) -> Vec<Argument> {
-        let (dtype, all) = (self.dtype, self.call.extents(self.batch));
-        let square = if self.call.updates() {
-            all.len() - 1
-        } else {
-            0
-        };
-        let argument = |(place, extents)| {
-            let op = if place == square {
-                Op::N
-            } else {
-                self.storage()
-            };
-            Argument::random(dtype, Layout::packed(extents, op))
-        };
-        let mut arguments: Vec<_> = all.into_iter().enumerate().map(argument).collect();
+    fn prepare(&self, arguments: &mut [Argument]) {
         if matches!(self.call.action, Action::MultiplyInPlace | Action::Solve) {
-            let layout = arguments[0].layout;
+            let Argument { dtype, layout, .. } = arguments[0];
             arguments[0].contents = Some(Box::new(move || self_inverse(dtype, layout)));
         }
-        arguments
-    }
-
-    fn weftblas(&self, stream: &mut Stream, arrays: &[Resident]) -> weftblas::Result<()> {
-        let last = arrays.len() - 1;
-        self.call.call(stream, &arrays[..last], &arrays[last])
     }
 
     fn verify(&self, arrays: &[Operand], output: &Array) -> Result<(), Failure> {
@@ -259,7 +197,7 @@ impl Workload for Case {
         })
     }
 
-    fn cublas(&self, peer: &Cublas, arrays: &[Address]) -> Result<Call> {
+    fn cublas(&self, peer: &Cublas, arrays: &[Address]) -> Result<PeerCall> {
         let ([m, n, square_ld, ld], [side, uplo, diag]) =
             (ints(self.sizes()?)?, self.flags().map(c_int::from));
         let name = Cublas::symbol(self.dtype, self.call.name())?;
@@ -278,7 +216,7 @@ impl Workload for Case {
         })
     }
 
-    fn clblast(&self, peer: &Clblast, arrays: &[Address]) -> Result<Call> {
+    fn clblast(&self, peer: &Clblast, arrays: &[Address]) -> Result<PeerCall> {
         let ([m, n, square_ld, ld], [right, upper, unit]) =
             (self.sizes()?, self.flags().map(c_int::from));
         let (side, uplo, op, diag) = (141 + right, 122 - upper, Clblast::op(self.op)?, 131 + unit);
@@ -299,7 +237,7 @@ impl Workload for Case {
         })
     }
 
-    fn openblas(&self, peer: &OpenBlas, arrays: &[Address]) -> Result<Call> {
+    fn openblas(&self, peer: &OpenBlas, arrays: &[Address]) -> Result<PeerCall> {
         let ([m, n, square_ld, ld], flags) = (ints(self.sizes()?)?, self.flags());
         let letters = [[c"L", c"R"], [c"L", c"U"], [c"N", c"U"]];
         let [side, uplo, diag] =

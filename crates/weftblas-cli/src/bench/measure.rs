@@ -8,10 +8,10 @@ use weftblas::internals::control;
 use weftblas::{DType, Stream};
 use weftblas_check::{Array, Inputs, Operand, Resident, random_value};
 
-use super::peers::{Call, Memory, Peer};
+use super::peers::{Memory, Peer, PeerCall};
 use super::results::{Entry, Row};
 use super::timing::{Contestant, Effort, batch};
-use super::workload::Workload;
+use super::workload::Case;
 
 /// A prime, so that no two nearby rows or columns of any matrix are alike.
 const RANDOM_PERIOD: usize = 262_139;
@@ -38,17 +38,17 @@ impl Pools {
     }
 }
 
-/// weftblas, with a workload's arrays on the device.
+/// weftblas, with a case's arrays on the device.
 pub struct Ours<'a> {
     pub stream: &'a mut Stream,
-    workload: &'a dyn Workload,
+    case: &'a Case,
     pub arrays: Vec<Resident>,
 }
 
 impl<'a> Ours<'a> {
     /// With arrays of zeros.
-    pub fn new(stream: &'a mut Stream, workload: &'a dyn Workload) -> Result<Self> {
-        let arguments = workload.arguments();
+    pub fn new(stream: &'a mut Stream, case: &'a Case) -> Result<Self> {
+        let arguments = case.arguments();
         let zeros = arguments
             .iter()
             .map(|argument| Resident::zeros(stream, argument.dtype, argument.layout));
@@ -56,7 +56,7 @@ impl<'a> Ours<'a> {
         stream.finish()?;
         Ok(Self {
             stream,
-            workload,
+            case,
             arrays,
         })
     }
@@ -64,7 +64,13 @@ impl<'a> Ours<'a> {
 
 impl Contestant for Ours<'_> {
     fn call(&mut self) -> Result<()> {
-        Ok(self.workload.weftblas(self.stream, &self.arrays)?)
+        let call = &self.case.call;
+        Ok(Resident::run(
+            call,
+            self.stream,
+            &self.arrays,
+            call.factors(),
+        )?)
     }
 
     fn finish(&mut self) -> Result<()> {
@@ -74,14 +80,14 @@ impl Contestant for Ours<'_> {
 
 struct Theirs<'a> {
     peer: &'a dyn Peer,
-    call: Call,
+    call: PeerCall,
     arrays: Vec<Memory>,
 }
 
 impl<'a> Theirs<'a> {
     fn verified(
         peer: &'a dyn Peer,
-        workload: &dyn Workload,
+        case: &Case,
         operands: &[Operand],
         output: &mut Array,
     ) -> Result<Self> {
@@ -90,12 +96,12 @@ impl<'a> Theirs<'a> {
         let addresses: Vec<_> = arrays.iter().map(|memory| memory.address).collect();
         let mut theirs = Self {
             peer,
-            call: peer.bind(workload, &addresses)?,
+            call: case.bind(peer, &addresses)?,
             arrays,
         };
         batch(&mut theirs, 1)?;
         peer.download(&theirs.arrays[operands.len() - 1], output)?;
-        workload.verify(operands, output)?;
+        case.workload.verify(operands, output)?;
         peer.settle();
         Ok(theirs)
     }
@@ -125,8 +131,8 @@ pub struct Bench<'a> {
 
 impl Bench<'_> {
     /// A failure of weftblas becomes the row's only entry, and a peer's its own entry.
-    pub fn measure(&mut self, case: &str, workload: &dyn Workload) -> Row {
-        let (configuration, results) = match self.race(workload) {
+    pub fn measure(&mut self, case: &Case) -> Row {
+        let (configuration, results) = match self.race(case) {
             Ok((configuration, results)) => (configuration, results),
             Err(error) => (None, vec![Err(error)]),
         };
@@ -136,14 +142,14 @@ impl Bench<'_> {
         let entries = names
             .zip(results)
             .map(|(name, seconds)| Entry::new(name, seconds));
-        Row::new(case, workload.work(), configuration, entries.collect())
+        Row::new(case, configuration, entries.collect())
     }
 
-    fn race(&mut self, workload: &dyn Workload) -> Result<(Option<String>, Vec<Result<f64>>)> {
+    fn race(&mut self, case: &Case) -> Result<(Option<String>, Vec<Result<f64>>)> {
         // The device refuses an absurd size before the host tries to fill it.
-        let mut ours = Ours::new(&mut self.stream, workload)?;
+        let mut ours = Ours::new(&mut self.stream, case)?;
         let mut operands = Vec::new();
-        for (index, argument) in workload.arguments().into_iter().enumerate() {
+        for (index, argument) in case.arguments().into_iter().enumerate() {
             let (dtype, layout) = (argument.dtype, argument.layout);
             let operand = match argument.contents {
                 Some(contents) => contents(),
@@ -161,15 +167,17 @@ impl Bench<'_> {
             .last
             .map(|(_, config)| config.to_string());
         let mut output = ours.arrays[operands.len() - 1].download(ours.stream)?;
-        workload.verify(&operands, &output).map_err(|failure| {
-            anyhow!(
-                "{failure} [{}]",
-                configuration.as_deref().unwrap_or_default()
-            )
-        })?;
+        case.workload
+            .verify(&operands, &output)
+            .map_err(|failure| {
+                anyhow!(
+                    "{failure} [{}]",
+                    configuration.as_deref().unwrap_or_default()
+                )
+            })?;
 
         let mut theirs: Vec<Result<Theirs>> = (self.peers.iter())
-            .map(|(_, peer)| Theirs::verified(&**peer, workload, &operands, &mut output))
+            .map(|(_, peer)| Theirs::verified(&**peer, case, &operands, &mut output))
             .collect();
         let mut contestants: Vec<&mut dyn Contestant> = vec![&mut ours];
         contestants.extend(

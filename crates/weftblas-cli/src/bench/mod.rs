@@ -7,7 +7,6 @@ mod host;
 mod latency;
 mod level2;
 mod level3;
-mod listed;
 mod measure;
 mod peers;
 mod product;
@@ -25,16 +24,16 @@ use anyhow::{Context, Result, ensure};
 use weftblas::internals::{Force, control};
 use weftblas::{Device, DeviceKind, Stream};
 
-use crate::Globals;
 use crate::devices::Identity;
 use crate::filter::Filter;
 use crate::output::{self, say};
 use crate::workers::{self, Outcome, Workers};
+use crate::{Globals, shapes};
 use measure::{Bench, Ours};
 use peers::{Against, Clblast, Peer};
 use results::Results;
 use timing::{Contestant, Effort};
-use workload::{FAMILIES, Family, Workload};
+use workload::{Case, FAMILIES, Family};
 
 const LATENCY_CASES: [&str; 2] = ["gemm f32 NN 1024 1024 1024", "gemv f32 T 1024 1024"];
 
@@ -53,6 +52,9 @@ pub struct Args {
     /// Run this case, such as "gemm f32 NN 1536 768 3072", in place of the suite; may be repeated
     #[arg(long, value_name = "CASE")]
     case: Vec<String>,
+    /// Run the calls in this CSV file, as WEFT_RECORD writes it, in place of the suite
+    #[arg(long, value_name = "FILE")]
+    shapes: Option<PathBuf>,
     /// The suites to run [default: cpu on a CPU, else gpu,gpu-extra]
     #[arg(long, value_delimiter = ',')]
     suite: Vec<Suite>,
@@ -66,7 +68,7 @@ pub struct Args {
     #[arg(long, conflicts_with_all = ["against", "report", "chart"])]
     latency: bool,
     /// Time an f32 GEMM of this order from and to host memory, in place of the suite
-    #[arg(long, value_name = "N", conflicts_with_all = ["latency", "report", "chart", "case", "suite", "kernel", "list"], value_parser = clap::value_parser!(u32).range(1..=1 << 18))]
+    #[arg(long, value_name = "N", conflicts_with_all = ["latency", "report", "chart", "case", "shapes", "suite", "kernel", "list"], value_parser = clap::value_parser!(u32).range(1..=1 << 18))]
     host: Option<u32>,
     /// Also write the results as one HTML page
     #[arg(long, value_name = "FILE.html")]
@@ -104,33 +106,25 @@ impl Suite {
     }
 }
 
-struct Case {
-    name: String,
-    workload: Box<dyn Workload>,
-}
-
 impl Args {
     fn cases(&self, device: &Device) -> Result<Vec<Case>> {
         let suites: &[Suite] = match &self.suite[..] {
-            [] if !self.case.is_empty() || self.latency => &[],
+            [] if !self.case.is_empty() || self.shapes.is_some() || self.latency => &[],
             [] if device.info().kind == DeviceKind::Cpu => &[Suite::Cpu],
             [] => &[Suite::Gpu, Suite::GpuExtra],
             given => given,
         };
         let mut names: Vec<&str> = suites.iter().flat_map(|suite| suite.cases()).collect();
         names.extend(self.case.iter().map(|case| case.trim()));
+        let listed = self.shapes.as_deref().map(shapes::read_calls).transpose()?;
+        let listed = Vec::from_iter(listed.iter().flatten().map(ToString::to_string));
+        names.extend(listed.iter().map(String::as_str));
         if names.is_empty() {
             names.extend(LATENCY_CASES);
         }
         names.retain(|name| self.filter.admits(name));
         self.filter.require_some(&names)?;
-        let case = |name: &str| {
-            Ok(Case {
-                name: name.to_owned(),
-                workload: workload::parse(name)?,
-            })
-        };
-        names.into_iter().map(case).collect()
+        names.into_iter().map(Case::parse).collect()
     }
 }
 
@@ -167,7 +161,7 @@ pub fn run(globals: &Globals, args: Args) -> Result<()> {
             .flatten();
         return workers::serve(|index| {
             // The parent meets the same failure, and reports it.
-            let _ = build_programs(&mut stream, clblast.as_ref(), &*cases[index].workload);
+            let _ = build_programs(&mut stream, clblast.as_ref(), &cases[index]);
             Outcome::Passed
         });
     }
@@ -203,7 +197,7 @@ pub fn run(globals: &Globals, args: Args) -> Result<()> {
         pools: Default::default(),
     };
     for (index, case) in cases.iter().enumerate() {
-        let row = bench.measure(&case.name, &*case.workload);
+        let row = bench.measure(case);
         say!(
             "[{}/{}] {}",
             index + 1,
@@ -230,17 +224,13 @@ pub fn run(globals: &Globals, args: Args) -> Result<()> {
 }
 
 /// Leaves a case's programs in the disk caches, where the parent process finds them.
-fn build_programs(
-    stream: &mut Stream,
-    clblast: Option<&Clblast>,
-    workload: &dyn Workload,
-) -> Result<()> {
+fn build_programs(stream: &mut Stream, clblast: Option<&Clblast>, case: &Case) -> Result<()> {
     control(stream).build_only = true;
-    let mut ours = Ours::new(stream, workload)?;
+    let mut ours = Ours::new(stream, case)?;
     ours.call()?;
     if let Some(clblast) = clblast {
         let arrays: Vec<_> = ours.arrays.iter().map(|array| array.as_raw()).collect();
-        clblast.bind(workload, &arrays)?()?;
+        case.bind(clblast, &arrays)?()?;
         clblast.finish()?;
     }
     Ok(())

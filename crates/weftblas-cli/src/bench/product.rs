@@ -2,17 +2,15 @@
 
 use std::ffi::c_int;
 
-use anyhow::{Context, Result, ensure};
-use weftblas::{Activation, Complex64, DType, Scalar, Stream};
-use weftblas_check::{Array, Failure, Inputs, Layout, Op, Operand, Product, Resident, with_scalar};
+use anyhow::{Result, ensure};
+use weftblas::internals::call::{Call, Flag};
+use weftblas::{Complex64, DType, Scalar};
+use weftblas_check::{Array, Failure, Inputs, Op, Operand, Product, with_scalar};
 
-use super::peers::{Address, Call, Clblast, Cublas, OpenBlas, bind, ints, scalar};
-use super::workload::{Argument, Family, Words, Work, Workload};
-use crate::npy::byte_count;
+use super::peers::{Address, Clblast, Cublas, OpenBlas, PeerCall, bind, ints, scalar};
+use super::workload::{Family, Workload};
 
 pub const FAMILY: Family = Family {
-    routines: &["gemm", "gemv"],
-    parse,
     gpu: &[
         "gemm f32 NN 4096 4096 4096",
         "gemm f32 TN 4096 4096 4096",
@@ -75,7 +73,7 @@ pub const FAMILY: Family = Family {
 };
 
 /// C ← op(A)·op(B) + β·C, column-major. A GEMV is one with a single column.
-struct Case {
+pub struct Case {
     gemv: bool,
     dtype: DType,
     output: DType,
@@ -87,60 +85,27 @@ struct Case {
     product: Product,
 }
 
-/// `gemm TYPE OPS m n k` or `gemv TYPE OP rows columns`, then options.
-fn parse(routine: &str, words: &mut Words) -> Result<Box<dyn Workload>> {
-    let gemv = routine == "gemv";
-    let tf32 = !gemv && words.flag("tf32");
-    let dtype = if tf32 { DType::F32 } else { words.dtype()? };
-    let letters = words.next("the transposes")?;
-    let op = |letter| Some(Op::ALL["ntc".find(letter)?]);
-    let ops: Option<Vec<Op>> = letters.chars().chain(gemv.then_some('n')).map(op).collect();
-    let ops: [Op; 2] = ops.and_then(|ops| ops.try_into().ok()).with_context(|| {
-        format!("the transposes must be N, T or C for each matrix, not {letters:?}")
-    })?;
-    let beta = words.beta();
-    let mut flag = |word| !gemv && words.flag(word);
-    let (bias, widen) = (flag("bias"), flag("f32-out"));
-    let activations = [("relu", Activation::Relu), ("gelu", Activation::Gelu)];
-    let activation = activations
-        .into_iter()
-        .find(|(word, _)| flag(word))
-        .map(|(_, kind)| kind);
-    ensure!(!widen || dtype.is_half(), "f32-out is for f16 and bf16");
-    let [m, n, k] = if gemv {
-        let [rows, columns] = words.sizes(["m", "n"])?;
-        if ops[0].transposes() {
-            [columns, 1, rows]
-        } else {
-            [rows, 1, columns]
-        }
-    } else {
-        words.sizes(["m", "n", "k"])?
-    };
-    let batch = words.batch()?;
-    for shape in [[batch, m, k], [batch, k, n], [batch, m, n]] {
-        byte_count(dtype, &shape)?;
-    }
-    let output = if widen { DType::F32 } else { dtype };
-    let product = Product {
-        beta,
-        tf32,
-        activation,
-        ..Product::PLAIN
-    };
-    Ok(Box::new(Case {
-        gemv,
-        dtype,
-        output,
-        ops,
-        sizes: [m, n, k],
-        batch,
-        bias,
-        product,
-    }))
-}
-
 impl Case {
+    pub fn new(call: &Call) -> Self {
+        let operands = call.operands();
+        let ([_, m, k], [.., n]) = (operands[0].extents, operands[1].extents);
+        Self {
+            gemv: call.name() == "gemv",
+            dtype: call.dtype(),
+            output: call.precision.output,
+            ops: call.ops,
+            sizes: [m, n, k],
+            batch: call.batch(),
+            bias: call.has(Flag::Bias),
+            product: Product {
+                beta: call.factors()[1],
+                tf32: call.precision.is_tf32(),
+                activation: call.activation(),
+                ..Product::PLAIN
+            },
+        }
+    }
+
     /// The leading dimensions of A, B and C.
     fn leading(&self) -> [usize; 3] {
         let ([m, n, k], [a, b]) = (self.sizes, self.ops.map(Op::transposes));
@@ -180,38 +145,6 @@ impl Case {
 }
 
 impl Workload for Case {
-    fn work(&self) -> Work {
-        let [m, n, k] = self.sizes.map(|size| size as f64);
-        let batch = self.batch as f64;
-        if self.gemv {
-            Work::Bytes(batch * (m * k + m + k) * self.dtype.size() as f64)
-        } else {
-            Work::products(batch * m * n * k, self.dtype)
-        }
-    }
-
-    fn arguments(&self) -> Vec<Argument> {
-        let ([m, n, k], batch) = (self.sizes, self.batch);
-        let argument = |dtype, extents, op| Argument::random(dtype, Layout::packed(extents, op));
-        let mut arguments = vec![
-            argument(self.dtype, [batch, m, k], self.ops[0]),
-            argument(self.dtype, [batch, k, n], self.ops[1]),
-        ];
-        arguments.extend(self.bias.then(|| argument(self.output, [1, m, 1], Op::N)));
-        arguments.push(argument(self.output, [batch, m, n], Op::N));
-        arguments
-    }
-
-    fn weftblas(&self, stream: &mut Stream, arrays: &[Resident]) -> weftblas::Result<()> {
-        let operands = [&arrays[0], &arrays[1], &arrays[arrays.len() - 1]];
-        if self.gemv {
-            self.product.gemv(stream, operands)
-        } else {
-            self.product
-                .gemm(stream, operands, self.bias.then(|| &arrays[2]))
-        }
-    }
-
     fn verify(&self, arrays: &[Operand], output: &Array) -> Result<(), Failure> {
         let (c, bias) = (&arrays[arrays.len() - 1], self.bias.then(|| &arrays[2]));
         let samples = (1_000_000 / self.sizes[2]).min(1000);
@@ -223,7 +156,7 @@ impl Workload for Case {
         })
     }
 
-    fn cublas(&self, peer: &Cublas, arrays: &[Address]) -> Result<Call> {
+    fn cublas(&self, peer: &Cublas, arrays: &[Address]) -> Result<PeerCall> {
         let [a, b, c] = self.plain(arrays, self.output)?;
         let (handle, [op_a, op_b]) = (peer.handle, self.ops.map(Cublas::op));
         let ([m, n, k], [lda, ldb, ldc]) = (ints(self.sizes)?, ints(self.leading())?);
@@ -257,7 +190,7 @@ impl Workload for Case {
         })
     }
 
-    fn clblast(&self, peer: &Clblast, arrays: &[Address]) -> Result<Call> {
+    fn clblast(&self, peer: &Clblast, arrays: &[Address]) -> Result<PeerCall> {
         let [a, b, c] = self.plain(arrays, self.dtype)?;
         let (op_a, op_b) = (Clblast::op(self.ops[0])?, Clblast::op(self.ops[1])?);
         let ([m, n, k], [lda, ldb, ldc], batch) = (self.sizes, self.leading(), self.batch);
@@ -290,7 +223,7 @@ impl Workload for Case {
         })
     }
 
-    fn openblas(&self, peer: &OpenBlas, arrays: &[Address]) -> Result<Call> {
+    fn openblas(&self, peer: &OpenBlas, arrays: &[Address]) -> Result<PeerCall> {
         let arrays = self.plain(arrays, self.dtype)?;
         let [op_a, op_b] = self.ops.map(OpenBlas::op);
         let ([m, n, k], [lda, ldb, ldc]) = (ints(self.sizes)?, ints(self.leading())?);

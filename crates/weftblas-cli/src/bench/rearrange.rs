@@ -2,20 +2,17 @@
 
 use std::ffi::c_int;
 
-use anyhow::{Context, Result};
-use weftblas::{Complex64, DType, Scalar, Stream};
+use anyhow::Result;
+use weftblas::internals::call::Call;
+use weftblas::{Complex64, DType, Scalar};
 use weftblas_check::{
-    Arithmetic, Array, Expected, Failure, Inputs, Layout, Op, Operand, Resident, Window,
-    with_scalar,
+    Arithmetic, Array, Expected, Failure, Inputs, Op, Operand, Window, with_scalar,
 };
 
-use super::peers::{Address, Call, Clblast, Cublas, OpenBlas, bind, ints, scalar, type_letter};
-use super::workload::{Argument, Family, Words, Work, Workload};
-use crate::npy::byte_count;
+use super::peers::{Address, Clblast, Cublas, OpenBlas, PeerCall, bind, ints, scalar, type_letter};
+use super::workload::{Family, Workload};
 
 pub const FAMILY: Family = Family {
-    routines: &["omatcopy", "im2col", "col2im"],
-    parse,
     gpu: &[],
     gpu_extra: &[
         "omatcopy f32 T 8192 8192",
@@ -29,41 +26,22 @@ pub const FAMILY: Family = Family {
     cpu: &[],
 };
 
-/// `omatcopy TYPE OP m n`, where A is m x n; or `im2col TYPE channels side size`, with "same" padding.
-fn parse(routine: &str, words: &mut Words) -> Result<Box<dyn Workload>> {
-    let dtype = words.dtype()?;
-    if routine == "omatcopy" {
-        let letter = words.next("the transpose")?;
-        let place = ["n", "t", "c"].iter().position(|known| *known == letter);
-        let op = Op::ALL
-            [place.with_context(|| format!("the transpose must be N, T or C, not {letter:?}"))?];
-        let stored = words.sizes(["m", "n"])?;
-        byte_count(dtype, &stored)?;
-        return Ok(Box::new(MatrixCopy { dtype, op, stored }));
-    }
-    let [channels, side, size] = words.sizes(["channels", "side", "size"])?;
-    let window = Window::same(side, size);
-    let [height, width] = window.convolution().output()?;
-    byte_count(dtype, &[channels, size, size, height, width])?;
-    Ok(Box::new(Patches {
-        dtype,
-        window,
-        extents: [
-            [1, channels, side * side],
-            [1, channels * size * size, height * width],
-        ],
-        to_images: routine == "col2im",
-    }))
-}
-
 /// B = op(A), column-major.
-struct MatrixCopy {
+pub struct MatrixCopy {
     dtype: DType,
     op: Op,
     stored: [usize; 2],
 }
 
 impl MatrixCopy {
+    pub fn new(call: &Call) -> Self {
+        Self {
+            dtype: call.dtype(),
+            op: call.ops[0],
+            stored: [call.sizes[0], call.sizes[1]],
+        }
+    }
+
     /// B's rows and columns.
     fn extents(&self) -> [usize; 2] {
         let [m, n] = self.stored;
@@ -72,27 +50,11 @@ impl MatrixCopy {
 }
 
 impl Workload for MatrixCopy {
-    fn work(&self) -> Work {
-        Work::Bytes(2.0 * (self.stored[0] * self.stored[1] * self.dtype.size()) as f64)
-    }
-
-    fn arguments(&self) -> Vec<Argument> {
-        let [rows, cols] = self.extents();
-        let matrix = |op| Argument::random(self.dtype, Layout::packed([1, rows, cols], op));
-        vec![matrix(self.op), matrix(Op::N)]
-    }
-
-    fn weftblas(&self, stream: &mut Stream, arrays: &[Resident]) -> weftblas::Result<()> {
-        with_scalar!(self.dtype, T => {
-            stream.omatcopy::<T>(Scalar::from_c64(Complex64::ONE), arrays[0].matrix()?, arrays[1].matrix_mut()?)
-        })
-    }
-
     fn verify(&self, arrays: &[Operand], output: &Array) -> Result<(), Failure> {
         arrays[1].verify_sample(output, 1000, |at| Expected::exact(arrays[0].get(at)))
     }
 
-    fn cublas(&self, peer: &Cublas, arrays: &[Address]) -> Result<Call> {
+    fn cublas(&self, peer: &Cublas, arrays: &[Address]) -> Result<PeerCall> {
         let ([a, b], handle): ([Address; 2], _) = (arrays.try_into()?, peer.handle);
         let ([rows, cols], [lda, _]) = (ints(self.extents())?, ints(self.stored)?);
         let ([op, as_stored], alpha, beta) = (
@@ -110,7 +72,7 @@ impl Workload for MatrixCopy {
         })
     }
 
-    fn clblast(&self, peer: &Clblast, arrays: &[Address]) -> Result<Call> {
+    fn clblast(&self, peer: &Clblast, arrays: &[Address]) -> Result<PeerCall> {
         let ([a, b], [m, n], [ldb, _]): ([Address; 2], _, _) =
             (arrays.try_into()?, self.stored, self.extents());
         let (order, op, at) = (Clblast::COLUMN_MAJOR, Clblast::op(self.op)?, 0usize);
@@ -128,7 +90,7 @@ impl Workload for MatrixCopy {
         })
     }
 
-    fn openblas(&self, peer: &OpenBlas, arrays: &[Address]) -> Result<Call> {
+    fn openblas(&self, peer: &OpenBlas, arrays: &[Address]) -> Result<PeerCall> {
         let [a, b]: [Address; 2] = arrays.try_into()?;
         let ([m, n], [ldb, _]) = (ints(self.stored)?, ints(self.extents())?);
         let (order, op, alpha) = (c"C".as_ptr(), OpenBlas::op(self.op), scalar(1, self.dtype));
@@ -142,37 +104,27 @@ impl Workload for MatrixCopy {
 }
 
 /// One row-major image and its patches.
-struct Patches {
+pub struct Patches {
     dtype: DType,
     window: Window,
-    /// Of the image and of the patches.
-    extents: [[usize; 3]; 2],
+    channels: usize,
     to_images: bool,
 }
 
-impl Workload for Patches {
-    fn work(&self) -> Work {
-        let [image, patches] = self
-            .extents
-            .map(|[_, rows, cols]| (rows * cols * self.dtype.size()) as f64);
-        Work::Bytes(patches + image * if self.to_images { 2.0 } else { 1.0 })
-    }
-
-    fn arguments(&self) -> Vec<Argument> {
-        let mut arguments = self
-            .extents
-            .map(|extents| Argument::random(self.dtype, Layout::packed(extents, Op::T)));
-        arguments.rotate_left(self.to_images.into());
-        arguments.into()
-    }
-
-    fn weftblas(&self, stream: &mut Stream, arrays: &[Resident]) -> weftblas::Result<()> {
-        with_scalar!(self.dtype, T => {
-            let routine = if self.to_images { Stream::col2im::<T> } else { Stream::im2col::<T> };
-            routine(stream, self.window.convolution(), arrays[0].matrix()?, arrays[1].matrix_mut()?)
+impl Patches {
+    pub fn new(call: &Call) -> Result<Self> {
+        call.convolution().output()?;
+        let [channels, side, size, ..] = call.sizes;
+        Ok(Self {
+            dtype: call.dtype(),
+            window: Window::same(side, size),
+            channels,
+            to_images: call.name() == "col2im",
         })
     }
+}
 
+impl Workload for Patches {
     fn verify(&self, arrays: &[Operand], output: &Array) -> Result<(), Failure> {
         let (input, size, width) = (&arrays[0], self.window.filter[0], self.window.output()[1]);
         if !self.to_images {
@@ -202,9 +154,8 @@ impl Workload for Patches {
         })
     }
 
-    fn clblast(&self, peer: &Clblast, arrays: &[Address]) -> Result<Call> {
-        let ([from, to], [_, channels, _]): ([Address; 2], _) =
-            (arrays.try_into()?, self.extents[0]);
+    fn clblast(&self, peer: &Clblast, arrays: &[Address]) -> Result<PeerCall> {
+        let ([from, to], channels): ([Address; 2], _) = (arrays.try_into()?, self.channels);
         let (side, size, padding) = (
             self.window.image[0],
             self.window.filter[0],

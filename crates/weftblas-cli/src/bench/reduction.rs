@@ -1,22 +1,17 @@
 //! Sums, norms and extremes. Every library leaves its result in its own kind of memory.
 
-use std::cell::RefCell;
 use std::ffi::c_int;
 use std::rc::Rc;
 
 use anyhow::{Result, bail, ensure};
-use weftblas::{Complex64, DType, IndexBuffer, Stream};
-use weftblas_check::{
-    Arithmetic, Array, Expected, Failure, Inputs, Layout, Op, Operand, Resident, Sum, extreme,
-};
+use weftblas::internals::call::Call;
+use weftblas::{Complex64, DType};
+use weftblas_check::{Arithmetic, Array, Expected, Failure, Inputs, Operand, Sum};
 
-use super::peers::{Address, Call, Clblast, Cublas, OpenBlas, bind, ints, type_letter};
-use super::workload::{Argument, Family, Words, Work, Workload};
-use crate::npy::byte_count;
+use super::peers::{Address, Clblast, Cublas, OpenBlas, PeerCall, bind, ints, type_letter};
+use super::workload::{Argument, Family, Workload};
 
 pub const FAMILY: Family = Family {
-    routines: &["dot", "sum", "asum", "nrm2", "amax", "amin", "max", "min"],
-    parse,
     gpu: &["dot f32 67108864"],
     gpu_extra: &[
         "dot f32 1024",
@@ -38,31 +33,25 @@ const PERIOD: usize = 4099;
 /// What an element of a position's array holds until it is written.
 const UNSET: u32 = u32::MAX;
 
-struct Case {
-    routine: String,
+pub struct Case {
+    routine: &'static str,
     /// `None` for an extreme.
     sum: Option<Sum>,
     dtype: DType,
     len: usize,
-    /// The last array, as positions.
-    positions: RefCell<Option<IndexBuffer>>,
-}
-
-/// `ROUTINE TYPE n`.
-fn parse(routine: &str, words: &mut Words) -> Result<Box<dyn Workload>> {
-    let (dtype, [len]) = (words.dtype()?, words.sizes(["n"])?);
-    byte_count(dtype, &[len])?;
-    let sum = Sum::ALL.into_iter().find(|(name, _)| *name == routine);
-    Ok(Box::new(Case {
-        routine: routine.to_owned(),
-        sum: sum.map(|(_, sum)| sum),
-        dtype,
-        len,
-        positions: RefCell::default(),
-    }))
 }
 
 impl Case {
+    pub fn new(call: &Call) -> Self {
+        let sum = Sum::ALL.into_iter().find(|(name, _)| *name == call.name());
+        Self {
+            routine: call.name(),
+            sum: sum.map(|(_, sum)| sum),
+            dtype: call.dtype(),
+            len: call.sizes[0],
+        }
+    }
+
     fn inputs(&self) -> usize {
         1 + usize::from(self.sum == Some(Sum::Dot))
     }
@@ -73,11 +62,11 @@ impl Case {
     }
 
     /// Positive numbers, so that a sum is large beside its error bound.
-    fn vector(&self, seed: u64) -> Argument {
+    fn fill(&self, argument: &mut Argument, seed: u64) {
         let mut rng = fastrand::Rng::with_seed(seed);
         let mut part = || 0.25 + 0.75 * rng.f64();
         let period = (0..PERIOD).map(|_| Complex64::new(part(), part()));
-        let mut argument = Argument::repeating(self.dtype, self.len, period.collect());
+        argument.repeat(period.collect());
         if let Some(plain) = argument.contents.take_if(|_| self.sum.is_none()) {
             let value = if self.routine.ends_with("min") {
                 0.125
@@ -91,7 +80,6 @@ impl Case {
                 x
             }));
         }
-        argument
     }
 
     fn real_letter(&self) -> Result<char> {
@@ -111,7 +99,7 @@ impl Case {
         (peer, name): (&OpenBlas, String),
         arrays: &[Address],
         keep: fn(R) -> S,
-    ) -> Result<Call> {
+    ) -> Result<PeerCall> {
         type Unary<R> = unsafe extern "C" fn(c_int, Address, c_int) -> R;
         type Binary<R> = unsafe extern "C" fn(c_int, Address, c_int, Address, c_int) -> R;
         let ([n], result) = (ints([self.len])?, arrays[self.inputs()].cast::<S>());
@@ -133,52 +121,19 @@ impl Case {
 }
 
 impl Workload for Case {
-    fn work(&self) -> Work {
-        Work::Bytes((self.inputs() * self.len * self.dtype.size()) as f64)
-    }
-
-    fn arguments(&self) -> Vec<Argument> {
-        let mut arguments: Vec<_> = (0..self.inputs() as u64)
-            .map(|seed| self.vector(seed))
-            .collect();
-        arguments.push(match self.sum {
-            Some(sum) => Argument::random(
-                sum.result(self.dtype.accumulator()),
-                Layout::packed([1; 3], Op::N),
-            ),
-            // Room for a position that counts from 0, and for one that counts from 1.
-            None => {
-                let layout = Layout::packed([1, 2, 1], Op::N);
-                let array = Rc::new(Array::nans(DType::F32, 2));
-                Argument {
-                    contents: Some(Box::new(move || Operand {
-                        array: array.clone(),
-                        layout,
-                    })),
-                    ..Argument::random(DType::F32, layout)
-                }
-            }
-        });
-        arguments
-    }
-
-    fn weftblas(&self, stream: &mut Stream, arrays: &[Resident]) -> weftblas::Result<()> {
-        let (x, y, result) = (
-            &arrays[0],
-            &arrays[self.inputs() - 1],
-            &arrays[self.inputs()],
-        );
-        if let Some(sum) = self.sum {
-            return sum.store(stream, [x, y, result]);
+    fn prepare(&self, arguments: &mut [Argument]) {
+        for (seed, argument) in (0..).zip(&mut arguments[..self.inputs()]) {
+            self.fill(argument, seed);
         }
-        let positions = match self.positions.take() {
-            Some(positions) if positions.as_raw() == result.as_raw() => positions,
-            // SAFETY: the buffer is live.
-            _ => unsafe { IndexBuffer::from_raw(result.as_raw()) }?,
-        };
-        extreme(stream, &self.routine, x)?.store(&positions, 0)?;
-        self.positions.replace(Some(positions));
-        Ok(())
+        if let (None, [_, positions]) = (self.sum, arguments) {
+            // Room for a position that counts from 0, and for one that counts from 1.
+            positions.layout.buffer_len = 2;
+            let layout = positions.layout;
+            positions.contents = Some(Box::new(move || Operand {
+                array: Array::nans(DType::F32, 2).into(),
+                layout,
+            }));
+        }
     }
 
     fn verify(&self, arrays: &[Operand], output: &Array) -> Result<(), Failure> {
@@ -194,13 +149,13 @@ impl Workload for Case {
                 false => Err(Failure::Wrong(format!("found {found:?}, not {right}"))),
             };
         };
-        let (x, y) = (&arrays[0].array, &arrays[self.inputs() - 1].array);
+        let (x, y) = (&arrays[0], &arrays[self.inputs() - 1]);
         let terms = (0..PERIOD.min(self.len)).map(|i| {
             let term = match sum {
-                Sum::Dot => x.get(i) * y.get(i),
-                Sum::Plain => x.get(i),
-                Sum::Asum => x.get(i).l1_norm().into(),
-                Sum::Nrm2 => x.get(i).norm_sqr().into(),
+                Sum::Dot => x.get([0, i, 0]) * y.get([0, i, 0]),
+                Sum::Plain => x.get([0, i, 0]),
+                Sum::Asum => x.get([0, i, 0]).l1_norm().into(),
+                Sum::Nrm2 => x.get([0, i, 0]).norm_sqr().into(),
             };
             term * (self.len - i).div_ceil(PERIOD) as f64
         });
@@ -216,16 +171,16 @@ impl Workload for Case {
         arrays[self.inputs()].verify_sample(output, 0, |_| Expected { value, error })
     }
 
-    fn cublas(&self, peer: &Cublas, arrays: &[Address]) -> Result<Call> {
+    fn cublas(&self, peer: &Cublas, arrays: &[Address]) -> Result<PeerCall> {
         let (handle, [n, step]) = (peer.handle, ints([self.len, 1])?);
         let (x, y, result) = (arrays[0], arrays[self.inputs() - 1], arrays[self.inputs()]);
-        let (letter, routine) = (self.real_letter()?, &self.routine);
+        let (letter, routine) = (self.real_letter()?, self.routine);
         let name = Cublas::symbol(self.dtype, routine)?;
         // `CUBLAS_POINTER_MODE_DEVICE` keeps it from waiting for the result; others need `_HOST`.
         let [on_host, on_device] = ints([0, 1])?;
         // SAFETY: the types are those of cublas_api.h, and the arrays have these lengths.
         let mut calls = unsafe {
-            let call = match &**routine {
+            let call = match routine {
                 "dot" => bind!(peer.library, name, (handle, n, x, step, y, step, result) -> c_int),
                 "asum" | "nrm2" => bind!(peer.library, name, (handle, n, x, step, result) -> c_int),
                 "amax" | "amin" => {
@@ -246,7 +201,7 @@ impl Workload for Case {
         }))
     }
 
-    fn clblast(&self, peer: &Clblast, arrays: &[Address]) -> Result<Call> {
+    fn clblast(&self, peer: &Clblast, arrays: &[Address]) -> Result<PeerCall> {
         let (x, y, result) = (arrays[0], arrays[self.inputs() - 1], arrays[self.inputs()]);
         let (n, at, step, queue, event) =
             (self.len, 0usize, 1usize, peer.queue(), Clblast::NO_EVENT);
@@ -264,7 +219,7 @@ impl Workload for Case {
         })
     }
 
-    fn openblas(&self, peer: &OpenBlas, arrays: &[Address]) -> Result<Call> {
+    fn openblas(&self, peer: &OpenBlas, arrays: &[Address]) -> Result<PeerCall> {
         let (letter, prefix) = (self.real_letter()?, self.sum.map_or("i", |_| ""));
         let function = (peer, format!("cblas_{prefix}{letter}{}", self.routine));
         // SAFETY: cblas.h gives each routine this type, and the arrays have these lengths.

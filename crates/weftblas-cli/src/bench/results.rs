@@ -8,7 +8,7 @@ use maud::html;
 use serde::Serialize;
 
 use super::chart;
-use super::workload::Work;
+use super::workload::Case;
 use crate::devices::Identity;
 use crate::output::{self, figure};
 use crate::report;
@@ -45,13 +45,10 @@ pub struct Row {
 }
 
 impl Row {
-    pub fn new(case: &str, work: Work, configuration: Option<String>, results: Vec<Entry>) -> Self {
-        let (work, unit) = match work {
-            Work::Flops(flops) => (flops, "FLOP"),
-            Work::Bytes(bytes) => (bytes, "B"),
-        };
+    pub fn new(case: &Case, configuration: Option<String>, results: Vec<Entry>) -> Self {
+        let (work, unit) = case.call.work();
         Self {
-            case: case.to_owned(),
+            case: case.name.clone(),
             work,
             unit,
             configuration,

@@ -1,46 +1,85 @@
 //! What the benchmark needs to know of a routine.
 
-use anyhow::{Context, Result, bail, ensure};
-use weftblas::{Complex64, DType, Stream, Triangle};
-use weftblas_check::{Array, Failure, Layout, Op, Operand, Resident};
+use anyhow::{Result, bail, ensure};
+use weftblas::internals::call::{Call, Flag, Kind};
+use weftblas::{Complex64, DType};
+use weftblas_check::{Array, Failure, Layout, Operand};
 
-use super::peers::{Address, Call, Clblast, Cublas, OpenBlas};
+use super::peers::{Address, Clblast, Cublas, OpenBlas, Peer, PeerCall};
+use super::{convolution, elementwise, level2, level3, product, rearrange, reduction, scalars};
 
-/// Every family of routines. A new one is a module with a [`Family`], and an entry here.
+/// The suites' cases. A new family of routines is a module with a [`Family`], and an entry here.
 pub const FAMILIES: &[Family] = &[
-    super::product::FAMILY,
-    super::level2::FAMILY,
-    super::elementwise::FAMILY,
-    super::reduction::FAMILY,
-    super::level3::FAMILY,
-    super::convolution::FAMILY,
-    super::rearrange::FAMILY,
-    super::listed::FAMILY,
-    super::scalars::FAMILY,
+    product::FAMILY,
+    level2::FAMILY,
+    elementwise::FAMILY,
+    reduction::FAMILY,
+    level3::FAMILY,
+    convolution::FAMILY,
+    rearrange::FAMILY,
 ];
 
-/// Routines, with their cases in each suite.
+/// The cases of some routines in each suite.
 pub struct Family {
-    /// The first words of its cases.
-    pub routines: &'static [&'static str],
-    /// Reads the rest of a case, given the routine.
-    pub parse: fn(&str, &mut Words) -> Result<Box<dyn Workload>>,
     pub gpu: &'static [&'static str],
     pub gpu_extra: &'static [&'static str],
     pub cpu: &'static [&'static str],
 }
 
-/// The work of one call.
-#[derive(Clone, Copy)]
-pub enum Work {
-    Flops(f64),
-    Bytes(f64),
+/// A call, with the way to check it and to make it in other libraries.
+pub struct Case {
+    /// As it was written.
+    pub name: String,
+    pub call: Call,
+    pub workload: Box<dyn Workload>,
 }
 
-impl Work {
-    /// Of so many multiply-adds.
-    pub fn products(count: f64, dtype: DType) -> Self {
-        Self::Flops(count * if dtype.is_complex() { 8.0 } else { 2.0 })
+impl Case {
+    /// Reads a case such as `gemm f32 NN 64 64 64, batch 2048`.
+    pub fn parse(name: &str) -> Result<Self> {
+        let call = crate::parse_call(name)?;
+        let workload: Box<dyn Workload> = match call.routine.kind() {
+            Kind::Gemm | Kind::Gemv => Box::new(product::Case::new(&call)),
+            Kind::StructuredMv | Kind::TriangularMv | Kind::Ger | Kind::Syr => {
+                Box::new(level2::Case::new(&call))
+            }
+            Kind::Symm | Kind::Syrk | Kind::TriangularMm => Box::new(level3::Case::new(&call)),
+            Kind::Conv => Box::new(convolution::Case::new(&call)?),
+            Kind::Map => Box::new(elementwise::Case::new(&call)),
+            Kind::Sum if call.name().ends_with("sdot") => Box::new(scalars::Case::new(&call)?),
+            Kind::Givens => Box::new(scalars::Case::new(&call)?),
+            Kind::Sum | Kind::Extreme => Box::new(reduction::Case::new(&call)),
+            Kind::Omatcopy => Box::new(rearrange::MatrixCopy::new(&call)),
+            Kind::Patches => Box::new(rearrange::Patches::new(&call)?),
+        };
+        let name = name.to_owned();
+        Ok(Self {
+            name,
+            call,
+            workload,
+        })
+    }
+
+    /// The inputs, then the output.
+    pub fn arguments(&self) -> Vec<Argument> {
+        let random = self.call.operands().into_iter().map(|operand| Argument {
+            dtype: operand.dtype,
+            layout: operand.into(),
+            contents: None,
+        });
+        let mut arguments: Vec<_> = random.collect();
+        self.workload.prepare(&mut arguments);
+        arguments
+    }
+
+    /// The same call in another library, which gets only dense operands in strided batches.
+    pub fn bind(&self, peer: &dyn Peer, arrays: &[Address]) -> Result<PeerCall> {
+        let is_special = [Flag::Listed, Flag::Padded, Flag::Unaligned].map(|f| self.call.has(f));
+        ensure!(
+            !is_special.contains(&true),
+            "it is not compared on this layout"
+        );
+        peer.bind(&*self.workload, arrays)
     }
 }
 
@@ -53,143 +92,40 @@ pub struct Argument {
 }
 
 impl Argument {
-    pub fn random(dtype: DType, layout: Layout) -> Self {
-        Self {
-            dtype,
-            layout,
-            contents: None,
-        }
-    }
-
-    /// A vector of `len` elements that go through `period` over and over.
-    pub fn repeating(dtype: DType, len: usize, period: Vec<Complex64>) -> Self {
-        let layout = Layout::packed([1, len, 1], Op::N);
-        let contents = move || Operand {
+    /// Makes a vector's elements go through `period` over and over.
+    pub fn repeat(&mut self, mut period: Vec<Complex64>) {
+        let Self { dtype, layout, .. } = *self;
+        let shift = layout.offset % period.len();
+        period.rotate_right(shift);
+        self.contents = Some(Box::new(move || Operand {
             array: Array::from_fn(dtype, period.len(), |i| period[i])
-                .cycled(len)
+                .cycled(layout.buffer_len)
                 .into(),
             layout,
-        };
-        Self {
-            contents: Some(Box::new(contents)),
-            ..Self::random(dtype, layout)
-        }
+        }));
     }
 }
 
-/// One call of one routine, for each library.
+/// The right result of a call, and the same call in each other library.
 ///
-/// Every `arrays` holds the [`arguments`](Self::arguments), in their order.
+/// Every `arrays` holds the case's [`arguments`](Case::arguments), in their order.
 pub trait Workload {
-    fn work(&self) -> Work;
-
-    /// The inputs, then the output.
-    fn arguments(&self) -> Vec<Argument>;
-
-    fn weftblas(&self, stream: &mut Stream, arrays: &[Resident]) -> weftblas::Result<()>;
+    /// Sets the contents of the arguments for which random ones will not do.
+    fn prepare(&self, _arguments: &mut [Argument]) {}
 
     /// Checks the output after one call on `arrays`.
     fn verify(&self, arrays: &[Operand], output: &Array) -> Result<(), Failure>;
 
-    fn cublas(&self, _peer: &Cublas, _arrays: &[Address]) -> Result<Call> {
+    fn cublas(&self, _peer: &Cublas, _arrays: &[Address]) -> Result<PeerCall> {
         bail!("it has no such routine")
     }
 
-    fn clblast(&self, _peer: &Clblast, _arrays: &[Address]) -> Result<Call> {
+    fn clblast(&self, _peer: &Clblast, _arrays: &[Address]) -> Result<PeerCall> {
         bail!("it has no such routine")
     }
 
-    fn openblas(&self, _peer: &OpenBlas, _arrays: &[Address]) -> Result<Call> {
+    fn openblas(&self, _peer: &OpenBlas, _arrays: &[Address]) -> Result<PeerCall> {
         bail!("it has no such routine")
-    }
-}
-
-/// Reads a case such as `gemm f32 NN 64 64 64, batch 2048`.
-pub fn parse(case: &str) -> Result<Box<dyn Workload>> {
-    let read = || {
-        let mut words = Words::new(case);
-        let routine = words.next("a routine")?;
-        let Some(family) = FAMILIES
-            .iter()
-            .find(|family| family.routines.contains(&&*routine))
-        else {
-            let known: Vec<_> = FAMILIES.iter().flat_map(|family| family.routines).collect();
-            bail!("the routine must be one of {known:?}");
-        };
-        let workload = (family.parse)(&routine, &mut words)?;
-        ensure!(words.are_spent(), "{:?} is left over", words.0.join(" "));
-        Ok(workload)
-    };
-    read().with_context(|| format!("cannot understand the case {case:?}"))
-}
-
-/// The unread words of a case, in lower case.
-pub struct Words(Vec<String>);
-
-impl Words {
-    const MAX_SIZE: usize = 1 << 40;
-
-    fn new(case: &str) -> Self {
-        Self(
-            case.replace(',', " ")
-                .split_whitespace()
-                .map(str::to_lowercase)
-                .collect(),
-        )
-    }
-
-    pub fn are_spent(&self) -> bool {
-        self.0.is_empty()
-    }
-
-    pub fn next(&mut self, what: &str) -> Result<String> {
-        ensure!(!self.0.is_empty(), "{what} is missing");
-        Ok(self.0.remove(0))
-    }
-
-    /// Takes `word` from anywhere, if it is there.
-    pub fn flag(&mut self, word: &str) -> bool {
-        let found = self.0.iter().position(|candidate| candidate == word);
-        found.map(|index| self.0.remove(index)).is_some()
-    }
-
-    pub fn dtype(&mut self) -> Result<DType> {
-        crate::parse_dtype(&self.next("a type")?)
-    }
-
-    pub fn sizes<const N: usize>(&mut self, names: [&str; N]) -> Result<[usize; N]> {
-        let mut sizes = [0; N];
-        for (size, name) in sizes.iter_mut().zip(names) {
-            let word = self.next(name)?;
-            *size = (word
-                .parse()
-                .ok()
-                .filter(|size| (1..=Self::MAX_SIZE).contains(size)))
-            .with_context(|| format!("{name} must be from 1 to 2^40, not {word:?}"))?;
-        }
-        Ok(sizes)
-    }
-
-    /// Reads `update`, which makes β 1, so that the output is read too.
-    pub fn beta(&mut self) -> Complex64 {
-        f64::from(self.flag("update")).into()
-    }
-
-    /// Reads `upper`, without which the triangle is the lower one.
-    pub fn triangle(&mut self) -> Triangle {
-        match self.flag("upper") {
-            true => Triangle::Upper,
-            false => Triangle::Lower,
-        }
-    }
-
-    /// Reads `batch N`, which may be left out.
-    pub fn batch(&mut self) -> Result<usize> {
-        Ok(if self.flag("batch") {
-            self.sizes(["the batch count"])?[0]
-        } else {
-            1
-        })
     }
 }
 
@@ -203,10 +139,10 @@ mod tests {
             .iter()
             .flat_map(|family| [family.gpu, family.gpu_extra, family.cpu]);
         weftblas_fuzz::fuzz(20_000, &Vec::from_iter(suites.flatten()), |bytes| {
-            if let Ok(workload) = parse(&String::from_utf8_lossy(bytes)) {
-                let (Work::Flops(work) | Work::Bytes(work)) = workload.work();
+            if let Ok(case) = Case::parse(&String::from_utf8_lossy(bytes)) {
+                let (work, _) = case.call.work();
                 assert!(work > 0.0 && work.is_finite());
-                for Argument { dtype, layout, .. } in workload.arguments() {
+                for Argument { dtype, layout, .. } in case.arguments() {
                     assert!(layout.buffer_len.checked_mul(dtype.size()).is_some());
                 }
             }

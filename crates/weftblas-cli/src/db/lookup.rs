@@ -1,23 +1,29 @@
 //! `weft db lookup`.
 
+use std::path::PathBuf;
+
 use anyhow::{Context, Result, ensure};
 use serde::Serialize;
-use weftblas::DType;
+use weftblas::internals::call::Call;
 use weftblas::internals::db::{Choice, DeviceName, Level, Store};
-use weftblas::internals::{FAMILIES, Key, family};
+use weftblas::internals::{Config, FAMILIES, Key, family, pretend};
+use weftblas::{DType, DeviceInfo};
 
 use super::described::Described;
 use super::{count, shape_text, warn_of};
-use crate::{Globals, output, parse_dtype};
+use crate::{Globals, output, parse_dtype, shapes};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// Kernel families
-    #[arg(value_name = "FAMILY", default_values = ["gemm", "gemv"])]
+    /// Kernel families, or calls such as "gemm f32 NN 1536 768 3072, bias"
+    #[arg(value_name = "FAMILY|CALL", default_values = ["gemm", "gemv"])]
     families: Vec<String>,
-    /// The element type
-    #[arg(long, default_value = "f32", value_parser = parse_dtype)]
-    dtype: DType,
+    /// The calls in this CSV file, as WEFT_RECORD writes it
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["families", "dtype", "class", "shape"])]
+    shapes: Option<PathBuf>,
+    /// The element type [default: f32]
+    #[arg(long, value_parser = parse_dtype)]
+    dtype: Option<DType>,
     /// The stride class, such as NT or NN-odd [default: each aligned one]
     #[arg(long)]
     class: Option<String>,
@@ -75,7 +81,12 @@ impl Args {
                     .as_ref()
                     .map_or(is_aligned, |wanted| wanted.eq_ignore_ascii_case(class))
                 {
-                    keys.push(Key::new(family, self.dtype, index, &shape));
+                    keys.push(Key::new(
+                        family,
+                        self.dtype.unwrap_or(DType::F32),
+                        index,
+                        &shape,
+                    ));
                 }
             }
         }
@@ -86,17 +97,59 @@ impl Args {
         );
         Ok(keys)
     }
+
+    /// The calls that it names: none if it names families.
+    fn calls(&self) -> Result<Vec<Call>> {
+        if let Some(path) = &self.shapes {
+            return shapes::read_calls(path);
+        }
+        let texts = match &self.families[..] {
+            [first, ..] if first.trim().contains(' ') => self.families.clone(),
+            [_, dtype, ..] if dtype == "tf32" || parse_dtype(dtype).is_ok() => {
+                vec![self.families.join(" ")]
+            }
+            _ => return Ok(Vec::new()),
+        };
+        ensure!(
+            self.dtype.is_none() && self.class.is_none() && self.shape.is_none(),
+            "--dtype, --class and --shape are for a family, and a call gives its own"
+        );
+        texts.iter().map(|text| crate::parse_call(text)).collect()
+    }
+}
+
+/// A key, perhaps with the call that has it and the configuration that was planned for that.
+type Question = (Key, Option<(Call, Config)>);
+
+/// The distinct tuned steps of each call. A device that is present stands in for a described one.
+fn planned(globals: &Globals, info: &DeviceInfo, calls: &[Call]) -> Result<Vec<Question>> {
+    let mut stream = pretend(&globals.open_device()?, info.clone())?.stream()?;
+    let mut questions = Vec::new();
+    for call in calls {
+        let steps = (call.plan(&mut stream)).with_context(|| format!("cannot plan {call}"))?;
+        if steps.is_empty() {
+            output::say!("weft: {call} runs no kernel that can be tuned");
+        }
+        let start = questions.len();
+        for step in steps {
+            let question = (step.key, Some((*call, step.config)));
+            if !questions[start..].contains(&question) {
+                questions.push(question);
+            }
+        }
+    }
+    Ok(questions)
 }
 
 #[derive(Serialize)]
-struct Call {
+struct Bucket {
     family: &'static str,
     dtype: &'static str,
     class: &'static str,
     shape: [usize; 4],
 }
 
-impl Call {
+impl Bucket {
     fn of(key: Key) -> Self {
         Self {
             family: key.family.name(),
@@ -112,7 +165,7 @@ struct Explained {
     config: String,
     level: &'static str,
     why: String,
-    row: Option<Call>,
+    row: Option<Bucket>,
     shipped: bool,
     stale: bool,
     passed_over: Option<&'static str>,
@@ -120,8 +173,10 @@ struct Explained {
 
 #[derive(Serialize)]
 struct Answer {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    call: Option<Call>,
     #[serde(flatten)]
-    call: Call,
+    bucket: Bucket,
     /// The winner first, and those that are passed over last.
     choices: Vec<Explained>,
 }
@@ -158,7 +213,7 @@ fn explain(choice: Choice) -> Explained {
         config: choice.config.to_string(),
         level,
         why,
-        row: choice.row.map(Call::of),
+        row: choice.row.map(Bucket::of),
         shipped: choice.shipped,
         stale: choice.stale,
         passed_over: choice.passed_over,
@@ -166,14 +221,26 @@ fn explain(choice: Choice) -> Explained {
 }
 
 pub fn run(globals: &Globals, store: &Store, args: &Args) -> Result<()> {
-    let keys = args.keys()?;
+    let calls = args.calls()?;
+    let keys = calls.is_empty().then(|| args.keys()).transpose()?;
     let info = args.described.info(globals, store)?;
+    let questions = match keys {
+        Some(keys) => keys.into_iter().map(|key| (key, None)).collect(),
+        None => planned(globals, &info, &calls)?,
+    };
     let table = store.table(&info);
     warn_of(&table.problems);
     let device = DeviceName::of(&info);
     let mut answers = Vec::new();
-    for key in keys {
-        let mut choices: Vec<_> = table.choices(&key).into_iter().map(explain).collect();
+    for (key, planned) in questions {
+        let mut choices = table.choices(&key);
+        if let Some((_, config)) = planned {
+            let is_ahead = |choice: &&mut Choice| choice.config != config;
+            for choice in choices.iter_mut().take_while(is_ahead) {
+                (choice.passed_over).get_or_insert("it cannot serve this call");
+            }
+        }
+        let mut choices: Vec<_> = choices.into_iter().map(explain).collect();
         choices.sort_by_key(|choice| choice.passed_over.is_some());
         ensure!(
             choices
@@ -182,7 +249,8 @@ pub fn run(globals: &Globals, store: &Store, args: &Args) -> Result<()> {
             "no kernel for {key} fits {device}"
         );
         answers.push(Answer {
-            call: Call::of(key),
+            call: planned.map(|(call, _)| call),
+            bucket: Bucket::of(key),
             choices,
         });
     }
@@ -191,17 +259,15 @@ pub fn run(globals: &Globals, store: &Store, args: &Args) -> Result<()> {
     }
     output::print(device)?;
     for Answer {
-        call:
-            Call {
-                family,
-                dtype,
-                class,
-                shape,
-            },
+        call,
+        bucket,
         choices,
     } in answers
     {
-        output::print(format!("{family} {dtype} {class} {}", shape_text(shape)))?;
+        let call = call.map(|call| format!("{call}: ")).unwrap_or_default();
+        let (family, dtype, class) = (bucket.family, bucket.dtype, bucket.class);
+        let shape = shape_text(bucket.shape);
+        output::print(format!("{call}{family} {dtype} {class} {shape}"))?;
         let shown = if args.all { choices.len() } else { 1 };
         for Explained {
             config,

@@ -1,7 +1,6 @@
 //! `weft tune`.
 
 mod page;
-mod shapes;
 mod summary;
 
 use std::io::IsTerminal;
@@ -10,14 +9,15 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
 use indicatif::{ProgressBar, ProgressStyle};
-use weftblas::internals::tune::{self, Options, Progress, ROUTINES, Shape, Status};
+use weftblas::internals::call::Call;
+use weftblas::internals::tune::{self, Options, Progress, Status, TUNABLE};
 use weftblas::{DType, DeviceInfo};
 
-use self::shapes::Shapes;
 use self::summary::Summary;
 use crate::Globals;
 use crate::devices::Identity;
 use crate::output::{self, say};
+use crate::shapes::{self, Shapes};
 
 /// Where there is no terminal for a bar, a line of progress is printed this often.
 const LINE_PERIOD: Duration = Duration::from_secs(10);
@@ -147,10 +147,10 @@ impl Args {
             .collect::<Result<Vec<_>>>()?;
         if named.is_empty() {
             // TF32 is tuned, as it is used, only on request; GEMM's rows serve the rest of level 3.
-            let usual = ROUTINES.iter().filter(|routine| {
+            let usual = TUNABLE.iter().filter(|routine| {
                 listed.is_some() || !(routine.name == "gemm-tf32" || routine.is_made_of_products())
             });
-            named.extend(usual.map(|&routine| (routine, None)));
+            named.extend(usual.map(|routine| (routine, None)));
         }
         let unnamed = if listed.is_some() {
             DType::ALL
@@ -176,10 +176,10 @@ impl Args {
                 .collect(),
             counted: false,
         });
-        let is_wanted = |shape: &Shape| {
-            wanted.iter().any(|(routine, dtype)| {
-                routine.name == shape.routine().name && *dtype == shape.dtype()
-            })
+        let is_wanted = |shape: &Call| {
+            wanted
+                .iter()
+                .any(|(routine, dtype)| routine.name == shape.name() && *dtype == shape.dtype())
         };
         shapes.weighted.retain(|(shape, _)| is_wanted(shape));
         ensure!(

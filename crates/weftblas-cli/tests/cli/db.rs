@@ -192,3 +192,22 @@ fn rows_from_the_future_are_refused() {
     );
     assert!(!folder.path().join("home/db").exists());
 }
+
+#[test]
+fn a_call_is_looked_up_by_the_steps_that_it_takes() {
+    let families = |arguments: &str| {
+        let found = json(&mut weft(&format!("db|lookup|{arguments}")));
+        let calls = found["calls"].as_array().unwrap().iter();
+        Vec::from_iter(calls.map(|call| call["family"].as_str().unwrap().to_owned()))
+    };
+    let one_column = "gemm f32 NN 64 1 64|gemm f32 NN 64 1 64, bias";
+    assert_eq!(families(one_column), ["gemv", "gemm"]);
+    assert_eq!(families("nrm2|f32|1000"), ["reduce"]);
+    let described = families("trsm f32 2048|--vendor|AMD|--arch|gfx1100");
+    assert!(described.contains(&"gemm".to_owned()), "{described:?}");
+    fails(&mut weft("db|lookup|gemm f32 NN 8 8"), "k is missing");
+    fails(
+        &mut weft("db|lookup|dot f32 8|--dtype|f64"),
+        "gives its own",
+    );
+}

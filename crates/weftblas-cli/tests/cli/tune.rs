@@ -7,9 +7,11 @@ use std::time::{Duration, Instant};
 
 use serde_json::Value;
 use tempfile::{TempDir, tempdir};
-use weftblas::Device;
+use weftblas::internals::call::Recording;
 use weftblas::internals::db::Store;
+use weftblas::internals::{Key, control};
 use weftblas::tune::{FailureKind, Grid, KernelTuner};
+use weftblas::{Device, GemmMember, GemmOptions, Stream};
 
 use crate::{fails, json, numpy, succeeds, weft};
 
@@ -94,6 +96,67 @@ fn recorded_calls_are_tuned_and_the_next_process_starts_from_the_winners() {
         column(second["shapes"].as_array().unwrap(), "/before/config"),
         stored[..1]
     );
+}
+
+/// Records `calls`, which run in this process, and gives the key of the last.
+fn record(folder: &TempDir, calls: impl Fn(&mut Stream) -> weftblas::Result<()>) -> Key {
+    let mut stream = Device::open_default().unwrap().stream().unwrap();
+    let recording = Recording::start(&folder.path().join("shapes.csv")).unwrap();
+    calls(&mut stream).unwrap();
+    drop(recording);
+    control(&mut stream).last.unwrap().0
+}
+
+#[test]
+fn a_row_with_a_bias_and_listed_batches_are_recorded_as_they_run() {
+    let folder = tempdir().unwrap();
+    let layer = record(&folder, |stream| {
+        let (inputs, y) = (stream.zeros::<f32>(96 * 80)?, stream.zeros::<f32>(96)?);
+        let (x, w) = (inputs.row_major(1, 80)?, inputs.row_major(80, 96)?);
+        let bias = GemmOptions::new().bias_per_col(inputs.vector().subvector(0..96)?);
+        stream.gemm_with(1.0, x, w, 0.0, y.row_major_mut(1, 96)?, bias)
+    });
+    tuned(&folder, "tune|--shapes|shapes.csv");
+    let products = record(&folder, |stream| {
+        let (a, c) = (stream.zeros::<f32>(64)?, stream.zeros::<f32>(256)?);
+        let members = [128, 0, 192].map(|at| GemmMember::new(1.0, 0.0, [0, 0, at]));
+        let a = a.col_major(8, 8)?;
+        stream.gemm_listed(a, a, c.col_major_mut(8, 8)?, &members)
+    });
+    let sums = record(&folder, |stream| {
+        let (x, y) = (stream.zeros::<f32>(8)?, stream.zeros::<f32>(32)?);
+        let y = y.vector_mut().subvector(0..8)?;
+        stream.axpy_listed(&[1.0; 2], x.vector(), &[0, 0], y, &[16, 0])
+    });
+    let calls = [
+        "gemm f32 NN 96 1 80, bias",
+        "gemm f32 NN 8 8 8, batch 3, listed",
+        "axpy f32 8, batch 2, listed",
+    ];
+
+    let found = json(&mut weft_in(&folder, "db|lookup|--shapes|shapes.csv"));
+    let timed = json(&mut weft_in(
+        &folder,
+        "bench|--shapes|shapes.csv|--against|none|--batches|1|--batch-time|1ms|--jobs|1",
+    ));
+    assert_eq!(found["calls"].as_array().unwrap().len(), calls.len());
+    for (place, (call, key)) in calls.into_iter().zip([layer, products, sums]).enumerate() {
+        let (found, timed) = (&found["calls"][place], &timed["cases"][place]);
+        assert_eq!([&found["call"], &timed["case"]], [call; 2]);
+        // It has the very key that the program's own call was looked up by.
+        assert_eq!(
+            [&found["family"], &found["class"]],
+            [key.family.name(), key.class_name()]
+        );
+        assert_eq!(found["shape"], serde_json::json!(key.extents()));
+        assert_eq!(timed["configuration"], found["choices"][0]["config"]);
+    }
+    let (layer, choice) = (&found["calls"][0], &found["calls"][0]["choices"][0]);
+    assert_eq!(choice["level"], "device", "{layer}");
+    for field in ["family", "class", "shape"] {
+        assert_eq!(choice["row"][field], layer[field], "{layer}");
+    }
+    assert_eq!(winners(&folder), [choice["config"].as_str().unwrap()]);
 }
 
 #[test]

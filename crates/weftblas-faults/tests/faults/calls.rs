@@ -1,6 +1,7 @@
 //! Calls on small whole numbers, whose results are exact in any order of summation.
 
-use weftblas::{Buffer, GemmMember, MatMut, Matrix, Result, Stream, Triangle, Vector, f16};
+use weftblas::internals::call::{AnyMatrix, Call, Operand};
+use weftblas::{Buffer, DType, MatRef, Result, Scalar, Stream, Vector, f16};
 
 /// The order of the square matrices, which trmm and trsm split into blocks on a CPU.
 pub const ORDER: usize = 104;
@@ -97,165 +98,118 @@ pub struct Slot<'a> {
     pub offset: usize,
 }
 
-impl<'a> Slot<'a> {
-    fn matrix(self, rows: usize, cols: usize) -> Result<MatMut<'a, f32>> {
-        Matrix::new(self.buffer, self.offset, [rows, cols], [1, rows as isize])
-    }
-
-    fn vector(self, len: usize) -> Result<weftblas::VecMut<'a, f32>> {
-        Vector::new(self.buffer, self.offset, len, 1)
-    }
+/// An operand that starts at `offset` of `buffer`.
+fn view<T: Scalar>(buffer: &Buffer<T>, offset: usize, operand: Operand) -> Result<AnyMatrix<'_>> {
+    let ([batch, rows, cols], [between, down, across]) = (operand.extents, operand.strides);
+    let first = MatRef::new(buffer, offset, [rows, cols], [down, across])?;
+    Ok(first.batched(batch, between)?.into())
 }
 
-impl Inputs {
-    fn columns(&self, cols: usize) -> Result<weftblas::MatRef<'_, f32>> {
-        self.singles.col_major(ORDER, cols)
-    }
+/// A sum that comes back to the host, which no `Call` describes.
+const FETCHED: &str = "fetched dot";
 
-    fn vector(&self, len: usize) -> Result<weftblas::VecRef<'_, f32>> {
-        self.singles.vector().subvector(0..len)
-    }
-
-    fn lower(&self) -> Result<weftblas::Triangular<'_, f32>> {
-        Ok(self
-            .columns(ORDER)?
-            .triangular(Triangle::Lower)?
-            .unit_diagonal())
-    }
-}
-
-pub struct Call {
+pub struct Trial {
+    /// The call, in its text form.
     pub name: &'static str,
     /// How often the soak draws it.
     pub weight: usize,
     /// The slot before and after.
     pub slots: fn(&Numbers) -> [Vec<f32>; 2],
-    pub run: fn(&mut Stream, &Inputs, Slot) -> Result<()>,
+}
+
+impl Trial {
+    pub fn run(&self, stream: &mut Stream, x: &Inputs, slot: Slot) -> Result<()> {
+        if self.name == FETCHED {
+            let x = Vector::new(&x.singles, 0, SLOT, 1)?;
+            let sum = stream.dot(x, x).fetch()?;
+            return stream.write(slot.buffer, slot.offset, &[sum]);
+        }
+        let call: Call = self.name.parse().unwrap();
+        let operands = call.operands();
+        let (&output, inputs) = operands.split_last().unwrap();
+        let inputs = inputs.iter().map(|&input| match input.dtype {
+            DType::F16 => view(&x.halves, 0, input),
+            _ => view(&x.singles, 0, input),
+        });
+        let views = inputs.chain([view(slot.buffer, slot.offset, output)]);
+        call.run(stream, &views.collect::<Result<Vec<_>>>()?, call.factors())
+    }
 }
 
 /// Few enough for each run of the tests to compile, or in the long forms all.
-pub fn calls() -> &'static [Call] {
+pub fn calls() -> &'static [Trial] {
     &CALLS[..crate::either(5, CALLS.len())]
 }
 
-pub fn call(name: &str) -> &'static Call {
-    CALLS.iter().find(|call| call.name == name).unwrap()
+/// The first call of this routine.
+pub fn call(routine: &str) -> &'static Trial {
+    let found = CALLS.iter().find(|call| call.name.starts_with(routine));
+    found.unwrap()
 }
 
-const CALLS: &[Call] = &[
-    Call {
-        name: "axpy",
+const CALLS: &[Trial] = &[
+    Trial {
+        name: "axpy f32 1664",
         weight: 30,
-        slots: |x| [x.slot(), x.with(COLS, |i, j| 3.0 * x.at(i, j))],
-        run: |stream, x, y| stream.axpy(2.0, x.vector(SLOT)?, y.vector(SLOT)?),
+        slots: |x| [x.slot(), x.with(COLS, |i, j| 2.0 * x.at(i, j))],
     },
-    Call {
-        name: "long dot",
+    Trial {
+        name: "dot f32 262144",
         weight: 2,
         slots: |x| [x.slot(), x.with_first(x.squares(LONG))],
-        run: |stream, x, y| {
-            stream
-                .dot(x.vector(LONG)?, x.vector(LONG)?)
-                .store(y.vector(1)?)
-        },
     },
-    Call {
-        name: "gemm",
+    Trial {
+        name: "gemm f32 NN 104 16 104, update",
         weight: 20,
         slots: |x| [x.slot(), x.product(COLS, 1.0, Numbers::at)],
-        run: |stream, x, c| {
-            stream.gemm(
-                1.0,
-                x.columns(ORDER)?,
-                x.columns(COLS)?,
-                1.0,
-                c.matrix(ORDER, COLS)?,
-            )
-        },
     },
-    Call {
-        name: "trmm",
+    Trial {
+        name: "trmm f32 104 16, unit",
         weight: 5,
         slots: |x| [x.slot(), x.product(COLS, 0.0, Numbers::lower)],
-        run: |stream, x, b| stream.trmm(1.0, x.lower()?, b.matrix(ORDER, COLS)?),
     },
-    Call {
-        name: "fetched dot",
+    Trial {
+        name: FETCHED,
         weight: 2,
         slots: |x| [x.slot(), x.with_first(x.squares(SLOT))],
-        run: |stream, x, y| {
-            let sum = stream.dot(x.vector(SLOT)?, x.vector(SLOT)?).fetch()?;
-            stream.write(y.buffer, y.offset, &[sum])
-        },
     },
-    Call {
-        name: "gemv",
+    Trial {
+        name: "gemv f32 N 104 104, update",
         weight: 30,
         slots: |x| [x.slot(), x.product(1, 1.0, Numbers::at)],
-        run: |stream, x, y| {
-            stream.gemv(
-                1.0,
-                x.columns(ORDER)?,
-                x.vector(ORDER)?,
-                1.0,
-                y.vector(ORDER)?,
-            )
-        },
     },
-    Call {
-        name: "symv",
+    Trial {
+        name: "symv f32 104, update",
         weight: 10,
         slots: |x| [x.slot(), x.product(1, 1.0, Numbers::mirrored)],
-        run: |stream, x, y| {
-            let a = x.lower()?.symmetric();
-            stream.gemv(1.0, a, x.vector(ORDER)?, 1.0, y.vector(ORDER)?)
-        },
     },
-    Call {
-        name: "ger",
+    Trial {
+        name: "ger f32 104 16",
         weight: 20,
         slots: |x| [x.slot(), x.with(COLS, |i, j| x.at(i, j) + x.0[i] * x.0[j])],
-        run: |stream, x, a| {
-            stream.ger(
-                1.0,
-                x.vector(ORDER)?,
-                x.vector(COLS)?,
-                a.matrix(ORDER, COLS)?,
-            )
-        },
     },
-    Call {
-        name: "trmv",
+    Trial {
+        name: "trmv f32 104, unit",
         weight: 10,
         slots: |x| [x.slot(), x.product(1, 0.0, Numbers::lower)],
-        run: |stream, x, y| stream.trmv(x.lower()?, y.vector(ORDER)?),
     },
-    Call {
-        name: "trsv",
+    Trial {
+        name: "trsv f32 104, unit",
         weight: 10,
         slots: |x| [x.product(1, 0.0, Numbers::lower), x.slot()],
-        run: |stream, x, y| stream.trsv(x.lower()?, y.vector(ORDER)?),
     },
-    Call {
-        name: "trsm",
+    Trial {
+        name: "trsm f32 104 16, unit",
         weight: 5,
         slots: |x| [x.product(COLS, 0.0, Numbers::lower), x.slot()],
-        run: |stream, x, b| stream.trsm(1.0, x.lower()?, b.matrix(ORDER, COLS)?),
     },
-    Call {
-        name: "f16 gemm",
+    Trial {
+        name: "gemm f16 NN 104 16 104, f32-out, update",
         weight: 10,
         slots: |x| [x.slot(), x.product(COLS, 1.0, Numbers::at)],
-        run: |stream, x, c| {
-            let (a, b) = (
-                x.halves.col_major(ORDER, ORDER)?,
-                x.halves.col_major(ORDER, COLS)?,
-            );
-            stream.gemm(1.0, a, b, 1.0, c.matrix(ORDER, COLS)?)
-        },
     },
-    Call {
-        name: "deep gemm",
+    Trial {
+        name: "gemm f32 NN 8 8 16384, update",
         weight: 1,
         slots: |x| {
             let mut after = x.slot();
@@ -267,28 +221,19 @@ const CALLS: &[Call] = &[
             }
             [x.slot(), after]
         },
-        run: |stream, x, c| {
-            let (a, b) = (x.singles.col_major(8, DEEP)?, x.singles.col_major(DEEP, 8)?);
-            stream.gemm(1.0, a, b, 1.0, c.matrix(8, 8)?)
-        },
     },
-    Call {
-        name: "listed gemm",
+    Trial {
+        name: "gemm f32 NN 104 8 104, batch 2, listed, update",
         weight: 5,
-        slots: |x| [x.slot(), x.product(COLS, 1.0, Numbers::at)],
-        run: |stream, x, c| {
-            let members = [SLOT / 2, 0].map(|at| GemmMember::new(1.0, 1.0, [0, at, at]));
-            let (b, c) = (x.columns(COLS / 2)?, c.matrix(ORDER, COLS / 2)?);
-            stream.gemm_listed(x.columns(ORDER)?, b, c, &members)
+        slots: |x| {
+            let term = |i, j: usize, k| x.at(i, k + j / 8 * ORDER) * x.at(k, j);
+            let sum = |i, j| (0..ORDER).map(|k| term(i, j, k)).sum::<f32>();
+            [x.slot(), x.with(COLS, |i, j| x.at(i, j) + sum(i, j))]
         },
     },
-    Call {
-        name: "transpose",
+    Trial {
+        name: "omatcopy f32 T 16 104",
         weight: 10,
-        slots: |x| [x.slot(), x.with(COLS, |i, j| x.at(j, i))],
-        run: |stream, x, b| {
-            let rows = x.columns(ORDER)?.submatrix(0..COLS, 0..ORDER)?;
-            stream.omatcopy(1.0, rows.transpose(), b.matrix(ORDER, COLS)?)
-        },
+        slots: |x| [x.slot(), x.with(COLS, |i, j| x.0[j + i * COLS])],
     },
 ];

@@ -74,7 +74,7 @@ fn any_call_may_fail() {
         let device = Device::open_default().unwrap();
         let x = device.stream().unwrap().upload(&numbers.0).unwrap();
         let client = || Client(device.stream().unwrap());
-        for name in ["long dot", "trmm"].into_iter().take(crate::either(1, 2)) {
+        for name in ["dot", "trmm"].into_iter().take(crate::either(1, 2)) {
             let [before, after] = (call(name).slots)(&numbers);
             sweeps.run(name, any_call, client, |Client(stream)| {
                 let output = stream.upload(&before).map_err(|error| error.to_string())?;

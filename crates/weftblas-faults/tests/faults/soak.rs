@@ -76,7 +76,7 @@ impl Worker {
         let buffer = &self.stream.upload(&before)?;
         for (place, &call) in chosen.iter().enumerate() {
             let offset = place * SLOT;
-            (calls()[call].run)(&mut self.stream, &self.inputs, Slot { buffer, offset })?;
+            calls()[call].run(&mut self.stream, &self.inputs, Slot { buffer, offset })?;
         }
         let got = if self.rng.u8(..16) == 0 {
             let reader = self.stream.device().stream()?;

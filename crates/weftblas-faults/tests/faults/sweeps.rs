@@ -9,7 +9,7 @@ use weftblas::{
     Buffer, Device, ErrorKind, Event, Host, HostMut, HostRef, Result, Stream, Triangle, internals,
 };
 
-use crate::calls::{Call, Numbers, Slot, call, calls, same};
+use crate::calls::{Numbers, Slot, Trial, call, calls, same};
 use crate::driver::{
     BUILD_FAILURE, ENTRY_POINTS, Fault, OUT_OF_MEMORY, OUT_OF_RESOURCES, driver, with_driver,
 };
@@ -119,11 +119,11 @@ fn disarm() -> (Option<Fault>, Vec<&'static str>) {
 }
 
 /// Uploads, calls and downloads.
-fn checked(call: &Call, numbers: &Numbers) -> impl Fn(&mut Stream) -> Result<()> {
+fn checked(call: &'static Trial, numbers: &Numbers) -> impl Fn(&mut Stream) -> Result<()> {
     let [before, after] = (call.slots)(numbers);
     move |stream| {
         let (inputs, buffer) = (numbers.upload(stream)?, &stream.upload(&before)?);
-        (call.run)(stream, &inputs, Slot { buffer, offset: 0 })?;
+        call.run(stream, &inputs, Slot { buffer, offset: 0 })?;
         assert!(stream.download(buffer)? == after, "{} is wrong", call.name);
         Ok(())
     }
@@ -143,7 +143,8 @@ fn plumbing(owner: &mut Stream) -> Result<()> {
         )
     };
     stream.wait_for([&event])?;
-    internals::driver_copy(&stream, &from, &to)?;
+    let [source, target] = [&from, &to].map(|buffer| (internals::memory(buffer), 0));
+    internals::queue_of(&stream).copy(source, target, 8)?;
     let copied = stream.record()?;
     copied.wait()?;
     assert!(copied.is_complete()?);

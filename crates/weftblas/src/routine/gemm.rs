@@ -75,7 +75,7 @@ impl Stream {
         if c.layout.is_empty() || (!has_terms && !has_extras && product.beta == Complex64::ONE) {
             return Ok(());
         }
-        self.note_product(product.tf32, [a, b, c]);
+        self.note_product(&product);
         let plain = !has_extras && matches!(product.form, Form::Dense);
         if plain && c.dtype == a.dtype && self.control.forced(&gemm::GEMM).is_none() {
             let one_column = match (c.layout.rows, c.layout.cols) {
@@ -143,32 +143,19 @@ impl<'a> Product<'a> {
         }
     }
 
+    pub(super) fn precision(&self) -> Precision {
+        (Precision::of(self.a.dtype).with_output(self.c.dtype)).allowing_tf32(self.tf32)
+    }
+
     pub(super) fn problem(&self) -> Problem {
-        let Self {
-            alpha,
-            a,
-            b,
-            beta,
-            c,
-            bias,
-            activation,
-            form,
-            tf32,
-        } = *self;
         let epilogue = Epilogue {
-            alpha,
-            beta,
-            bias: bias.map(|bias| bias.layout),
-            activation,
+            alpha: self.alpha,
+            beta: self.beta,
+            bias: self.bias.map(|bias| bias.layout),
+            activation: self.activation,
         };
-        Problem::new(
-            Precision::of(a.dtype)
-                .with_output(c.dtype)
-                .allowing_tf32(tf32),
-            [a.layout, b.layout, c.layout],
-            epilogue,
-            form,
-        )
+        let layouts = [self.a, self.b, self.c].map(|view| view.layout);
+        Problem::new(self.precision(), layouts, epilogue, self.form)
     }
 
     pub(super) fn check_shapes(&self) -> Result<()> {

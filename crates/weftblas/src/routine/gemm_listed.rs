@@ -48,17 +48,25 @@ impl Stream {
             view: views[operand],
             offsets: &offsets[operand],
         });
-        let single = Product::new(Complex64::ONE, a.view, b.view, Complex64::ZERO, c.view);
-        single.check_shapes()?;
+        Product::new(Complex64::ONE, a.view, b.view, Complex64::ZERO, c.view).check_shapes()?;
         self.check_listed(members.len(), &c, &[a, b])?;
-        if c.view.layout.is_empty() {
+        self.gemm_members(views, members)
+    }
+
+    /// [`gemm_listed`](Self::gemm_listed) on operands that have been checked.
+    pub(super) fn gemm_members<Acc: Scalar>(
+        &mut self,
+        views: [View<'_>; 3],
+        members: &[GemmMember<Acc>],
+    ) -> Result<()> {
+        if views[2].layout.is_empty() {
             return Ok(());
         }
 
         // Members with α = 0 must not read their inputs, so they go apart.
         for has_terms in [true, false] {
-            let sums = |member: &&GemmMember<T::Acc>| {
-                member.alpha.to_c64() != Complex64::ZERO && a.view.layout.cols > 0
+            let sums = |member: &&GemmMember<Acc>| {
+                member.alpha.to_c64() != Complex64::ZERO && views[0].layout.cols > 0
             };
             let chosen: Vec<_> = members
                 .iter()
@@ -73,14 +81,14 @@ impl Stream {
                     chosen.iter().map(|member| member.offsets[operand]),
                 )
             });
-            let problem = Product {
-                a,
-                b,
-                c,
+            let product = Product {
                 form: Form::Listed,
-                ..single
+                ..Product::new(Complex64::ONE, a, b, Complex64::ZERO, c)
+            };
+            if has_terms {
+                self.note_product(&product);
             }
-            .problem();
+            let problem = product.problem();
             let list: Vec<_> = chosen
                 .iter()
                 .map(|member| problem.member(member.offsets, [member.alpha, member.beta]))

@@ -77,7 +77,16 @@ impl Stream {
                 offsets,
             });
         self.check_listed(alphas.len(), &output, &[input])?;
+        self.axpy_members(alphas, [x, y], [x_offsets, y_offsets])
+    }
 
+    /// [`axpy_listed`](Self::axpy_listed) on operands that have been checked.
+    pub(super) fn axpy_members<Acc: Scalar>(
+        &mut self,
+        alphas: &[Acc],
+        [x, y]: [View<'_>; 2],
+        [x_offsets, y_offsets]: [&[usize]; 2],
+    ) -> Result<()> {
         let members = alphas.iter().zip(x_offsets.iter().zip(y_offsets));
         let entries: Vec<_> = (members.filter(|(alpha, _)| alpha.to_c64() != Complex64::ZERO))
             .map(|(alpha, (&x_offset, &y_offset))| {
@@ -85,7 +94,7 @@ impl Stream {
                     offsets: [x_offset as u64, y_offset as u64],
                     alpha: [0; 16],
                 };
-                entry.alpha[..size_of::<T::Acc>()].copy_from_slice(bytes_of(alpha));
+                entry.alpha[..size_of::<Acc>()].copy_from_slice(bytes_of(alpha));
                 entry
             })
             .collect();
@@ -172,7 +181,7 @@ impl Stream {
             return Ok(());
         }
         let y = views[1].layout;
-        self.note_call("axpy", &views[..2], || ("", [y.rows * y.cols * y.batch]));
+        self.note_call("axpy", &views[..2], "", &[y.rows * y.cols * y.batch]);
         let operands = views.map(|view| view.memory);
         self.dispatch(problem.key(), &operands, &|info, config, plan| {
             problem.plan(info, config, plan)
@@ -183,6 +192,7 @@ impl Stream {
         if entries.is_empty() || y.layout.is_empty() {
             return Ok(());
         }
+        self.note_listed_axpy([x, y], entries.len());
         let offsets = entries.iter().flat_map(|entry| entry.offsets);
         let problem = Problem {
             operation: Operation::Axpy,

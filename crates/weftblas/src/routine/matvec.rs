@@ -45,7 +45,7 @@ impl Stream {
         check_length("x", &x, a.view.layout.cols, &a)?;
         check_length("y", &y, a.view.layout.rows, &a)?;
         self.check_operands(("y", &y), &[("a", &a.footprint), ("x", &x)])?;
-        self.note_matvec(&a, y);
+        self.note_matvec("trmv", &a, y);
         self.matvec(alpha.to_c64(), &a, x, beta.to_c64(), y)
     }
 
@@ -57,7 +57,7 @@ impl Stream {
         let (a, x) = (a.erased, x.as_column().view);
         check_length("x", &x, a.view.layout.rows, &a)?;
         self.check_operands(("x", &x), &[("a", &a.footprint)])?;
-        self.note_structured("trmv", &a, x);
+        self.note_matvec("trmv", &a, x);
         self.multiply_in_place(&a, x)
     }
 

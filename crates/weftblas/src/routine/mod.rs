@@ -3,6 +3,7 @@
 //! Each is generic only at its surface: it erases the element type, checks its arguments, takes
 //! the trivial exits, and hands a canonical problem to a family.
 
+pub(crate) mod call;
 mod conv;
 mod extras;
 mod gemm;
@@ -19,5 +20,4 @@ mod trsv;
 pub use extras::{Extras, GemmOptions};
 pub(crate) use gemm::{Product, check_product};
 pub use gemm_listed::GemmMember;
-pub(crate) use reduce::Request;
 pub use reduce::{Extreme, Reduction};

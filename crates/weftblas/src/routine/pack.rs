@@ -73,7 +73,8 @@ impl Stream {
         let Some(problem) = Transpose::new(b.dtype, alpha, a.layout, b.layout) else {
             return self.scale_into(alpha, a, b);
         };
-        self.note_call("omatcopy", &[a, b], || ("T", problem.extents()));
+        let [rows, cols] = problem.extents();
+        self.note_call("omatcopy", &[a, b], "T", &[cols, rows]);
         self.dispatch(
             problem.key(),
             &[a.memory, b.memory],

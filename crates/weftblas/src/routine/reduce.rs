@@ -75,7 +75,7 @@ pub(crate) struct Request<'a> {
     operation: Operation,
     x: View<'a>,
     y: View<'a>,
-    wide_addend: Option<f32>,
+    pub wide_addend: Option<f32>,
 }
 
 impl<'a> Request<'a> {
@@ -114,7 +114,7 @@ impl<'a> Request<'a> {
             format,
             result: result.map(|result| result.layout.offset),
         };
-        (self.stream).note_call("dot", &[x, y], || ("", [x.layout.rows]));
+        (self.stream).note_call("dot", &[x, y], "", &[x.layout.rows]);
         let operands = [x.memory, y.memory, result.unwrap_or(x).memory];
         (self.stream).dispatch(problem.key(), &operands, &|info, config, plan| {
             problem.plan(info, config, plan)

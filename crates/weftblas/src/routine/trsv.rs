@@ -30,7 +30,7 @@ impl Stream {
         let (a, x) = (a.erased, x.as_column().view);
         check_length("x", &x, a.view.layout.rows, &a)?;
         self.check_operands(("x", &x), &[("a", &a.footprint)])?;
-        self.note_structured("trsv", &a, x);
+        self.note_matvec("trsv", &a, x);
         self.solve_in_place(&a, x)
     }
 

@@ -20,4 +20,4 @@ pub(crate) use stream::Listed;
 pub use stream::{Control, Force, Stream};
 pub use view::{Banded, Operator, Symmetric, Triangular};
 pub use view::{MatMut, MatRef, Matrix, Read, VecMut, VecRef, Vector, Write};
-pub(crate) use view::{Structured, View, band};
+pub(crate) use view::{Structured, View};

@@ -125,7 +125,7 @@ impl<Job> Pool<Job> {
         };
         command
             .env(WORKER_VARIABLE, self.device_index.to_string())
-            .env_remove(super::blas::RECORD_VARIABLE);
+            .env_remove(crate::routine::call::RECORD_VARIABLE);
         // Unpinned, PoCL's threads often share one core for a while, which halves a measurement.
         if slot == TIMER && std::env::var_os("POCL_AFFINITY").is_none() {
             command.env("POCL_AFFINITY", "1");

@@ -7,7 +7,7 @@ use anyhow::{Context, Result, ensure};
 use weftblas::{DType, Device, Stream};
 use weftblas_check::{Array, Layout, Op, Resident};
 
-use super::{Address, Call, Library, Memory, Peer, type_letter};
+use super::{Address, Library, Memory, Peer, PeerCall, type_letter};
 use crate::bench::workload::Workload;
 
 pub struct Clblast {
@@ -80,7 +80,7 @@ impl Peer for Clblast {
         Ok(())
     }
 
-    fn bind(&self, workload: &dyn Workload, arrays: &[Address]) -> Result<Call> {
+    fn bind(&self, workload: &dyn Workload, arrays: &[Address]) -> Result<PeerCall> {
         workload.clblast(self, arrays)
     }
 

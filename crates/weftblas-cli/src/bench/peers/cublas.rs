@@ -8,7 +8,7 @@ use weftblas::DType;
 use weftblas_check::{Array, Op};
 
 use super::foreign::string;
-use super::{Address, Call, Library, Memory, Peer, bind, type_letter};
+use super::{Address, Library, Memory, Peer, PeerCall, bind, type_letter};
 use crate::bench::workload::Workload;
 
 /// `CUBLAS_DEFAULT_MATH`, which is IEEE f32, with `CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION`.
@@ -24,7 +24,7 @@ pub struct Cublas {
 }
 
 /// Runs the closure when dropped.
-pub(super) struct Release(pub Call);
+pub(super) struct Release(pub PeerCall);
 
 impl Drop for Release {
     fn drop(&mut self) {
@@ -174,7 +174,7 @@ impl Peer for Cublas {
         unsafe { bind!(self.driver, "cuMemcpyDtoH_v2", (target, source, size) -> c_int)() }
     }
 
-    fn bind(&self, workload: &dyn Workload, arrays: &[Address]) -> Result<Call> {
+    fn bind(&self, workload: &dyn Workload, arrays: &[Address]) -> Result<PeerCall> {
         workload.cublas(self, arrays)
     }
 

@@ -9,7 +9,7 @@ use weftblas::DType;
 use weftblas_check::Window;
 
 use super::cublas::Release;
-use super::{Address, Call, Cublas, Library, Peer, bind, ints, scalar};
+use super::{Address, Cublas, Library, Peer, PeerCall, bind, ints, scalar};
 
 const NCHW: c_int = 0;
 const CROSS_CORRELATION: c_int = 1;
@@ -40,7 +40,7 @@ pub fn convolution(
     window: &Window,
     counts: [usize; 3],
     [x, w, y]: [Address; 3],
-) -> Result<Call> {
+) -> Result<PeerCall> {
     let library = Library::load(&["libcudnn.so.9"])?;
     let (stored, summed) = (data_type(dtype)?, data_type(dtype.accumulator())?);
     let (math, algorithms) = if dtype.is_half() {
@@ -130,7 +130,7 @@ pub fn convolution(
 }
 
 /// The shortest of a few short batches; the first loads the kernels.
-fn best_time(peer: &Cublas, call: &mut Call) -> Result<Duration> {
+fn best_time(peer: &Cublas, call: &mut PeerCall) -> Result<Duration> {
     let mut best = Duration::MAX;
     for _ in 0..3 {
         let start = Instant::now();

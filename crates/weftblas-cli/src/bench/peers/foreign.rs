@@ -7,7 +7,7 @@ use anyhow::{Context, Result, bail, ensure};
 use weftblas::DType;
 
 /// A routine with its arguments.
-pub type Call = Box<dyn FnMut() -> Result<()>>;
+pub type PeerCall = Box<dyn FnMut() -> Result<()>>;
 
 /// A shared library. It is never unloaded, because BLAS libraries leave threads and exit handlers.
 pub struct Library(ManuallyDrop<libloading::Library>);
@@ -55,17 +55,17 @@ impl Status for c_int {
     }
 }
 
-/// `bind!(library, name, (arguments) -> Status)` makes a [`Call`], and needs an `unsafe` block.
+/// `bind!(library, name, (arguments) -> Status)` makes a [`PeerCall`], and needs an `unsafe` block.
 ///
 /// The function's type is taken from the arguments, so each must have exactly the C type.
 macro_rules! bind {
     (@any $argument:expr) => { _ };
     ($library:expr, $name:expr, ($($argument:expr),* $(,)?) -> $status:ty) => {{
-        use $crate::bench::peers::{Call, Status};
+        use $crate::bench::peers::{PeerCall, Status};
         let name = String::from($name);
         let function: unsafe extern "C" fn($(bind!(@any $argument)),*) -> $status =
             $library.function(&name)?;
-        Box::new(move || function($($argument),*).check(&name)) as Call
+        Box::new(move || function($($argument),*).check(&name)) as PeerCall
     }};
 }
 pub(crate) use bind;

@@ -16,7 +16,7 @@ use weftblas_check::Array;
 pub use clblast::Clblast;
 pub use cublas::Cublas;
 pub(crate) use foreign::bind;
-pub use foreign::{Call, Library, Status, ints, scalar, type_letter};
+pub use foreign::{Library, PeerCall, Status, ints, scalar, type_letter};
 pub use openblas::OpenBlas;
 
 use super::workload::Workload;
@@ -39,7 +39,7 @@ pub trait Peer {
     /// Fills `array`, which has the type and size that were uploaded.
     fn download(&self, memory: &Memory, array: &mut Array) -> Result<()>;
     /// The workload's call in this library. It is valid while the arrays live.
-    fn bind(&self, workload: &dyn Workload, arrays: &[Address]) -> Result<Call>;
+    fn bind(&self, workload: &dyn Workload, arrays: &[Address]) -> Result<PeerCall>;
     /// Waits for every call so far.
     fn finish(&self) -> Result<()>;
     /// Waits until it has stopped using the processor.

@@ -9,7 +9,7 @@ use weftblas::DType;
 use weftblas_check::{Array, Op};
 
 use super::foreign::string;
-use super::{Address, Call, Library, Memory, Peer, type_letter};
+use super::{Address, Library, Memory, Peer, PeerCall, type_letter};
 use crate::bench::workload::Workload;
 
 /// Its threads spin for 2²⁸ cycles after a call, on the cores that a CPU device needs.
@@ -62,7 +62,7 @@ impl Peer for OpenBlas {
         Ok(())
     }
 
-    fn bind(&self, workload: &dyn Workload, arrays: &[Address]) -> Result<Call> {
+    fn bind(&self, workload: &dyn Workload, arrays: &[Address]) -> Result<PeerCall> {
         workload.openblas(self, arrays)
     }
 

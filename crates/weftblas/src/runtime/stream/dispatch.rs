@@ -35,8 +35,8 @@ pub struct Control {
     candidates: FxHashMap<Key, Vec<Config>>,
     /// Calls build their programs, but launch nothing.
     pub build_only: bool,
-    /// If set, calls only plan, and add each key with its launches here.
-    pub(crate) plans: Option<Vec<(Key, Vec<Launch>)>>,
+    /// If set, calls only plan, and add each key with its configuration and launches here.
+    pub(crate) plans: Option<Vec<(Key, Config, Vec<Launch>)>>,
     /// The stream runs a probe, which must not wait for itself.
     pub(crate) probing: bool,
     /// The key and configuration of the latest call.
@@ -197,7 +197,7 @@ impl Stream {
         if let Some(plans) = &mut self.control.plans {
             let mut plan = Plan::default();
             planner(self.device.info(), config, &mut plan).map_err(Failure::Unfit)?;
-            plans.push((*key, plan.launches));
+            plans.push((*key, *config, plan.launches));
             return Ok(());
         }
         if let Some(feature) = key

@@ -7,7 +7,6 @@ mod vector;
 
 pub(crate) use erased::{Structured, View};
 pub use matrix::{MatMut, MatRef, Matrix};
-pub(crate) use structured::band;
 pub use structured::{Banded, Operator, Symmetric, Triangular};
 pub use vector::{VecMut, VecRef, Vector};
 

@@ -46,12 +46,7 @@ pub struct Symmetric<'a, T, Access = Read> {
 }
 
 /// BLAS's band storage: element (i, j) is `storage`'s element (above + i - j, j).
-pub(crate) fn band(
-    storage: View<'_>,
-    rows: usize,
-    below: usize,
-    above: usize,
-) -> Result<Structured<'_>> {
+fn band(storage: View<'_>, rows: usize, below: usize, above: usize) -> Result<Structured<'_>> {
     let stored = storage.layout;
     let diagonals = below.saturating_add(above).saturating_add(1);
     if diagonals > stored.rows {

@@ -9,13 +9,20 @@ use num_complex::Complex64;
 use rustc_hash::FxHashMap;
 use weftblas_cl::Memory;
 
-use super::routines::Call;
-use super::shape::{Shape, buffer_len};
+use super::trial::{Trial, buffer_len};
+use crate::routine::call::{AnyMatrix, Call};
 use crate::runtime::{Stream, View};
 use crate::types::{DType, Result, Scalar};
 use crate::with_scalar;
 
 const PERIOD: usize = 32749;
+/// Buffers: three for inputs, which stay as they are, and the last for the output.
+const SLOTS: usize = 4;
+
+/// The buffer of the operand at `place` among `count`.
+pub fn slot(place: usize, count: usize) -> usize {
+    if place + 1 == count { SLOTS - 1 } else { place }
+}
 
 /// What the buffers hold.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -29,7 +36,7 @@ pub enum Data {
 /// One period of [`Data::Integers`] for each operand.
 static INTEGERS: LazyLock<Vec<[i8; 2]>> = LazyLock::new(|| {
     let mut rng = fastrand::Rng::with_seed(1);
-    (0..3 * PERIOD)
+    (0..SLOTS * PERIOD)
         .map(|_| [(); 2].map(|()| [-2, -1, 1, 2][rng.usize(..4)]))
         .collect()
 });
@@ -55,25 +62,27 @@ struct Operand {
     filled_bytes: usize,
 }
 
-/// A buffer for each of two inputs and an output.
 #[derive(Default)]
 pub struct Arena {
-    operands: [Option<Operand>; 3],
+    operands: [Option<Operand>; SLOTS],
     periods: FxHashMap<(DType, Data, usize), Vec<u8>>,
 }
 
 impl Arena {
     /// The operands of `shape`, filled with `data`. Integers come with guard zones and a fresh output.
-    pub fn prepare<'a>(
-        &'a mut self,
+    pub fn prepare(
+        &mut self,
         stream: &Stream,
-        shape: &'a Shape,
+        shape: &Call,
         data: Data,
-    ) -> Result<Call<'a>> {
-        let (dtype, checking) = (shape.dtype(), data == Data::Integers);
-        let layouts = shape.layouts(checking);
-        let mut views = Vec::new();
-        for (index, (slot, layout)) in self.operands.iter_mut().zip(layouts).enumerate() {
+    ) -> Result<(Trial, Vec<AnyMatrix<'_>>)> {
+        let checking = data == Data::Integers;
+        let (trial, mut views) = (Trial::new(shape, checking), Vec::new());
+        let inputs = trial.operands.len() - 1;
+        let slots = self.operands.iter_mut().enumerate();
+        let slots = slots.filter(|&(index, _)| index < inputs || index == SLOTS - 1);
+        for ((index, slot), wanted) in slots.zip(&trial.operands) {
+            let (dtype, layout) = (wanted.dtype, wanted.layout());
             let bytes = buffer_len(&layout) * dtype.size();
             let operand = match slot
                 .take()
@@ -89,7 +98,7 @@ impl Arena {
             let operand = slot.insert(operand);
             if operand.holds != Some((dtype, data))
                 || operand.filled_bytes < bytes
-                || (checking && index == 2)
+                || (checking && index == SLOTS - 1)
             {
                 operand.holds = None;
                 let period = self
@@ -99,18 +108,13 @@ impl Arena {
                 fill(stream, &operand.memory, period, bytes)?;
                 (operand.holds, operand.filled_bytes) = (Some((dtype, data)), bytes);
             }
-            views.push(View {
+            views.push(AnyMatrix(View {
                 memory: &operand.memory,
                 dtype,
                 layout,
-            });
+            }));
         }
-        Ok(Call {
-            shape,
-            views: [views[0], views[1], views[2]],
-            beta: 0.0,
-            checked: checking,
-        })
+        Ok((trial, views))
     }
 
     /// Has every buffer filled again, after a kernel that may have written anywhere.

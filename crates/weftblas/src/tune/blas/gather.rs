@@ -6,20 +6,22 @@ use rustc_hash::FxHashMap;
 use weftblas_cl::DeviceInfo;
 
 use super::outcome::Outcome;
+use super::routines::Tunable;
 use super::session::Options;
-use super::shape::{Shape, buffer_len};
 use super::survey::Survey;
 use super::target::Target;
+use super::trial::{Trial, buffer_len};
 use super::{level3, store};
 use crate::db::Table;
 use crate::family::{Config, Key};
+use crate::routine::call::Call;
 use crate::runtime::Device;
 
 /// The shapes of one key: their summed weight, and the weightiest of them with its own.
 struct Bucket {
     key: Key,
     weight: f64,
-    heaviest: (Shape, f64),
+    heaviest: (Call, f64),
 }
 
 /// One target for each key, timed on its weightiest shape; and the shapes that cannot be tuned.
@@ -27,7 +29,7 @@ pub fn gather(
     device: &Device,
     table: Option<&Table>,
     survey: &mut Survey,
-    shapes: &[(Shape, f64)],
+    shapes: &[(Call, f64)],
     options: &Options,
 ) -> (Vec<Target>, Vec<Outcome>) {
     let info = Arc::new(device.info().clone());
@@ -90,19 +92,17 @@ pub fn gather(
 fn calls_of(
     info: &DeviceInfo,
     survey: &mut Survey,
-    shape: Shape,
+    shape: Call,
     weight: f64,
     counted: bool,
-) -> Result<Vec<(Key, Shape, f64)>, String> {
-    let elements: u64 = shape
-        .layouts(true)
-        .iter()
-        .map(|layout| buffer_len(layout) as u64)
-        .sum();
-    if elements * shape.dtype().size() as u64 > info.global_memory / 2 {
+) -> Result<Vec<(Key, Call, f64)>, String> {
+    let routine = Tunable::named(shape.name()).ok_or("its routine cannot be tuned")?;
+    let operands = Trial::new(&shape, true).operands.into_iter();
+    let bytes = operands.map(|each| buffer_len(&each.layout()) as u64 * each.dtype.size() as u64);
+    if bytes.sum::<u64>() > info.global_memory / 2 {
         return Err("it needs over half of the device's memory".into());
     }
-    let calls = match shape.routine().is_made_of_products() {
+    let calls = match routine.is_made_of_products() {
         true => {
             level3::products(survey, &shape, weight, counted).map_err(|error| error.to_string())?
         }

@@ -3,10 +3,10 @@
 use std::time::Duration;
 
 use super::runner::{Request, Task};
-use super::shape::Shape;
 use super::survey::ProgramId;
 use super::target::Target;
 use crate::family::Config;
+use crate::routine::call::Call;
 use crate::tune::protocol;
 
 /// Work for the timer.
@@ -23,7 +23,7 @@ pub enum Step {
     /// The champion's check, which ends in its row being stored, or a reserve's.
     Verify {
         config: Config,
-        shapes: Vec<(Shape, bool)>,
+        shapes: Vec<(Call, bool)>,
         is_champion: bool,
     },
 }
@@ -74,7 +74,7 @@ impl Job {
 pub struct Build {
     pub target: usize,
     pub config: Config,
-    pub shape: Shape,
+    pub shape: Call,
     /// Whether it is for a verification, whose output has guard zones.
     pub guarded: bool,
     pub explores: bool,

@@ -5,9 +5,9 @@ use std::time::Duration;
 use weftblas_search::importance;
 
 use super::kernel_search::point;
-use super::shape::Shape;
 use super::target::Target;
 use crate::family::Config;
+use crate::routine::call::Call;
 use crate::tune::Failure;
 
 /// Counts so far.
@@ -53,7 +53,7 @@ pub enum Status {
 #[derive(Clone, Debug)]
 pub struct Outcome {
     /// The shape that it was timed on.
-    pub shape: Shape,
+    pub shape: Call,
     /// The summed weights of the shapes that fall in it.
     pub weight: f64,
     /// How it ended.
@@ -69,7 +69,7 @@ pub struct Outcome {
 }
 
 impl Outcome {
-    pub(super) fn skipped(shape: Shape, weight: f64, reason: String) -> Self {
+    pub(super) fn skipped(shape: Call, weight: f64, reason: String) -> Self {
         Self {
             shape,
             weight,

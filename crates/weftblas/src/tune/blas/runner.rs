@@ -5,10 +5,10 @@ use weftblas_cl::DeviceKind;
 use weftblas_search::timing::{calls_to_fill, finals, measure};
 
 use super::arena::{Arena, Data};
-use super::routines::Call;
-use super::shape::Shape;
+use super::trial::Trial;
 use super::verify::Verifier;
 use crate::family::{Config, family};
+use crate::routine::call::Call;
 use crate::runtime::{Force, Stream};
 use crate::tune::Failure;
 use crate::tune::protocol::Answer;
@@ -27,20 +27,20 @@ pub struct Request {
 pub enum Task {
     /// Puts the programs for this shape in the disk cache.
     Build {
-        shape: Shape,
+        shape: Call,
         guarded: bool,
     },
     Time {
-        shape: Shape,
+        shape: Call,
         best: Option<f64>,
     },
     Final {
-        shape: Shape,
+        shape: Call,
         seconds: f64,
     },
     /// Each shape comes with whether the call adds to its output.
     Verify {
-        shapes: Vec<(Shape, bool)>,
+        shapes: Vec<(Call, bool)>,
     },
 }
 
@@ -81,24 +81,24 @@ impl Runner {
         match task {
             Task::Build { shape, guarded } => self.build(stream, configs[0], &shape, guarded)?,
             Task::Time { shape, best } => {
-                let call = self.arena.prepare(stream, &shape, Data::Random)?;
-                load(stream, &call)?;
+                let (trial, views) = self.arena.prepare(stream, &shape, Data::Random)?;
+                trial.build(stream)?;
                 let seconds = measure(batch_seconds, best, |calls| {
-                    time_batch(stream, calls, |stream| call.run(stream))
+                    time_batch(stream, calls, |stream| trial.run(stream, &views))
                 })?;
                 answer.times = vec![Some(seconds)];
             }
             Task::Final { shape, seconds } => {
-                let call = self.arena.prepare(stream, &shape, Data::Random)?;
+                let (trial, views) = self.arena.prepare(stream, &shape, Data::Random)?;
                 let calls = calls_to_fill(batch_seconds, seconds);
                 let result = finals(
                     configs.len(),
                     final_rounds(stream.device().info(), seconds),
                     |entrant| {
                         stream.control.force(Some(Force::Config(configs[entrant])));
-                        load(stream, &call).ok()?;
+                        trial.build(stream).ok()?;
                         Some(
-                            time_batch(stream, calls, |stream| call.run(stream)).ok()?
+                            time_batch(stream, calls, |stream| trial.run(stream, &views)).ok()?
                                 / f64::from(calls),
                         )
                     },
@@ -123,43 +123,31 @@ impl Runner {
         &mut self,
         stream: &Stream,
         config: Config,
-        shape: &Shape,
+        shape: &Call,
         guarded: bool,
     ) -> Result<()> {
         const MAX_LAUNCHED_WORK: f64 = 5e9;
-        let (device, placeholders) = (stream.device(), Call::placeholders(stream)?);
+        let device = stream.device();
         for from_cache in [false, true] {
             device.0.programs.forget();
             let mut stream = device.stream()?;
             stream.control.force(Some(Force::Config(config)));
-            load(&mut stream, &Call::unbacked(shape, guarded, &placeholders))?;
+            Trial::new(shape, guarded).build(&mut stream)?;
             // PoCL finishes compiling at the first launch, and nothing is being timed now.
             if from_cache
                 && device.info().kind == DeviceKind::Cpu
                 && shape.work().0 < MAX_LAUNCHED_WORK
             {
-                self.arena
-                    .prepare(
-                        &stream,
-                        shape,
-                        if guarded {
-                            Data::Integers
-                        } else {
-                            Data::Random
-                        },
-                    )?
-                    .run(&mut stream)?;
+                let data = if guarded {
+                    Data::Integers
+                } else {
+                    Data::Random
+                };
+                let (trial, views) = self.arena.prepare(&stream, shape, data)?;
+                trial.run(&mut stream, &views)?;
                 stream.finish()?;
             }
         }
         Ok(())
     }
-}
-
-/// Builds or loads a call's programs, so that its first run times none of that.
-fn load(stream: &mut Stream, call: &Call) -> Result<()> {
-    stream.control.build_only = true;
-    let loaded = call.run(stream);
-    stream.control.build_only = false;
-    loaded
 }

@@ -8,10 +8,10 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::candidates::{share_pruning, without_compiling, worth_compiling};
 use super::job::{Build, Job, Step};
 use super::programs::Programs;
-use super::shape::Shape;
 use super::survey::{Needs, Survey};
 use super::target::Target;
 use crate::family::Config;
+use crate::routine::call::Call;
 use crate::tune::Failure;
 
 /// Targets of one family, element type and class, which run the same programs.
@@ -43,7 +43,7 @@ pub struct Schedule {
     pub queues: Vec<TargetQueue>,
     pub survey: Survey,
     /// Checks that configurations have passed.
-    pub verified: FxHashSet<(Config, Shape)>,
+    pub verified: FxHashSet<(Config, Call)>,
     pub programs: Programs,
     groups: Vec<Group>,
     weigh_by_time: bool,
@@ -333,7 +333,7 @@ impl Schedule {
 fn needs(
     queue: &mut TargetQueue,
     survey: &mut Survey,
-    shape: &Shape,
+    shape: &Call,
     config: &Config,
 ) -> Option<Rc<Needs>> {
     queue

@@ -8,10 +8,10 @@ use super::journal::Journal;
 use super::outcome::{Outcome, Progress};
 use super::schedule::Schedule;
 use super::settle::{self, CLEAR_LEAD, NEAR_MISS};
-use super::shape::Shape;
 use super::store::Store;
 use super::survey::Survey;
 use crate::family::Config;
+use crate::routine::call::Call;
 use crate::runtime::Device;
 use crate::tune::pool::{Done, Pool, TIMER};
 use crate::tune::protocol::Answer;
@@ -42,7 +42,7 @@ pub struct Options {
 /// outcome for each bucket that the shapes fall in.
 pub fn tune(
     device: &Device,
-    shapes: &[(Shape, f64)],
+    shapes: &[(Call, f64)],
     options: &Options,
     progress: &mut dyn FnMut(&Progress),
 ) -> Result<Vec<Outcome>> {

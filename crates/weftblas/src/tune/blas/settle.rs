@@ -3,10 +3,11 @@
 use weftblas_cl::DeviceInfo;
 
 use super::job::{Build, Job, Step};
+use super::routines::Tunable;
 use super::schedule::Schedule;
-use super::shape::{Alignment, Shape};
 use super::target::Target;
 use crate::family::Config;
+use crate::routine::call::{Call, Flag};
 use crate::tune::timing::{batch_seconds, final_rounds};
 
 /// While the search goes on, only a clear lead is worth a final.
@@ -119,7 +120,7 @@ impl Schedule {
     }
 
     /// What `config` needs for each distinct shape that it can serve.
-    fn fitting(&mut self, target: usize, config: Config, shapes: &[Shape]) -> Vec<Build> {
+    fn fitting(&mut self, target: usize, config: Config, shapes: &[Call]) -> Vec<Build> {
         let distinct = shapes
             .iter()
             .enumerate()
@@ -139,20 +140,22 @@ impl Schedule {
     }
 }
 
+fn awkward(shape: &Call) -> &'static [&'static [usize]] {
+    Tunable::named(shape.name()).map_or(&[&[]], |routine| routine.awkward)
+}
+
 /// `shape` with a new size, given the axis and the old size, wherever a size is free to change.
-fn resized(shape: &Shape, size: impl Fn(usize, usize) -> usize) -> Shape {
-    let sizes = std::array::from_fn(|axis| match shape.routine().awkward[0].get(axis) {
+fn resized(shape: &Call, size: impl Fn(usize, usize) -> usize) -> Call {
+    let sizes = std::array::from_fn(|axis| match awkward(shape)[0].get(axis) {
         Some(&awkward) if awkward > 0 && shape.sizes[axis] > 1 => size(axis, shape.sizes[axis]),
         _ => shape.sizes[axis],
     });
-    Shape { sizes, ..*shape }
+    Call { sizes, ..*shape }
 }
 
 /// The routine's awkward sizes: aligned like `shape`, and odd with or without padding.
-fn awkward_shapes(shape: &Shape) -> Vec<Shape> {
-    let forms = shape
-        .routine()
-        .awkward
+fn awkward_shapes(shape: &Call) -> Vec<Call> {
+    let forms = awkward(shape)
         .iter()
         .enumerate()
         .flat_map(|(place, sizes)| {
@@ -173,10 +176,7 @@ fn awkward_shapes(shape: &Shape) -> Vec<Shape> {
             [
                 alike,
                 if place == 1 {
-                    Shape {
-                        alignment: Alignment::Aligned,
-                        ..odd
-                    }
+                    odd.with(Flag::Unaligned, false).with(Flag::Padded, true)
                 } else {
                     odd
                 },

@@ -3,11 +3,11 @@
 use std::hash::{Hash, Hasher};
 
 use rustc_hash::FxHasher;
-use weftblas_cl::Memory;
 
-use super::routines::Call;
-use super::shape::Shape;
+use super::routines::Tunable;
+use super::trial::Trial;
 use crate::family::{Config, Key};
+use crate::routine::call::{Call, Step};
 use crate::runtime::{Device, Force, Stream};
 use crate::types::{Error, ErrorKind, Result};
 
@@ -24,34 +24,30 @@ pub struct Needs {
 pub struct Survey {
     stream: Stream,
     force: Option<Force>,
-    placeholders: [Memory; 3],
 }
 
 impl Survey {
     pub fn new(device: &Device) -> Result<Self> {
-        let stream = device.stream()?;
         Ok(Self {
-            placeholders: Call::placeholders(&stream)?,
-            stream,
+            stream: device.stream()?,
             force: None,
         })
     }
 
     /// The key of each tuned step of a call, in order.
-    pub fn keys(&mut self, shape: &Shape) -> Result<Vec<Key>> {
+    pub fn keys(&mut self, shape: &Call) -> Result<Vec<Key>> {
         Ok(self
             .plan(shape, false, None)?
             .into_iter()
-            .map(|(key, _)| key)
+            .map(|step| step.key)
             .collect())
     }
 
     /// The key whose configuration decides the speed of `shape`.
-    pub fn key(&mut self, shape: &Shape) -> Result<Key> {
+    pub fn key(&mut self, shape: &Call) -> Result<Key> {
         let keys = self.keys(shape)?;
-        let own = keys
-            .iter()
-            .find(|key| key.family.name() == shape.routine().family);
+        let family = Tunable::named(shape.name()).map(|routine| routine.family);
+        let own = keys.iter().find(|key| Some(key.family.name()) == family);
         own.or(keys.last()).copied().ok_or_else(|| {
             Error::new(
                 ErrorKind::Unsupported,
@@ -61,15 +57,15 @@ impl Survey {
     }
 
     /// `None` if `config` cannot serve the call, or if the call would go to other kernels.
-    pub fn needs(&mut self, shape: &Shape, guarded: bool, config: &Config) -> Option<Needs> {
+    pub fn needs(&mut self, shape: &Call, guarded: bool, config: &Config) -> Option<Needs> {
         let plans = self
             .plan(shape, guarded, Some(Force::Config(*config)))
             .ok()?;
         plans
             .iter()
-            .find(|(key, _)| key.family.kernels().contains(&config.kernel))?;
+            .find(|step| step.key.family.kernels().contains(&config.kernel))?;
         let (mut programs, mut all) = (Vec::new(), FxHasher::default());
-        for launch in plans.iter().flat_map(|(_, launches)| launches) {
+        for launch in plans.iter().flat_map(|step| &step.launches) {
             let mut one = std::hash::DefaultHasher::new();
             launch.program.hash(&mut one);
             programs.push(one.finish());
@@ -89,18 +85,11 @@ impl Survey {
         })
     }
 
-    fn plan(
-        &mut self,
-        shape: &Shape,
-        guarded: bool,
-        force: Option<Force>,
-    ) -> Result<Vec<(Key, Vec<crate::family::plan::Launch>)>> {
+    fn plan(&mut self, shape: &Call, guarded: bool, force: Option<Force>) -> Result<Vec<Step>> {
         // Forcing forgets what the stream has looked up.
         if std::mem::replace(&mut self.force, force) != force {
             self.stream.control.force(force);
         }
-        self.stream.control.plans = Some(Vec::new());
-        Call::unbacked(shape, guarded, &self.placeholders).run(&mut self.stream)?;
-        Ok(self.stream.control.plans.take().unwrap_or_default())
+        Trial::new(shape, guarded).plan(&mut self.stream)
     }
 }

@@ -7,15 +7,15 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use weftblas_cl::DeviceInfo;
 
 use super::kernel_search::KernelSearch;
-use super::shape::Shape;
 use crate::family::{Config, Kernel, Key};
+use crate::routine::call::Call;
 use crate::tune::Failure;
 
 /// The most challengers in a final.
 const CHALLENGERS: usize = 2;
 
 pub struct Target {
-    pub shape: Shape,
+    pub shape: Call,
     pub key: Key,
     /// Calls, or a share of attention: see `Options::weigh_by_time`.
     pub weight: f64,
@@ -56,7 +56,7 @@ impl Target {
     /// Only kernels that appear in `starts` are searched; `unsearched` are of other kernels.
     pub fn new(
         info: &Arc<DeviceInfo>,
-        shape: Shape,
+        shape: Call,
         key: Key,
         weight: f64,
         starts: Vec<Config>,

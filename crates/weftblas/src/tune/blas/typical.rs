@@ -2,12 +2,12 @@
 
 use weftblas_cl::{DeviceInfo, DeviceKind};
 
-use super::routines::Routine;
-use super::shape::Shape;
+use super::routines::Tunable;
+use crate::routine::call::Call;
 use crate::types::DType;
 
 /// Typical calls of `routine` on such a device, each with its share of the attention.
-pub fn typical_shapes(info: &DeviceInfo, routine: &Routine, dtype: DType) -> Vec<(Shape, f64)> {
+pub fn typical_shapes(info: &DeviceInfo, routine: &Tunable, dtype: DType) -> Vec<(Call, f64)> {
     // The side of a square that is large for the device; one call on it takes milliseconds.
     let large: usize = match (info.kind, info.compute_units) {
         (DeviceKind::Cpu, ..16) => 512,
@@ -17,11 +17,14 @@ pub fn typical_shapes(info: &DeviceInfo, routine: &Routine, dtype: DType) -> Vec
     let long = (large * large * 4).max(1 << 22);
     let side = long.isqrt();
     // Sizes, their weight, and whether every variant gets them or only the first two.
-    let sizes: Vec<(Vec<usize>, f64, bool)> = match routine.sizes {
-        _ if super::level2::has(routine) => super::level2::typical(routine, side),
+    let sizes: Vec<(Vec<usize>, f64, bool)> = match routine.name {
         _ if routine.is_made_of_products() => vec![(vec![large, large, 1], 1.0, true)],
-        ["channels", ..] => super::convolution::typical(large / 128),
-        ["m", "n", "k", "batch"] => vec![
+        // Early, middle and late layers of an image network, in a batch that suits the device.
+        "conv" => [[64, 64], [128, 32], [256, 16]]
+            .map(|[depth, side]| vec![depth, side, side, depth, 3, 1, large / 128])
+            .map(|sizes| (sizes, 0.25, true))
+            .into(),
+        "gemm" | "gemm-tf32" => vec![
             (vec![large, large, large, 1], 4.0, true),
             (vec![large / 2, large / 2, large / 2, 1], 1.0, false),
             (vec![large / 4, large / 4, large / 4, 1], 1.0, true),
@@ -33,19 +36,26 @@ pub fn typical_shapes(info: &DeviceInfo, routine: &Routine, dtype: DType) -> Vec
             (vec![64, 64, 64, large / 4], 0.5, false),
             (vec![large - 1, large + 1, large - 3, 1], 1.0, false),
         ],
-        ["m", "n", "batch"] => vec![
+        "gemv" => vec![
             (vec![side, side, 1], 1.0, true),
             (vec![side / 8, side / 8, 1], 0.5, true),
             (vec![long / 128, 128, 1], 0.5, true),
             (vec![128, long / 128, 1], 0.5, true),
             (vec![side - 1, side + 1, 1], 0.5, true),
         ],
-        ["m", "n"] => vec![
+        "omatcopy" => vec![
             (vec![side, side], 0.5, true),
             (vec![side / 8, side / 8], 0.25, true),
         ],
-        ["n"] => vec![(vec![long], 0.5, true), (vec![long / 64], 0.25, true)],
-        _ => Vec::new(),
+        "axpy" | "dot" => vec![(vec![long], 0.5, true), (vec![long / 64], 0.25, true)],
+        name => {
+            let sizes = |side: usize| match name {
+                "gbmv" => vec![side * side / 256, 32],
+                "ger" => vec![side, side],
+                _ => vec![side],
+            };
+            vec![(sizes(side), 0.25, true), (sizes(side / 8), 0.125, true)]
+        }
     };
     let variants = routine
         .variants
@@ -57,10 +67,7 @@ pub fn typical_shapes(info: &DeviceInfo, routine: &Routine, dtype: DType) -> Vec
             .iter()
             .filter(move |(_, _, everywhere)| *everywhere || place < 2);
         wanted.filter_map(move |(sizes, weight, _)| {
-            Some((
-                Shape::new(routine, dtype, variant, sizes, None).ok()?,
-                weight * share,
-            ))
+            Some((routine.call(dtype, variant, sizes).ok()?, weight * share))
         })
     });
     shapes.collect()

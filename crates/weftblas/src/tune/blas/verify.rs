@@ -5,9 +5,9 @@ use std::ops::Range;
 use num_complex::Complex64;
 use rustc_hash::FxHashMap;
 
-use super::arena::{Arena, Data, integer};
-use super::routines::{Call, Inputs};
-use super::shape::{GUARD, Shape, buffer_len};
+use super::arena::{Arena, Data, integer, slot};
+use super::trial::{GUARD, Trial, buffer_len};
+use crate::routine::call::{AnyMatrix, Call};
 use crate::runtime::Stream;
 use crate::tune::{Failure, FailureKind};
 use crate::types::{DType, Layout, Scalar};
@@ -24,7 +24,7 @@ type Expected = Vec<(usize, Vec<Complex64>)>;
 
 /// Remembers right answers, since many configurations are checked on the same shapes.
 #[derive(Default)]
-pub struct Verifier(FxHashMap<(Shape, bool), Expected>);
+pub struct Verifier(FxHashMap<(Call, bool), Expected>);
 
 impl Verifier {
     /// Calls the routine as the stream is configured, with beta 0 or, to `accumulate`, -1.
@@ -32,24 +32,25 @@ impl Verifier {
         &mut self,
         stream: &mut Stream,
         arena: &mut Arena,
-        shape: &Shape,
+        shape: &Call,
         accumulate: bool,
     ) -> Result<(), Failure> {
-        let call = Call {
-            beta: if accumulate { -1.0 } else { 0.0 },
-            ..arena.prepare(stream, shape, Data::Integers)?
-        };
-        call.run(stream)?;
-        self.compare(stream, &call)
+        let (mut trial, views) = arena.prepare(stream, shape, Data::Integers)?;
+        trial.beta = if accumulate { -1.0 } else { 0.0 }.into();
+        trial.run(stream, &views)?;
+        self.compare(stream, &trial, &views)
     }
 
-    fn compare(&mut self, stream: &Stream, call: &Call) -> Result<(), Failure> {
-        let (shape, output) = (call.shape, call.views[2]);
-        let dtype = shape.dtype();
-        let expected = self
-            .0
-            .entry((*shape, call.beta != 0.0))
-            .or_insert_with(|| expect(call));
+    fn compare(
+        &mut self,
+        stream: &Stream,
+        trial: &Trial,
+        views: &[AnyMatrix],
+    ) -> Result<(), Failure> {
+        let (shape, output) = (trial.call, views[views.len() - 1].0);
+        let dtype = output.dtype;
+        let expected =
+            (self.0.entry((shape, trial.beta != Complex64::ZERO))).or_insert_with(|| expect(trial));
         for (start, right) in expected.iter() {
             let found: Vec<Complex64> = with_scalar!(dtype, T => {
                 let mut found = vec![T::from_c64(Complex64::ZERO); right.len()];
@@ -58,8 +59,8 @@ impl Verifier {
                 found.into_iter().map(T::to_c64).collect()
             });
             if let Some(at) = (0..right.len()).find(|&at| found[at] != right[at]) {
-                let detail = match position(&output.layout, start + at) {
-                    Some([i, j, _]) => format!(
+                let detail = match position(trial, start + at) {
+                    Some([_, i, j]) => format!(
                         "{shape}: element ({i}, {j}) is {}, not {}",
                         found[at], right[at]
                     ),
@@ -72,18 +73,13 @@ impl Verifier {
     }
 }
 
-fn expect(call: &Call) -> Expected {
-    let (shape, layouts) = (call.shape, call.views.map(|view| view.layout));
-    let inputs = Inputs {
-        shape,
-        layouts,
-        beta: call.beta,
+fn expect(trial: &Trial) -> Expected {
+    let (dtype, count) = (trial.output().dtype, trial.operands.len());
+    let right = |index: usize| match position(trial, index) {
+        Some(at) => round(dtype, trial.element(at)),
+        None => integer(dtype, slot(count - 1, count), index),
     };
-    let right = |index: usize| match position(&layouts[2], index) {
-        Some(at) => round(shape.dtype(), (shape.routine().element)(&inputs, at)),
-        None => integer(shape.dtype(), 2, index),
-    };
-    let ranges = ranges(&layouts[2], (shape.routine().terms)(shape));
+    let ranges = ranges(&stored_output(trial), trial.terms());
     ranges
         .into_iter()
         .map(|range| (range.start, range.map(right).collect()))
@@ -121,15 +117,27 @@ fn ranges(output: &Layout, terms: usize) -> Vec<Range<usize>> {
     ranges
 }
 
-/// The row, column and batch member of a column-major output at a buffer's `index`, if any.
-fn position(output: &Layout, index: usize) -> Option<[usize; 3]> {
+/// The output, turned so that its columns are contiguous.
+fn stored_output(trial: &Trial) -> Layout {
+    match trial.output() {
+        output if output.op.transposes() => output.layout().transpose(),
+        output => output.layout(),
+    }
+}
+
+/// The batch member, row and column of the output at its buffer's `index`, if any.
+fn position(trial: &Trial, index: usize) -> Option<[usize; 3]> {
+    let output = stored_output(trial);
     let from_start = index.checked_sub(output.offset)?;
     let (column, row) = (
         from_start / output.col_stride as usize,
         from_start % output.col_stride as usize,
     );
-    (row < output.rows && column < output.cols * output.batch)
-        .then(|| [row, column % output.cols, column / output.cols])
+    let (member, col) = (column / output.cols, column % output.cols);
+    (row < output.rows && member < output.batch).then(|| match trial.output().op.transposes() {
+        true => [member, col, row],
+        false => [member, row, col],
+    })
 }
 
 #[cfg(test)]
@@ -137,7 +145,7 @@ mod tests {
     use super::*;
     use crate::runtime::Device;
     use crate::tune::blas::survey::Survey;
-    use crate::tune::blas::{ROUTINES, Routine, level3};
+    use crate::tune::blas::{TUNABLE, level3};
 
     /// The host's answers are as easy to get wrong as the kernels'.
     #[test]
@@ -145,7 +153,7 @@ mod tests {
         let device = Device::open_default().unwrap();
         let (mut stream, mut survey) = (device.stream().unwrap(), Survey::new(&device).unwrap());
         let (mut arena, mut verifier) = (Arena::default(), Verifier::default());
-        for routine in ROUTINES {
+        for routine in TUNABLE {
             let size = |name: &&str| {
                 if ["size", "stride", "batch"].contains(name) {
                     3
@@ -154,10 +162,10 @@ mod tests {
                 }
             };
             for variant in &routine.variants[routine.variants.len().saturating_sub(2)..] {
-                let sizes: Vec<usize> = routine.sizes.iter().map(size).collect();
-                let shape = Shape::new(routine, DType::F32, variant, &sizes, None).unwrap();
+                let sizes: Vec<usize> = routine.sizes().iter().map(size).collect();
+                let shape = routine.call(DType::F32, variant, &sizes).unwrap();
                 if routine.is_made_of_products() {
-                    let large = Shape {
+                    let large = Call {
                         sizes: [900, 700, 1, 1, 1, 1, 1, 1],
                         ..shape
                     };
@@ -181,18 +189,27 @@ mod tests {
     }
 
     #[test]
+    fn calls_with_options_pass_too() {
+        let mut stream = Device::open_default().unwrap().stream().unwrap();
+        let (mut arena, mut verifier) = (Arena::default(), Verifier::default());
+        for text in [
+            "gemm f16 NN 9 1 8, f32-out, bias, gelu",
+            "gemm f32 NN 9 5 7, batch 3, listed",
+            "axpy f32 9, batch 3, listed",
+            "trmv f32 T 9, upper, unit",
+            "syr f32 9, upper, padded",
+        ] {
+            let verdict = verifier.verify(&mut stream, &mut arena, &text.parse().unwrap(), true);
+            verdict.unwrap();
+        }
+    }
+
+    #[test]
     fn a_wrong_element_and_a_stray_write_are_both_caught() {
         let mut stream = Device::open_default().unwrap().stream().unwrap();
         let (mut arena, mut verifier) = (Arena::default(), Verifier::default());
         for (m, n) in [(37, 45), (2001, 1703)] {
-            let shape = Shape::new(
-                Routine::named("gemv").unwrap(),
-                DType::F32,
-                "N",
-                &[m, n, 1],
-                None,
-            )
-            .unwrap();
+            let shape = Call::new("gemv", DType::F32, "N", &[m, n]).unwrap();
             verifier
                 .verify(&mut stream, &mut arena, &shape, true)
                 .unwrap();
@@ -201,13 +218,13 @@ mod tests {
                 (GUARD + m - 1, "element"),
                 (GUARD + m, "outside"),
             ] {
-                let call = arena.prepare(&stream, &shape, Data::Integers).unwrap();
-                call.run(&mut stream).unwrap();
+                let (trial, views) = arena.prepare(&stream, &shape, Data::Integers).unwrap();
+                trial.run(&mut stream, &views).unwrap();
                 stream
                     .queue
-                    .write(call.views[2].memory, 4 * index, &0.5f32.to_ne_bytes())
+                    .write(views[2].0.memory, 4 * index, &0.5f32.to_ne_bytes())
                     .unwrap();
-                let failure = verifier.compare(&stream, &call).unwrap_err();
+                let failure = verifier.compare(&stream, &trial, &views).unwrap_err();
                 assert!(
                     failure.kind == FailureKind::Wrong && failure.detail.contains(complaint),
                     "{failure}"

@@ -4,7 +4,8 @@ use std::collections::HashMap;
 
 use anyhow::{Context, Result, bail, ensure};
 use weftblas::DType;
-use weftblas::internals::tune::{Routine, SHAPES_FORMAT, Shape};
+use weftblas::internals::call::{Call, SHAPES_FORMAT};
+use weftblas::internals::tune::Tunable;
 
 use super::words::{dtype, number, plain, routine};
 
@@ -71,7 +72,7 @@ impl<'a> Row<'a> {
         Ok(Some(place == 1))
     }
 
-    pub fn shape(&self) -> Result<Shape> {
+    pub fn shape(&self) -> Result<Call> {
         let format = self.number("weft_format")?.unwrap_or(1.0);
         ensure!(
             format <= SHAPES_FORMAT.into(),
@@ -83,13 +84,19 @@ impl<'a> Row<'a> {
             implied.zip(given).is_none_or(|(a, b)| a == b),
             "`dtype` contradicts the routine's first letter"
         );
+        let options = self.get("weft_options").unwrap_or_default();
+        // Only a list makes a batch of `axpy` differ from one long vector.
+        let names = match routine.name {
+            "axpy" if options.is_empty() => &["n"],
+            _ => routine.sizes(),
+        };
         let size = |name: &&str| match self.number(name)? {
             Some(size) if size.fract() == 0.0 => Ok(size as usize),
             Some(size) => bail!("`{name}` is {size}, not a whole number"),
             None if ["batch", "stride"].contains(name) => Ok(1),
             None => bail!("{} needs `{name}`", routine.name),
         };
-        let mut sizes = routine.sizes.iter().map(size).collect::<Result<Vec<_>>>()?;
+        let mut sizes = names.iter().map(size).collect::<Result<Vec<_>>>()?;
         let mut transposes = self.transposes(routine)?;
         let row_major = self.choice(
             "layout",
@@ -100,13 +107,13 @@ impl<'a> Row<'a> {
         )?;
         // A row-major matrix is its transpose in column-major order.
         if row_major == Some(true) {
-            let is_left_sided = routine.is_made_of_products() && routine.sizes[0] == "m";
+            let is_left_sided = routine.is_made_of_products() && names[0] == "m";
             ensure!(
                 !is_left_sided && routine.name != "conv",
                 "{} has no row-major form here: give the column-major call",
                 routine.name
             );
-            if routine.sizes.starts_with(&["m", "n"]) {
+            if names.contains(&"m") && names.contains(&"n") {
                 sizes.swap(0, 1);
             }
             transposes = match transposes.as_str() {
@@ -120,16 +127,12 @@ impl<'a> Row<'a> {
             "aligned",
             [&["no", "n", "false", "0"], &["yes", "y", "true", "1"]],
         )?;
-        Ok(Shape::new(
-            routine,
-            given.or(implied).unwrap_or(DType::F32),
-            &transposes,
-            &sizes,
-            aligned,
-        )?)
+        let call = routine.call(given.or(implied).unwrap_or(DType::F32), &transposes, &sizes)?;
+        let call = call.with_options(options)?;
+        Ok(aligned.map_or(call, |aligned| call.aligned(aligned)))
     }
 
-    fn transposes(&self, routine: &Routine) -> Result<String> {
+    fn transposes(&self, routine: &Tunable) -> Result<String> {
         if let [only] = routine.variants {
             return Ok((*only).to_owned());
         }

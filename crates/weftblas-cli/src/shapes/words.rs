@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result, anyhow, bail};
 use weftblas::DType;
-use weftblas::internals::tune::{ROUTINES, Routine};
+use weftblas::internals::tune::{TUNABLE, Tunable};
 
 /// Letters and digits only, in lower case.
 pub fn plain(text: &str) -> String {
@@ -13,8 +13,8 @@ pub fn plain(text: &str) -> String {
 }
 
 /// The routine called `name`, or the one whose rows serve it.
-fn stand_in(name: &str) -> Option<&'static Routine> {
-    Routine::named(match name {
+fn stand_in(name: &str) -> Option<&'static Tunable> {
+    Tunable::named(match name {
         "swap" | "scal" | "copy" | "had" | "rot" | "rotm" => "axpy",
         "dotu" | "dotc" | "nrm2" | "asum" | "sum" | "amax" | "amin" | "max" | "min" => "dot",
         "tbmv" => "gbmv",
@@ -31,7 +31,7 @@ fn stand_in(name: &str) -> Option<&'static Routine> {
 }
 
 /// A routine, and the type that its name implies if it is written as in BLAS: `dgemm`.
-pub fn routine(name: &str) -> Result<(&'static Routine, Option<DType>)> {
+pub fn routine(name: &str) -> Result<(&'static Tunable, Option<DType>)> {
     let prefixes = [
         ('h', DType::F16),
         ('s', DType::F32),
@@ -53,7 +53,7 @@ pub fn routine(name: &str) -> Result<(&'static Routine, Option<DType>)> {
         .map(|routine| (routine, None))
         .or_else(prefixed)
         .ok_or_else(|| {
-            let known: Vec<_> = ROUTINES.iter().map(|routine| routine.name).collect();
+            let known: Vec<_> = TUNABLE.iter().map(|routine| routine.name).collect();
             anyhow!(
                 "{name:?} is not a routine that can be tuned: {}",
                 known.join(", ")

@@ -8,7 +8,7 @@ use std::io::Read;
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
-use weftblas::internals::tune::{SIZE_NAMES, Shape};
+use weftblas::internals::call::{Call, SIZE_NAMES};
 
 use row::Row;
 use words::plain;
@@ -26,12 +26,13 @@ const OTHER_COLUMNS: &[&str] = &[
     "count",
     "weight",
     "weft_format",
+    "weft_options",
 ];
 
 /// Distinct shapes in their first order, with their counts or weights summed.
 #[derive(Debug, PartialEq)]
 pub struct Shapes {
-    pub weighted: Vec<(Shape, f64)>,
+    pub weighted: Vec<(Call, f64)>,
     /// Whether the weights are counts of calls.
     pub counted: bool,
 }
@@ -52,6 +53,11 @@ pub fn read(path: &Path) -> Result<Shapes> {
     read().with_context(|| format!("cannot read shapes from {}", path.display()))
 }
 
+/// The distinct calls of a file, in their first order.
+pub fn read_calls(path: &Path) -> Result<Vec<Call>> {
+    Ok(read(path)?.weighted.iter().map(|(call, _)| *call).collect())
+}
+
 fn column_name(cell: &str) -> Option<&'static str> {
     let cell = plain(cell);
     let name = match cell.as_str() {
@@ -64,6 +70,7 @@ fn column_name(cell: &str) -> Option<&'static str> {
         "batches" | "batchcount" | "batchsize" => "batch",
         "calls" | "counts" => "count",
         "weftformat" => "weft_format",
+        "weftoptions" => "weft_options",
         name => name,
     };
     OTHER_COLUMNS
@@ -173,16 +180,43 @@ mod tests {
     }
 
     #[test]
+    fn every_recorded_row_is_read_back_as_its_call() {
+        use weftblas::DType;
+        use weftblas::internals::call::{Flag, shapes_header};
+
+        let mut rng = fastrand::Rng::with_seed(0);
+        for routine in weftblas::internals::tune::TUNABLE {
+            for _ in 0..50 {
+                let variant = rng.choice(routine.variants).unwrap();
+                let sizes = Vec::from_iter(routine.sizes().iter().map(|_| rng.usize(1..20)));
+                let plain = |dtype| routine.call(dtype, variant, &sizes);
+                let drawn = plain(*rng.choice(DType::ALL).unwrap());
+                let mut call = drawn.or_else(|_| plain(DType::F32)).unwrap();
+                for word in ["f32-out", "bias", "relu", "gelu", "listed"] {
+                    let other = call.with_options(word).ok().filter(|_| rng.bool());
+                    call = other.unwrap_or(call);
+                }
+                if routine.name == "axpy" && !call.has(Flag::Listed) {
+                    call.sizes[1] = 1;
+                }
+                let call = call.aligned(rng.bool());
+                let file = shapes_header() + &call.shapes_row().0;
+                assert_eq!(parse(&file).unwrap().weighted, [(call, 1.0)], "{file}");
+            }
+        }
+    }
+
+    #[test]
     fn fuzz_shapes() {
         let header = format!(
             "routine,dtype,trans,{},aligned,weight\n",
             SIZE_NAMES.join(",")
         );
-        let row = |routine: &&weftblas::internals::tune::Routine| {
+        let row = |routine: &weftblas::internals::tune::Tunable| {
             let (name, sizes) = (routine.name, "12,".repeat(SIZE_NAMES.len()));
             format!("{header}{name},f32,{},{sizes}yes,2\n", routine.variants[0])
         };
-        let mut tables = Vec::from_iter(weftblas::internals::tune::ROUTINES.iter().map(row));
+        let mut tables = Vec::from_iter(weftblas::internals::tune::TUNABLE.iter().map(row));
         tables.push(
             "Routine;Layout;M;N;K;TransA;Calls\r\nSGEMM;row;4096,0;1 024;\"8\";T;1,5E+03".into(),
         );
@@ -206,7 +240,7 @@ mod tests {
             ("dgemm,f32,NN,1,2,3,1", "contradicts"),
             ("gemm,f32,NX,1,2,3,1", "NX"),
             ("gemm,f32,NN,1,2,,1", "needs `k`"),
-            ("gemm,f32,NN,0,2,3,1", "at least 1"),
+            ("gemm,f32,NN,0,2,3,1", "from 1"),
             ("gemm,f32,NN,-1,2,3,1", "from 0 up"),
             ("gemm,f32,NN,1.5,2,3,1", "whole"),
             ("gemm,f32,NN,4.000,2,3,1", "ambiguous"),
@@ -229,8 +263,8 @@ mod tests {
                 .to_string()
                 .contains("header")
         );
-        let newer = parse("routine,n,weft_format\naxpy,8,1\nfrob,8,2").unwrap_err();
-        assert!(format!("{newer:#}").starts_with("line 3: it has the newer format 2"));
+        let newer = parse("routine,n,weft_format\naxpy,8,1\nfrob,8,3").unwrap_err();
+        assert!(format!("{newer:#}").starts_with("line 3: it has the newer format 3"));
         assert!(
             parse("routine,m,n,k\n")
                 .unwrap_err()

@@ -1,0 +1,117 @@
+//! The call that each routine is recorded as: that of the tunable routine whose rows serve it.
+
+use super::operands::is_aligned;
+use super::{Call, Flag, record};
+use crate::family::gemm::Form;
+use crate::routine::Product;
+use crate::runtime::{Stream, Structured, View};
+use crate::types::{Geometry, Layout, Pattern, Result, Storage};
+
+fn letter(layout: &Layout) -> &'static str {
+    if layout.is_row_major() { "T" } else { "N" }
+}
+
+impl Stream {
+    /// Notes the call that `describe` gives, aligned as `operands` are, if calls are being recorded.
+    fn note(&self, operands: &[View], describe: impl FnOnce() -> Result<Call>) {
+        if record::is_on()
+            && !(self.control.probing || self.control.build_only || self.control.plans.is_some())
+            && let Ok(call) = describe().and_then(Call::checked)
+            && call.has_tunable_type()
+        {
+            let aligned = |view: &View| is_aligned(&view.layout, view.dtype);
+            record::count(call.aligned(operands.iter().all(aligned)));
+        }
+    }
+
+    /// Notes a call with no options, in the type of its first operand.
+    pub(crate) fn note_call(&self, name: &str, operands: &[View], letters: &str, sizes: &[usize]) {
+        self.note(operands, || {
+            Call::new(name, operands[0].dtype, letters, sizes)
+        });
+    }
+
+    /// Notes a product, as the column-major one that it amounts to.
+    pub(crate) fn note_product(&self, product: &Product) {
+        let operands = [product.a, product.b, product.c];
+        self.note(&operands, || {
+            let plain = Call::new("gemm", product.a.dtype, "NN", &[])?;
+            let call = Call {
+                precision: product.precision(),
+                ..plain
+            };
+            let call = (call.with(Flag::Bias, product.bias.is_some()))
+                .with(Flag::Listed, matches!(product.form, Form::Listed))
+                .with_activation(product.activation);
+            let [a, b, c] = operands.map(|view| view.layout);
+            // The strides of one row say nothing of its order. GEMM's kernels take it as a column.
+            let is_fused_row = c.rows == 1 && !call.options().is_empty();
+            let [a, b, c] = match c.is_row_major() || is_fused_row {
+                true => [b, a, c].map(Layout::transpose),
+                false => [a, b, c],
+            };
+            Ok(Call {
+                ops: (call.routine).read_ops(&[letter(&a), letter(&b)].concat())?,
+                sizes: [c.rows, c.cols, a.cols, c.batch, 1, 1, 1, 1],
+                ..call
+            })
+        });
+    }
+
+    /// Notes `members` listed sums of vectors.
+    pub(crate) fn note_listed_axpy(&self, operands: [View; 2], members: usize) {
+        let View { dtype, layout, .. } = operands[1];
+        self.note(&operands, || {
+            Ok(Call::new("axpy", dtype, "", &[layout.rows, members])?.with(Flag::Listed, true))
+        });
+    }
+
+    /// Notes a product or solve with a vector; `name` is the routine for a triangle.
+    pub(crate) fn note_matvec(&self, name: &str, a: &Structured, output: View) {
+        let (layout, pattern, operands) = (a.view.layout, a.pattern, &[a.view]);
+        let (n, batch, letter) = (output.layout.rows, output.layout.batch, letter(&layout));
+        match pattern.storage {
+            _ if pattern == Pattern::FULL => {
+                let Layout { rows, cols, .. } = stored(layout);
+                self.note_call("gemv", operands, letter, &[rows, cols, batch]);
+            }
+            Storage::Banded if name == "trsv" || pattern.is_mirrored() => {}
+            Storage::Banded => {
+                let k = layout.cols.min(pattern.below + pattern.above).div_ceil(2);
+                self.note_call("gbmv", &[a.footprint], letter, &[n, k, batch]);
+            }
+            _ if pattern.is_mirrored() => self.note_call("symv", operands, "", &[n, batch]),
+            _ => self.note_call(name, operands, letter, &[n, batch]),
+        }
+    }
+
+    /// Notes a rank update.
+    pub(crate) fn note_update(&self, a: &Structured) {
+        let s = stored(a.view.layout);
+        match a.pattern.is_mirrored() {
+            true => self.note_call("syr", &[a.view], "", &[s.rows, s.batch]),
+            false => self.note_call("ger", &[a.view], "", &[s.rows, s.cols, s.batch]),
+        }
+    }
+
+    /// Notes a convolution, as the one with a square filter that has about the same work.
+    pub(crate) fn note_convolution(&self, geometry: &Geometry, operands: [View; 3]) {
+        let [down, across] = geometry.axes;
+        let [images, filters, output] = operands.map(|view| view.layout);
+        let taps = f64::from(down.filter) * f64::from(across.filter);
+        let (size, stride) = (taps.sqrt().round() as usize, down.stride as usize);
+        let [height, width] = [down, across].map(|axis| axis.output as usize * stride);
+        let letter = if output.is_row_major() { "N" } else { "T" };
+        let (channels, count, batch) = (images.rows, filters.rows, output.batch);
+        let sizes = [channels, height, width, count, size, stride, batch];
+        self.note_call("conv", &operands, letter, &sizes);
+    }
+}
+
+/// The matrix as it lies column by column.
+fn stored(layout: Layout) -> Layout {
+    match layout.is_row_major() {
+        true => layout.transpose(),
+        false => layout,
+    }
+}

@@ -1,0 +1,288 @@
+//! Planning, building or running the routine that a call names.
+
+use num_complex::Complex64;
+
+use super::{Call, Flag, Kind, Operand};
+use crate::family::plan::Launch;
+use crate::family::{Config, Key, reduce};
+use crate::routine::GemmOptions;
+use crate::routine::gemm_listed::GemmMember;
+use crate::routine::reduce::Request;
+use crate::runtime::{Banded, MatMut, MatRef, Matrix, Stream, Symmetric, Triangular, View};
+use crate::types::{Layout, Result, Scalar};
+use crate::with_scalar;
+
+/// The cosine and sine of `rot`.
+pub const ROTATION: [f64; 2] = [0.6, 0.8];
+
+/// A view of any element type.
+#[derive(Clone, Copy)]
+pub struct AnyMatrix<'a>(pub(crate) View<'a>);
+
+impl<'a, T, Access> From<Matrix<'a, T, Access>> for AnyMatrix<'a> {
+    fn from(matrix: Matrix<'a, T, Access>) -> Self {
+        Self(matrix.view)
+    }
+}
+
+/// A step of a call that has a tuned kernel.
+pub struct Step {
+    /// What its configuration is looked up by.
+    pub key: Key,
+    /// The first candidate that can serve it.
+    pub config: Config,
+    pub(crate) launches: Vec<Launch>,
+}
+
+impl Call {
+    /// α = 1, and β = 0 or for an update 1.
+    pub fn factors(&self) -> [Complex64; 2] {
+        [Complex64::ONE, f64::from(self.has(Flag::Update)).into()]
+    }
+
+    /// The tuned steps that it would take, in order. Nothing is built or launched.
+    pub fn plan(&self, stream: &mut Stream) -> Result<Vec<Step>> {
+        self.plan_on(stream, &self.operands(), self.factors())
+    }
+
+    /// Builds or loads its programs, with no memory for its operands. Nothing is launched.
+    pub fn build(&self, stream: &mut Stream) -> Result<()> {
+        self.build_on(stream, &self.operands(), self.factors())
+    }
+
+    /// Enqueues it with this α and β, on views of the types and extents of its
+    /// [`operands`](Self::operands). They may lie anywhere, and a bias may also be one row.
+    pub fn run(
+        &self,
+        stream: &mut Stream,
+        views: &[AnyMatrix],
+        factors: [Complex64; 2],
+    ) -> Result<()> {
+        self.enqueue(stream, views, factors, true)
+    }
+
+    pub(crate) fn plan_on(
+        &self,
+        stream: &mut Stream,
+        operands: &[Operand],
+        factors: [Complex64; 2],
+    ) -> Result<Vec<Step>> {
+        stream.control.plans = Some(Vec::new());
+        let outcome = self.build_on(stream, operands, factors);
+        let plans = stream.control.plans.take().into_iter().flatten();
+        let step = |(key, config, launches)| Step {
+            key,
+            config,
+            launches,
+        };
+        outcome.map(|()| plans.map(step).collect())
+    }
+
+    /// The views overrun their tiny buffers, which is harmless while nothing is launched.
+    pub(crate) fn build_on(
+        &self,
+        stream: &mut Stream,
+        operands: &[Operand],
+        factors: [Complex64; 2],
+    ) -> Result<()> {
+        let tiny = operands.iter().map(|_| stream.allocate::<f32>(1));
+        let tiny = tiny.collect::<Result<Vec<_>>>()?;
+        let views = Vec::from_iter(operands.iter().zip(&tiny).map(|(operand, tiny)| {
+            AnyMatrix(View {
+                memory: &tiny.memory,
+                dtype: operand.dtype,
+                layout: operand.layout(),
+            })
+        }));
+        let before = std::mem::replace(&mut stream.control.build_only, true);
+        let outcome = self.enqueue(stream, &views, factors, false);
+        stream.control.build_only = before;
+        outcome
+    }
+
+    fn enqueue(
+        &self,
+        stream: &mut Stream,
+        views: &[AnyMatrix],
+        factors: [Complex64; 2],
+        in_bounds: bool,
+    ) -> Result<()> {
+        with_scalar!(self.dtype(), T => match self.has(Flag::Listed) {
+            true => self.listed::<T>(stream, views, factors, in_bounds),
+            false => self.typed::<T>(stream, views, factors),
+        })
+    }
+
+    /// An output may have another type than `T`: routines go by the type that its view carries.
+    fn typed<T: Scalar>(
+        &self,
+        stream: &mut Stream,
+        views: &[AnyMatrix],
+        factors: [Complex64; 2],
+    ) -> Result<()> {
+        let (name, last) = (self.routine.name, views.len() - 1);
+        let [alpha, beta] = factors.map(T::Acc::from_c64);
+        let (a, c) = (MatRef::<T>::of(views[0].0), MatMut::<T>::of(views[last].0));
+        // The last input, which is the first if there is only one.
+        let b = MatRef::<T>::of(views[last.saturating_sub(1)].0);
+        let written = |place: usize| MatMut::<T>::of(views[place].0).col(0);
+        match self.routine.kind() {
+            Kind::Gemm => {
+                let mut options = GemmOptions::new().allow_tf32(self.precision.is_tf32());
+                options.activation = self.activation();
+                // With a bias, that is the last input.
+                let options = match (self.has(Flag::Bias), (b.rows(), b.cols()) == (c.rows(), 1)) {
+                    (false, _) => options,
+                    (true, true) => options.bias_per_row(b.col(0)?),
+                    (true, false) => options.bias_per_col(b.row(0)?),
+                };
+                stream.gemm_with(alpha, a, MatRef::of(views[1].0), beta, c, options)
+            }
+            Kind::Gemv => stream.gemv(alpha, a, b.col(0)?, beta, c.col(0)?),
+            Kind::StructuredMv if name == "gbmv" => {
+                let ([n, k, ..], op) = (self.sizes, self.ops[0]);
+                let a = Banded::new(a, n, k, k)?;
+                let a = if op.transposes() { a.transpose() } else { a };
+                let a = if op.conjugates() { a.conjugate() } else { a };
+                stream.gemv(alpha, a, b.col(0)?, beta, c.col(0)?)
+            }
+            Kind::StructuredMv => {
+                let a = self.mirrored(self.triangular(a)?);
+                stream.gemv(alpha, a, b.col(0)?, beta, c.col(0)?)
+            }
+            Kind::TriangularMv if name.ends_with("sv") => {
+                stream.trsv(self.triangular(a)?, c.col(0)?)
+            }
+            Kind::TriangularMv => stream.trmv(self.triangular(a)?, c.col(0)?),
+            Kind::Ger => stream.ger(alpha, a.col(0)?, b.col(0)?, c),
+            Kind::Syr | Kind::Syrk => {
+                let c = self.mirrored(self.unbanded(c)?);
+                match (name.ends_with('k'), name.contains('2')) {
+                    (false, false) => stream.syr(alpha, a.col(0)?, c),
+                    (false, true) => stream.syr2(alpha, a.col(0)?, b.col(0)?, c),
+                    (true, false) => stream.syrk(alpha, a, beta, c),
+                    (true, true) => stream.syr2k(alpha, a, b, beta, c),
+                }
+            }
+            Kind::Symm => stream.symm(alpha, self.mirrored(self.triangular(a)?), b, beta, c),
+            Kind::TriangularMm if name == "trsm" => stream.trsm(alpha, self.triangular(a)?, c),
+            Kind::TriangularMm => stream.trmm(alpha, self.triangular(a)?, c),
+            Kind::Conv => stream.conv2d(self.convolution(), a, b, c),
+            Kind::Patches if name == "im2col" => stream.im2col(self.convolution(), a, c),
+            Kind::Patches => stream.col2im(self.convolution(), a, c),
+            Kind::Omatcopy => stream.omatcopy(alpha, a, c),
+            Kind::Map => match name {
+                "axpy" => stream.axpy(alpha, a.col(0)?, c.col(0)?),
+                "copy" => stream.copy(a.col(0)?, c.col(0)?),
+                // By -α, since scaling by 1 does nothing.
+                "scal" => stream.scal(T::Acc::from_c64(-factors[0]), c.col(0)?),
+                "swap" => stream.swap(written(0)?, c.col(0)?),
+                "had" => stream.had(alpha, a.col(0)?, b.col(0)?, beta, c.col(0)?),
+                "rotm" => stream.rotm(written(0)?, c.col(0)?, b.col(0)?),
+                "rot" => {
+                    let [cosine, sine] = ROTATION.map(|value| Scalar::from_c64(value.into()));
+                    stream.rot(written(0)?, c.col(0)?, cosine, sine)
+                }
+                // The driver's own copy, which is the bandwidth that kernels are measured against.
+                _ if stream.control.build_only => Ok(()),
+                _ => {
+                    let bytes = (a.view.layout.span().1 as usize + 1) * size_of::<T>();
+                    let [from, to] = [a.view, c.view].map(|view| (view.memory, 0));
+                    Ok(stream.queue.copy(from, to, bytes)?)
+                }
+            },
+            Kind::Sum | Kind::Extreme => {
+                let operation = match name {
+                    "sum" => reduce::Operation::Sum,
+                    "asum" => reduce::Operation::Asum,
+                    "nrm2" => reduce::Operation::Nrm2,
+                    "amax" => reduce::Operation::Amax,
+                    "amin" => reduce::Operation::Amin,
+                    "max" => reduce::Operation::Max,
+                    "min" => reduce::Operation::Min,
+                    _ => reduce::Operation::Dot,
+                };
+                let mut request = Request::new(stream, operation, a.view, b.view);
+                request.wide_addend = name.ends_with("sdot").then_some(0.0);
+                request.run(c.view.dtype, Some(c.view))
+            }
+            Kind::Givens if name == "rotg" => {
+                let cosine = MatMut::of(c.view).col(0)?;
+                stream.rotg(written(0)?, written(1)?, cosine, written(2)?)
+            }
+            Kind::Givens => {
+                let y1 = MatRef::of(views[2].0).col(0)?;
+                stream.rotmg(written(0)?, written(1)?, written(4)?, y1, written(3)?)
+            }
+        }
+    }
+
+    /// The members of the strided `views`, as a list in reverse.
+    fn listed<T: Scalar>(
+        &self,
+        stream: &mut Stream,
+        views: &[AnyMatrix],
+        factors: [Complex64; 2],
+        in_bounds: bool,
+    ) -> Result<()> {
+        let [alpha, beta] = factors.map(T::Acc::from_c64);
+        let batches = [0, 1, views.len() - 1].map(|place| views[place].0);
+        let offsets = |member: usize| batches.map(|v| member * v.layout.batch_stride as usize);
+        let offsets = (0..self.batch()).rev().map(offsets);
+        let [a, b, c] = batches.map(|view| {
+            let layout = Layout {
+                batch: 1,
+                ..view.layout
+            };
+            view.with(layout)
+        });
+        if self.routine.kind() == Kind::Gemm {
+            let members = Vec::from_iter(offsets.map(|at| GemmMember::new(alpha, beta, at)));
+            return match in_bounds {
+                true => {
+                    stream.gemm_listed::<T>(MatRef::of(a), MatRef::of(b), MatMut::of(c), &members)
+                }
+                false => stream.gemm_members([a, b, c], &members),
+            };
+        }
+        let (from, to): (Vec<_>, Vec<_>) = offsets.map(|[x, _, y]| (x, y)).unzip();
+        let (alphas, x, y) = (vec![alpha; to.len()], MatRef::<T>::of(a), MatMut::of(c));
+        match in_bounds {
+            true => stream.axpy_listed(&alphas, x.col(0)?, &from, y.col(0)?, &to),
+            false => stream.axpy_members(&alphas, [a, c], [&from, &to]),
+        }
+    }
+
+    fn unbanded<'a, T: Scalar, Access>(
+        &self,
+        array: Matrix<'a, T, Access>,
+    ) -> Result<Triangular<'a, T, Access>> {
+        match self.routine.storage() {
+            b'p' => Triangular::packed(array.col(0)?, self.triangle(), self.sizes[0]),
+            _ => array.triangular(self.triangle()),
+        }
+    }
+
+    /// A square input as it is applied. From the right, that is to the transposes.
+    fn triangular<'a, T: Scalar>(&self, array: MatRef<'a, T>) -> Result<Triangular<'a, T>> {
+        let a = match self.routine.storage() {
+            b'b' => Triangular::banded(array, self.triangle(), self.sizes[1])?,
+            _ => self.unbanded(array)?,
+        };
+        let (op, is_unit) = (self.ops[0], self.has(Flag::Unit));
+        let turns = op.transposes() != self.has(Flag::Right);
+        let a = if is_unit { a.unit_diagonal() } else { a };
+        let a = if turns { a.transpose() } else { a };
+        Ok(if op.conjugates() { a.conjugate() } else { a })
+    }
+
+    fn mirrored<'a, T: Scalar, Access>(
+        &self,
+        a: Triangular<'a, T, Access>,
+    ) -> Symmetric<'a, T, Access> {
+        match self.routine.name.starts_with('h') {
+            true => a.hermitian(),
+            false => a.symmetric(),
+        }
+    }
+}
