@@ -91,8 +91,13 @@ impl Line {
             config: config.to_string(),
             failure: failure.clone(),
         });
+        // As released, and as in files of shapes, a transposing copy shows its output's sizes.
+        let mut shape = outcome.shape;
+        if shape.name() == "omatcopy" {
+            shape.sizes.swap(0, 1);
+        }
         Self {
-            shape: outcome.shape.to_string(),
+            shape: shape.to_string(),
             weight: outcome.weight,
             timed: outcome.timed,
             change,
