@@ -7,6 +7,10 @@ pub fn round(dtype: DType, value: Complex64) -> Complex64 {
     with_scalar!(dtype, T => T::from_c64(value).to_c64())
 }
 
+pub fn conjugate_if(wanted: bool, value: Complex64) -> Complex64 {
+    if wanted { value.conj() } else { value }
+}
+
 /// Elements of one type, in the machine's byte order.
 #[derive(Clone, Debug)]
 pub struct Array {

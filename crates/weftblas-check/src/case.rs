@@ -34,6 +34,15 @@ impl fmt::Display for Failure {
 
 impl std::error::Error for Failure {}
 
+/// A case's `details`, then each remark that applies.
+pub(crate) fn remarked(
+    details: String,
+    remarks: impl IntoIterator<Item = (bool, String)>,
+) -> String {
+    let applying = remarks.into_iter().filter(|(applies, _)| *applies);
+    applying.fold(details, |text, (_, remark)| text + " " + &remark)
+}
+
 /// Cases that share their programs, and so are best run by one process.
 pub type Group = Vec<Case>;
 

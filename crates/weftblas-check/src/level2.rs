@@ -2,7 +2,7 @@
 
 use std::convert::identity;
 
-use weftblas::{Complex64, Matrix, Result, Scalar, Stream, Triangular};
+use weftblas::{Complex64, Matrix, Result, Scalar, Stream};
 
 use crate::{
     Arithmetic, Expected, Index, Inputs, Operand, Resident, Storage, Structure, Structured,
@@ -22,6 +22,13 @@ pub enum Action {
     RankOne,
     /// A ← α·x·yᵀ + α·y·xᵀ + A, on x, y and A.
     RankTwo,
+}
+
+impl Action {
+    /// Whether its output is the matrix.
+    pub fn updates(self) -> bool {
+        matches!(self, Self::RankOne | Self::RankTwo)
+    }
 }
 
 /// A level-2 call, apart from its operands.
@@ -60,11 +67,6 @@ impl Level2 {
         format!("{kind}{storage}{action}")
     }
 
-    /// Whether its output is the matrix.
-    pub fn updates(&self) -> bool {
-        matches!(self.action, Action::RankOne | Action::RankTwo)
-    }
-
     /// The extents of each operand's array.
     pub fn extents(&self, batch: usize) -> Vec<Index> {
         let a = self.matrix.array_extents(batch);
@@ -89,19 +91,14 @@ impl Level2 {
     ) -> Result<()> {
         let [alpha, beta] = [self.alpha, self.beta].map(T::Acc::from_c64);
         let matrix = &self.matrix;
-        if self.updates() {
+        if self.action.updates() {
             let (x, y, a) = (first.vector::<T>()?, second.vector()?, output.matrix_mut()?);
             if matrix.structure == Structure::General {
                 return stream.ger(alpha, x, y, matrix.applied(a, Matrix::transpose, identity));
             }
-            let a = matrix.mirrored(matrix.applied(
-                matrix.unbanded(a)?,
-                Triangular::transpose,
-                identity,
-            ));
             return match self.action {
-                Action::RankOne => stream.syr(alpha, x, a),
-                _ => stream.syr2(alpha, x, y, a),
+                Action::RankOne => stream.syr(alpha, x, matrix.updated(a)?),
+                _ => stream.syr2(alpha, x, y, matrix.updated(a)?),
             };
         }
         let (a, y) = (first.matrix::<T>()?, output.vector_mut()?);
@@ -136,7 +133,7 @@ impl Level2 {
         &self,
         inputs: Inputs,
         operands: &[Operand],
-        result: Option<&Operand>,
+        result: &Operand,
         index: Index,
     ) -> Expected {
         let ([member, row, _], old) = (index, &operands[operands.len() - 1]);
@@ -145,15 +142,13 @@ impl Level2 {
         let entry = |vector: &Operand, at| vector.broadcast([member, at, 0]);
         let elements = || self.matrix.row(&operands[0], member, row);
         let product = || sums.dot(elements().map(|(col, a)| (a, entry(&operands[1], col))));
-        match (self.action, result) {
-            (Action::Multiply, _) => {
-                rounded.update(self.alpha, product, self.beta, || old.get(index))
-            }
-            (Action::MultiplyInPlace, _) => product(),
-            (Action::Solve, Some(x)) => {
+        match self.action {
+            Action::Multiply => rounded.update(self.alpha, product, self.beta, || old.get(index)),
+            Action::MultiplyInPlace => product(),
+            Action::Solve => {
                 let terms = elements().map(|(col, a)| match col == row {
                     true => (Complex64::ONE, old.get(index)),
-                    false => (-a, entry(x, col)),
+                    false => (-a, entry(result, col)),
                 });
                 let pivot = elements()
                     .find(|&(col, _)| col == row)
@@ -161,8 +156,7 @@ impl Level2 {
                 // A quotient may be two and a half units off, which is the rounding of two scalings.
                 rounded.scale(Complex64::ONE, rounded.scale(pivot.inv(), sums.dot(terms)))
             }
-            (Action::Solve, None) => Expected::exact(f64::NAN.into()),
-            _ => self.updated(rounded, operands, index),
+            Action::RankOne | Action::RankTwo => self.updated(rounded, operands, index),
         }
     }
 

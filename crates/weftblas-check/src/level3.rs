@@ -1,8 +1,6 @@
 //! Level 3 on structured matrices, and convolution: the call on the device, and what it should give.
 
-use std::convert::identity;
-
-use weftblas::{Complex64, Result, Scalar, Stream, Triangular};
+use weftblas::{Complex64, Result, Scalar, Stream};
 
 use crate::{
     Action, Arithmetic, Expected, Index, Inputs, Operand, Resident, Structure, Structured, Window,
@@ -42,11 +40,6 @@ impl Level3 {
         self.matrix.structure == Structure::Hermitian
     }
 
-    /// Whether its output is the square operand.
-    pub fn updates(&self) -> bool {
-        matches!(self.action, Action::RankOne | Action::RankTwo)
-    }
-
     /// The extents of the inputs, then of the output.
     pub fn extents(&self, batch: usize) -> Vec<Index> {
         let square = self.matrix.array_extents(batch);
@@ -73,21 +66,14 @@ impl Level3 {
         let ([alpha, beta], matrix) = ([self.alpha, self.beta].map(T::Acc::from_c64), &self.matrix);
         let (a, b) = (inputs[0].matrix::<T>()?, inputs[inputs.len() - 1].matrix()?);
         let c = output.matrix_mut()?;
-        let triangle = |c| {
-            Ok::<_, weftblas::Error>(matrix.mirrored(matrix.applied(
-                matrix.unbanded(c)?,
-                Triangular::transpose,
-                identity,
-            )))
-        };
         match self.action {
             Action::Multiply => {
                 stream.symm(alpha, matrix.mirrored(matrix.triangular(a)?), b, beta, c)
             }
             Action::MultiplyInPlace => stream.trmm(alpha, matrix.triangular(a)?, c),
             Action::Solve => stream.trsm(alpha, matrix.triangular(a)?, c),
-            Action::RankOne => stream.syrk(alpha, a, beta, triangle(c)?),
-            Action::RankTwo => stream.syr2k(alpha, a, b, beta, triangle(c)?),
+            Action::RankOne => stream.syrk(alpha, a, beta, matrix.updated(c)?),
+            Action::RankTwo => stream.syr2k(alpha, a, b, beta, matrix.updated(c)?),
         }
     }
 

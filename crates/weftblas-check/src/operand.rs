@@ -6,6 +6,7 @@ use std::rc::Rc;
 use fastrand::Rng;
 use weftblas::{Complex64, DType, Stream};
 
+use crate::array::conjugate_if;
 use crate::{Array, Expected, Failure, Index, Inputs, Layout, Resident};
 
 /// What surrounds an output. It is finite because arithmetic on a NaN can give the same NaN back.
@@ -47,15 +48,8 @@ impl Operand {
         mut element: impl FnMut(Index) -> Complex64,
     ) -> Self {
         layout.indices().for_each(|index| {
-            let value = element(index);
-            array.set(
-                layout.position(index),
-                if layout.conjugate {
-                    value.conj()
-                } else {
-                    value
-                },
-            );
+            let value = conjugate_if(layout.conjugate, element(index));
+            array.set(layout.position(index), value);
         });
         Self {
             array: array.into(),
@@ -66,11 +60,7 @@ impl Operand {
     /// One element, as a routine sees it.
     pub fn get(&self, index: Index) -> Complex64 {
         let stored = self.array.get(self.layout.position(index));
-        if self.layout.conjugate {
-            stored.conj()
-        } else {
-            stored
-        }
+        conjugate_if(self.layout.conjugate, stored)
     }
 
     /// The element that `index` of a larger array meets, where axes of one element repeat.

@@ -1,10 +1,13 @@
 //! Where BLAS keeps a structured matrix's elements, and what the others stand for.
 
-use weftblas::internals::call::{Call, Flag};
+use std::convert::identity;
+
 use weftblas::{
-    Banded, Complex64, MatRef, Matrix, Result, Scalar, Symmetric, Triangle, Triangular,
+    Banded, Complex64, DType, MatRef, Matrix, Result, Scalar, Symmetric, Triangle, Triangular,
+    Write,
 };
 
+use crate::array::conjugate_if;
 use crate::{Index, Op, Operand};
 
 /// What is known of a matrix.
@@ -49,23 +52,6 @@ pub struct Structured {
 }
 
 impl Structured {
-    /// The dense square matrix of a call, by the first letter of its routine.
-    pub fn square_of(call: &Call) -> Self {
-        Self {
-            structure: match &call.name()[..1] {
-                "g" => Structure::General,
-                "s" => Structure::Symmetric,
-                "h" => Structure::Hermitian,
-                _ if call.has(Flag::Unit) => Structure::Unit,
-                _ => Structure::Triangular,
-            },
-            storage: Storage::Dense,
-            triangle: call.triangle(),
-            size: [call.sizes[0]; 2],
-            op: call.ops[0],
-        }
-    }
-
     /// The stored diagonals below and above the main one.
     pub fn band(&self) -> [usize; 2] {
         let [below, above] = match self.storage {
@@ -149,15 +135,25 @@ impl Structured {
                 Structure::Symmetric => stored([i, j]).or_else(|| stored([j, i]))?,
                 _ => stored([i, j])?,
             };
-            Some((
-                col,
-                if self.op.conjugates() {
-                    value.conj()
-                } else {
-                    value
-                },
-            ))
+            Some((col, conjugate_if(self.op.conjugates(), value)))
         })
+    }
+
+    /// Whether a solve leaves its triangle as ill-conditioned as `dtype` can hold. A random one's
+    /// condition number doubles with each row, so a longer one is tamed, or its solution would overflow.
+    pub(crate) fn is_wild(&self, dtype: DType) -> bool {
+        self.size[0] <= if dtype == DType::F16 { 8 } else { 72 }
+    }
+
+    /// A random `value`, made fit to be an element of a solve's triangle.
+    pub(crate) fn solvable(&self, dtype: DType, value: Complex64, is_pivot: bool) -> Complex64 {
+        let terms = self.band().into_iter().sum::<usize>().min(self.size[0]);
+        match (is_pivot, self.is_wild(dtype)) {
+            (true, true) => value + 0.2f64.copysign(value.re),
+            (true, false) => value + 1f64.copysign(value.re),
+            (false, true) => value,
+            (false, false) => value / (2.0 * terms as f64).sqrt(),
+        }
     }
 
     /// The view of a general band.
@@ -187,7 +183,7 @@ impl Structured {
     }
 
     /// The view of a dense or packed triangle, before the operation.
-    pub(crate) fn unbanded<'a, T: Scalar, Access>(
+    fn unbanded<'a, T: Scalar, Access>(
         &self,
         array: Matrix<'a, T, Access>,
     ) -> Result<Triangular<'a, T, Access>> {
@@ -195,6 +191,15 @@ impl Structured {
             Storage::Packed => Triangular::packed(array.col(0)?, self.triangle, self.size[0]),
             _ => array.triangular(self.triangle),
         }
+    }
+
+    /// The view of the half that an update writes.
+    pub(crate) fn updated<'a, T: Scalar>(
+        &self,
+        array: Matrix<'a, T, Write>,
+    ) -> Result<Symmetric<'a, T, Write>> {
+        let half = self.unbanded(array)?;
+        Ok(self.mirrored(self.applied(half, Triangular::transpose, identity)))
     }
 
     pub(crate) fn mirrored<'a, T: Scalar, Access>(

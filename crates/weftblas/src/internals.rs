@@ -69,18 +69,6 @@ pub fn candidates(device: &Device, key: &Key) -> Vec<Config> {
     device.candidates(key)
 }
 
-/// The OpenCL C that the first choices for `calls` would build. Nothing is built or run.
-pub fn planned_texts(
-    stream: &mut Stream,
-    calls: impl FnOnce(&mut Stream) -> Result<()>,
-) -> Result<Vec<String>> {
-    stream.control.plans = Some(Vec::new());
-    let outcome = calls(stream);
-    let plans = stream.control.plans.take().into_iter().flatten();
-    let launches = plans.flat_map(|(.., launches)| launches);
-    outcome.map(|()| launches.map(|launch| launch.program.text()).collect())
-}
-
 /// Runs the feature's probe, unless it has run: `Ok` if the device has the feature.
 pub fn require(device: &Device, feature: &Feature) -> Result<()> {
     device.require(feature)

@@ -3,7 +3,8 @@
 use weftblas::{Complex64, DType, Stream};
 
 use super::map::modified_rotation;
-use super::sweep::{Draw, POISON, Setting, range};
+use super::sweep::{Draw, Setting, range};
+use crate::cases::POISON;
 use crate::{
     Arithmetic, Expected, Failure, Group, Inputs, Operand, Resident, Scope, round, with_scalar,
 };

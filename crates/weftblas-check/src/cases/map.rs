@@ -2,11 +2,14 @@
 
 use weftblas::{Complex64, Scalar, Stream, VecMut, VecRef};
 
-use super::sweep::{Draw, POISON, Setting};
+use super::sweep::{Draw, Setting};
+use crate::cases::POISON;
 use crate::{Arithmetic, Expected, Failure, Group, Index, Inputs, Layout, Op, Operand};
 use crate::{Resident, Scope, Spacing, with_scalar};
 
-type Check = fn(&mut Stream, &mut Draw, Index, Spacing) -> Result<(), Failure>;
+/// The extents of a call's vectors, and how they lie.
+type Shape = (Index, Spacing);
+type Check = fn(&mut Stream, &mut Draw, Shape) -> Result<(), Failure>;
 
 const ROUTINES: [(&str, Check); 7] = [
     ("axpy", axpy),
@@ -38,7 +41,7 @@ fn group(scope: &Scope, mut setting: Setting) -> Group {
         for (extents @ [batch, len, _], spacing) in shapes {
             let details = format!("{spacing} {len} batch {batch}");
             setting.add(routine, details, move |stream, draw| {
-                check(stream, draw, extents, spacing)
+                check(stream, draw, (extents, spacing))
             });
         }
     }
@@ -57,12 +60,7 @@ fn combination(draw: &Draw, p: Complex64, x: Complex64, q: Complex64, y: Complex
     Arithmetic::new(draw.dtype, Inputs::Any).dot([(p, x), (q, y)])
 }
 
-fn axpy(
-    stream: &mut Stream,
-    draw: &mut Draw,
-    extents: Index,
-    spacing: Spacing,
-) -> Result<(), Failure> {
+fn axpy(stream: &mut Stream, draw: &mut Draw, (extents, spacing): Shape) -> Result<(), Failure> {
     let shared = draw.rng.u8(..4) == 0;
     let x = draw.input(
         [if shared { 1 } else { extents[0] }, extents[1], 1],
@@ -132,12 +130,7 @@ fn call_copy(stream: &mut Stream, x: &Resident, y: &Resident) -> weftblas::Resul
     with_scalar!(x.dtype(), T => stream.copy::<T>(x.vector()?, y.vector_mut()?))
 }
 
-fn copy(
-    stream: &mut Stream,
-    draw: &mut Draw,
-    extents: Index,
-    spacing: Spacing,
-) -> Result<(), Failure> {
+fn copy(stream: &mut Stream, draw: &mut Draw, (extents, spacing): Shape) -> Result<(), Failure> {
     let (x, y) = (draw.input(extents, spacing), draw.output(extents, spacing));
     let on_device = x.upload(stream)?;
     let call = |stream: &mut Stream, y: &Resident| call_copy(stream, &on_device, y);
@@ -158,12 +151,7 @@ fn copy_bits(stream: &mut Stream, draw: &mut Draw) -> Result<(), Failure> {
     }
 }
 
-fn scal(
-    stream: &mut Stream,
-    draw: &mut Draw,
-    extents: Index,
-    spacing: Spacing,
-) -> Result<(), Failure> {
+fn scal(stream: &mut Stream, draw: &mut Draw, (extents, spacing): Shape) -> Result<(), Failure> {
     let (x, mut alpha) = (draw.output(extents, spacing), draw.factor());
     alpha.im *= f64::from(draw.rng.u8(..2));
     x.check_call(
@@ -192,12 +180,7 @@ fn check_had(
     )
 }
 
-fn had(
-    stream: &mut Stream,
-    draw: &mut Draw,
-    extents: Index,
-    spacing: Spacing,
-) -> Result<(), Failure> {
+fn had(stream: &mut Stream, draw: &mut Draw, (extents, spacing): Shape) -> Result<(), Failure> {
     let [x, y] = [(); 2].map(|()| draw.input(extents, spacing));
     let z = draw.output(extents, spacing);
     check_had(stream, [draw.factor(), draw.factor()], [&x, &y, &z])
@@ -223,7 +206,7 @@ fn zero_factors(stream: &mut Stream, draw: &mut Draw) -> Result<(), Failure> {
 fn check_pair(
     stream: &mut Stream,
     draw: &mut Draw,
-    (extents, spacing): (Index, Spacing),
+    (extents, spacing): Shape,
     h: [[f64; 2]; 2],
     call: impl FnOnce(&mut Stream, &Resident, &Resident) -> weftblas::Result<()>,
 ) -> Result<(), Failure> {
@@ -237,40 +220,24 @@ fn check_pair(
     Ok(())
 }
 
-fn swap(
-    stream: &mut Stream,
-    draw: &mut Draw,
-    extents: Index,
-    spacing: Spacing,
-) -> Result<(), Failure> {
+fn swap(stream: &mut Stream, draw: &mut Draw, shape: Shape) -> Result<(), Failure> {
     check_pair(
         stream,
         draw,
-        (extents, spacing),
+        shape,
         [[0.0, 1.0], [1.0, 0.0]],
         |stream, x, y| with_scalar!(x.dtype(), T => stream.swap::<T>(x.vector_mut()?, y.vector_mut()?)),
     )
 }
 
-fn rot(
-    stream: &mut Stream,
-    draw: &mut Draw,
-    extents: Index,
-    spacing: Spacing,
-) -> Result<(), Failure> {
+fn rot(stream: &mut Stream, draw: &mut Draw, shape: Shape) -> Result<(), Failure> {
     let [c, s] = [(); 2].map(|()| draw.factor().re);
-    check_pair(
-        stream,
-        draw,
-        (extents, spacing),
-        [[c, s], [-s, c]],
-        |stream, x, y| {
-            with_scalar!(x.dtype(), T => {
-                let [c, s] = [c, s].map(|value| Scalar::from_c64(value.into()));
-                stream.rot::<T>(x.vector_mut()?, y.vector_mut()?, c, s)
-            })
-        },
-    )
+    check_pair(stream, draw, shape, [[c, s], [-s, c]], |stream, x, y| {
+        with_scalar!(x.dtype(), T => {
+            let [c, s] = [c, s].map(|value| Scalar::from_c64(value.into()));
+            stream.rot::<T>(x.vector_mut()?, y.vector_mut()?, c, s)
+        })
+    })
 }
 
 /// H, row by row, from `rotm`'s parameters.
@@ -283,12 +250,7 @@ pub(super) fn modified_rotation([flag, h11, h21, h12, h22]: [f64; 5]) -> [[f64; 
     }
 }
 
-fn rotm(
-    stream: &mut Stream,
-    draw: &mut Draw,
-    extents: Index,
-    spacing: Spacing,
-) -> Result<(), Failure> {
+fn rotm(stream: &mut Stream, draw: &mut Draw, shape: Shape) -> Result<(), Failure> {
     let unread = f64::NAN;
     for parameters in [
         [-1.0, 0.5, -0.75, 1.25, 2.0],
@@ -302,7 +264,7 @@ fn rotm(
         check_pair(
             stream,
             draw,
-            (extents, spacing),
+            shape,
             modified_rotation(parameters),
             |stream, x, y| with_scalar!(x.dtype(), T => stream.rotm::<T>(x.vector_mut()?, y.vector_mut()?, on_device.vector()?)),
         )?;

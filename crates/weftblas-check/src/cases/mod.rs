@@ -13,6 +13,8 @@ mod product;
 pub mod reduce;
 mod sweep;
 
+use weftblas::Complex64;
+
 use crate::{Group, Scope};
 
 /// Every family. A new one is a module with such a function, and an entry here.
@@ -27,3 +29,6 @@ pub const FAMILIES: &[fn(&Scope) -> Vec<Group>] = &[
     level3::groups,
     huge::groups,
 ];
+
+/// A number that must not be read.
+const POISON: Complex64 = Complex64::new(f64::NAN, f64::NAN);

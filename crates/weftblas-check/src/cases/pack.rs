@@ -2,9 +2,10 @@
 
 use weftblas::{Complex64, Convolution, Scalar, Stream};
 
-use super::sweep::{Draw, POISON, Setting};
+use super::sweep::{Draw, Setting};
 use crate::Op::{C, N, R, T};
 use crate::Spacing::{Aligned, Packed, Padded, Scattered, Unaligned};
+use crate::cases::POISON;
 use crate::{
     Arithmetic, Expected, Failure, Group, Index, Inputs, Layout, Op, Operand, Scope, Spacing,
     with_scalar,

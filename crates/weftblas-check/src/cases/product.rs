@@ -1,11 +1,11 @@
 //! One checked GEMM or GEMV.
 
-use std::fmt::Write;
-
 use fastrand::Rng;
 use weftblas::internals::Force;
 use weftblas::{Activation, Complex64, DType, Stream};
 
+use crate::case::remarked;
+use crate::cases::POISON;
 use crate::{
     Case, Failure, Group, Index, Inputs, Layout, Op, Operand, Product, Scope, Spacing,
     random_value, round,
@@ -16,7 +16,6 @@ use crate::{
 const PERIODS: Index = [5, 29, 31];
 /// Past this depth the rounding bound could hide a lost term, so sums are made exact.
 pub const MAX_ROUNDED_DEPTH: usize = 400;
-pub const NAN: Complex64 = Complex64::new(f64::NAN, f64::NAN);
 
 /// What a product's program may depend on.
 #[derive(Clone, Copy)]
@@ -35,13 +34,7 @@ pub struct Form {
 
 impl Form {
     pub fn gemm(dtype: DType, ops: [Op; 2], spacings: [Spacing; 3]) -> Self {
-        let real = |op: Op| {
-            if dtype.is_complex() {
-                op
-            } else {
-                Op::ALL[usize::from(op.transposes())]
-            }
-        };
+        let real = |op: Op| Op::new(op.transposes(), op.conjugates() && dtype.is_complex());
         Self {
             gemv: false,
             dtype,
@@ -189,9 +182,7 @@ impl Trial {
             (form.activation == Some(Activation::Relu), "relu".into()),
             (form.activation == Some(Activation::Gelu), "gelu".into()),
         ];
-        for (_, remark) in remarks.iter().filter(|(applies, _)| *applies) {
-            let _ = write!(details, " {remark}");
-        }
+        let details = remarked(details, remarks);
         let routine = if form.gemv { "gemv" } else { "gemm" };
         let dtype = if form.tf32 { "tf32" } else { form.dtype.name() };
         Case::new(routine, force, dtype, details, move |stream| {
@@ -217,7 +208,7 @@ impl Trial {
         let cols = Lines::new(self, [b_batch, n, k], PERIODS[2], rng);
         let read = |factor: Complex64, value| {
             if factor == Complex64::ZERO {
-                NAN
+                POISON
             } else {
                 value
             }

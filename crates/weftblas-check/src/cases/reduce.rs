@@ -2,7 +2,8 @@
 
 use weftblas::{Complex64, DType, Extreme, IndexBuffer, Stream};
 
-use super::sweep::{Draw, POISON, Setting, range};
+use super::sweep::{Draw, Setting, range};
+use crate::cases::POISON;
 use crate::{Arithmetic, Expected, Failure, Group, Inputs, Operand, Resident, Scope, Spacing};
 use crate::{random_value, round, with_scalar};
 

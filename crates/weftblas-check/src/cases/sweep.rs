@@ -117,11 +117,7 @@ impl Draw {
 
     /// A layout that is stored by columns, conjugated half of the time if it is an input's.
     pub fn layout(&mut self, extents: Index, spacing: Spacing, is_input: bool) -> Layout {
-        let op = if is_input && self.rng.bool() {
-            Op::R
-        } else {
-            Op::N
-        };
+        let op = Op::new(false, is_input && self.rng.bool());
         Layout::new(extents, op, spacing, &mut self.rng)
     }
 
@@ -161,6 +157,3 @@ pub fn range(dtype: DType) -> [f64; 2] {
         0.97 * dtype.format().greatest,
     ]
 }
-
-/// A number that must not be read.
-pub const POISON: Complex64 = Complex64::new(f64::NAN, f64::NAN);

@@ -6,10 +6,9 @@ use std::collections::BTreeSet;
 use std::fs;
 use std::process::Command;
 
-use weftblas::internals::{
-    Config, Feature, Key, family, gemm_program_texts, planned_texts, pretend,
-};
-use weftblas::{Complex64, DType, DeviceInfo, Triangle};
+use weftblas::internals::call::Call;
+use weftblas::internals::{Config, Feature, Key, family, gemm_program_texts, pretend};
+use weftblas::{DType, DeviceInfo};
 
 const SHAPES: [[usize; 4]; 2] = [[4096, 4096, 4096, 1], [4096, 16, 4096, 1]];
 
@@ -170,19 +169,8 @@ fn the_chained_solve() {
     let device = pretend(&crate::DEVICE, card(80)).unwrap();
     let mut stream = device.stream().unwrap();
     stream.force_kernel(Some("chain")).unwrap();
-    let (a, x) = (
-        stream.zeros::<Complex64>(64).unwrap(),
-        stream.zeros(8).unwrap(),
-    );
-    let texts = planned_texts(&mut stream, |stream| {
-        stream.trsv(
-            a.col_major(8, 8)?.triangular(Triangle::Lower)?,
-            x.vector_mut(),
-        )
-    });
-    let texts = texts.unwrap();
-    assemble(
-        texts.iter().find(|text| text.contains("asm")).unwrap(),
-        "sm_80",
-    );
+    let call = Call::new("trsv", DType::C64, "N", &[8]).unwrap();
+    let steps = call.plan(&mut stream).unwrap();
+    let mut texts = steps.iter().flat_map(|step| step.texts());
+    assemble(&texts.find(|text| text.contains("asm")).unwrap(), "sm_80");
 }

@@ -5,8 +5,6 @@ mod convolution;
 mod elementwise;
 mod host;
 mod latency;
-mod level2;
-mod level3;
 mod measure;
 mod peers;
 mod product;
@@ -14,6 +12,7 @@ mod rearrange;
 mod reduction;
 mod results;
 mod scalars;
+mod structured;
 mod timing;
 mod workload;
 

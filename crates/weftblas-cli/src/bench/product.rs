@@ -7,7 +7,7 @@ use weftblas::internals::call::{Call, Flag};
 use weftblas::{Complex64, DType, Scalar};
 use weftblas_check::{Array, Failure, Inputs, Op, Operand, Product, with_scalar};
 
-use super::peers::{Address, Clblast, Cublas, OpenBlas, PeerCall, bind, ints, scalar};
+use super::peers::{Address, Clblast, Cublas, OpenBlas, PeerCall, bind, factors, ints};
 use super::workload::{Family, Workload};
 
 pub const FAMILY: Family = Family {
@@ -82,6 +82,8 @@ pub struct Case {
     sizes: [usize; 3],
     batch: usize,
     bias: bool,
+    /// Pointers to α and β.
+    factors: [*const u8; 2],
     product: Product,
 }
 
@@ -97,6 +99,7 @@ impl Case {
             sizes: [m, n, k],
             batch: call.batch(),
             bias: call.has(Flag::Bias),
+            factors: factors(call),
             product: Product {
                 beta: call.factors()[1],
                 tf32: call.precision.is_tf32(),
@@ -110,11 +113,6 @@ impl Case {
     fn leading(&self) -> [usize; 3] {
         let ([m, n, k], [a, b]) = (self.sizes, self.ops.map(Op::transposes));
         [if a { k } else { m }, if b { n } else { k }, m]
-    }
-
-    /// Pointers to α and β.
-    fn factors(&self) -> [*const u8; 2] {
-        [1, self.product.beta.re as i8].map(|value| scalar(value, self.dtype))
     }
 
     /// The batch strides of A, B and C.
@@ -162,7 +160,7 @@ impl Workload for Case {
         let ([m, n, k], [lda, ldb, ldc]) = (ints(self.sizes)?, ints(self.leading())?);
         let ([rows, columns], [batch, step]) = (ints(self.stored())?, ints([self.batch, 1])?);
         let [stride_a, stride_b, stride_c] = self.strides().map(|stride| stride as i64);
-        let [alpha, beta] = self.factors();
+        let [alpha, beta] = self.factors;
         let (input, output) = (
             Cublas::data_type(self.dtype)?,
             Cublas::data_type(self.output)?,
@@ -228,7 +226,7 @@ impl Workload for Case {
         let [op_a, op_b] = self.ops.map(OpenBlas::op);
         let ([m, n, k], [lda, ldb, ldc]) = (ints(self.sizes)?, ints(self.leading())?);
         let ([rows, columns], step) = (ints(self.stored())?, 1 as c_int);
-        let [alpha, beta] = self.factors();
+        let [alpha, beta] = self.factors;
         let mut members = Vec::new();
         for member in 0..self.batch {
             let [a, b, c] = [0, 1, 2].map(|array| {

@@ -6,15 +6,15 @@ use weftblas::{Complex64, DType};
 use weftblas_check::{Array, Failure, Layout, Operand};
 
 use super::peers::{Address, Clblast, Cublas, OpenBlas, Peer, PeerCall};
-use super::{convolution, elementwise, level2, level3, product, rearrange, reduction, scalars};
+use super::{convolution, elementwise, product, rearrange, reduction, scalars, structured};
 
 /// The suites' cases. A new family of routines is a module with a [`Family`], and an entry here.
 pub const FAMILIES: &[Family] = &[
     product::FAMILY,
-    level2::FAMILY,
+    structured::LEVEL2,
     elementwise::FAMILY,
     reduction::FAMILY,
-    level3::FAMILY,
+    structured::LEVEL3,
     convolution::FAMILY,
     rearrange::FAMILY,
 ];
@@ -40,10 +40,13 @@ impl Case {
         let call = crate::parse_call(name)?;
         let workload: Box<dyn Workload> = match call.routine.kind() {
             Kind::Gemm | Kind::Gemv => Box::new(product::Case::new(&call)),
-            Kind::StructuredMv | Kind::TriangularMv | Kind::Ger | Kind::Syr => {
-                Box::new(level2::Case::new(&call))
-            }
-            Kind::Symm | Kind::Syrk | Kind::TriangularMm => Box::new(level3::Case::new(&call)),
+            Kind::StructuredMv
+            | Kind::TriangularMv
+            | Kind::Ger
+            | Kind::Syr
+            | Kind::Symm
+            | Kind::Syrk
+            | Kind::TriangularMm => Box::new(structured::Case::new(&call)),
             Kind::Conv => Box::new(convolution::Case::new(&call)?),
             Kind::Map => Box::new(elementwise::Case::new(&call)),
             Kind::Sum if call.name().ends_with("sdot") => Box::new(scalars::Case::new(&call)?),

@@ -16,7 +16,7 @@ pub(super) fn between_shapes(info: &DeviceInfo, key: &Key, bucket: [u8; 4]) -> f
     let full = (info.compute_units.max(1) as f32).log2() + 16.0;
     let traits = |bucket: [u8; 4]| {
         let logs = bucket.map(f32::from);
-        if is_product(key) {
+        if key.family.is_product() {
             product_traits(logs, full)
         } else {
             sweep_traits(logs, full)
@@ -46,12 +46,8 @@ pub(super) fn between_classes(key: &Key, class: u8) -> Option<usize> {
         .filter(|(a, b)| a != b)
         .count();
     // A product's tiles suit any order of its operands; a sweep's shape follows the order.
-    let related = ours == theirs || (is_product(key) && ours.len() == theirs.len());
+    let related = ours == theirs || (key.family.is_product() && ours.len() == theirs.len());
     related.then(|| 2 * turned + usize::from(is_odd != was_odd))
-}
-
-pub(super) fn is_product(key: &Key) -> bool {
-    key.family.name().starts_with("gemm")
 }
 
 fn product_traits([m, n, k, batch]: [f32; 4], full: f32) -> [f32; 5] {

@@ -7,7 +7,6 @@ use weftblas_cl::{DeviceInfo, DeviceKind};
 
 use super::DeviceName;
 use super::adapt::{default_with, nearest, value_of};
-use super::distance::is_product;
 use super::identity::vendor;
 use crate::family::{Config, Key};
 
@@ -44,7 +43,7 @@ fn rule_of(info: &DeviceInfo) -> Option<&'static Rule> {
 /// Where an unmeasured GPU of this vendor starts, if there is a rule for it and the family.
 pub(super) fn start(info: &DeviceInfo, key: &Key) -> Option<Config> {
     let rule = rule_of(info)?;
-    let mut caps = if is_product(key) {
+    let mut caps = if key.family.is_product() {
         // Wider sums get a smaller tile, in the same registers.
         let size = key.dtype.accumulator().size() as u32;
         let (rows, cols) = ((size / 8).max(1), (size / 4).min(2));

@@ -4,7 +4,7 @@ use std::fmt;
 use std::hash::{Hash, Hasher};
 
 use super::Family;
-use crate::types::{Error, ErrorKind, Result};
+use crate::types::{Error, Result};
 
 const MAX_PARAMS: usize = 12;
 
@@ -79,7 +79,7 @@ impl Config {
 
     /// Reads the text form. Every parameter must be given, with one of its listed values.
     pub fn parse(family: &dyn Family, text: &str) -> Result<Self> {
-        let refuse = |cause: String| Error::of(ErrorKind::InvalidArgument, "config", cause);
+        let refuse = |cause: String| Error::invalid("config", cause);
         let mut words = text.split_whitespace();
         let name = words.next().unwrap_or_default();
         let kernel = family.kernels().iter().find(|kernel| kernel.name == name);

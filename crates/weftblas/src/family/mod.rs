@@ -56,7 +56,15 @@ pub trait Family: Sync {
     fn name(&self) -> &'static str;
 
     /// Raised when stored configurations lose their meaning.
-    fn version(&self) -> u32;
+    fn version(&self) -> u32 {
+        1
+    }
+
+    /// Whether its keys are those of a plain matrix product: m, n, k and the batch, with tiles that
+    /// suit any order of the operands.
+    fn is_product(&self) -> bool {
+        false
+    }
 
     /// The names of its stride classes, which [`Key::class`] indexes.
     fn classes(&self) -> &'static [&'static str];

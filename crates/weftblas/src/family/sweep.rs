@@ -9,7 +9,7 @@ use weftblas_cl::{DeviceInfo, DeviceKind};
 use super::lanes::{admits_lanes, native_lanes};
 use super::{Config, Family, Kernel, Key, Param};
 use crate::family::plan::{Launch, Plan, Source};
-use crate::types::{DType, Error, ErrorKind, Result};
+use crate::types::{DType, Error, Result};
 
 /// OpenCL C for runs of elements. It follows [`LANES`](super::lanes::LANES).
 pub(super) const RUNS: &str = include_str!("runs.cl");
@@ -96,7 +96,7 @@ pub(super) fn countable(count: usize) -> Result<usize> {
         return Ok(count);
     }
     let cause = format!("the call falls into {count} pieces, past the limit of {MAX_GROUPS}");
-    Err(Error::new(ErrorKind::Unsupported, cause))
+    Err(Error::unsupported(cause))
 }
 
 /// The usual size of a work-group, or the largest listed one that the device allows.
@@ -109,10 +109,6 @@ pub(super) fn usual_threads(info: &DeviceInfo) -> u16 {
 impl Family for Sweep {
     fn name(&self) -> &'static str {
         self.name
-    }
-
-    fn version(&self) -> u32 {
-        1
     }
 
     fn classes(&self) -> &'static [&'static str] {

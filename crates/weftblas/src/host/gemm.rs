@@ -179,7 +179,7 @@ impl<'a> Job<'a> for Sum<'a> {
                 stream.product(Product {
                     bias,
                     activation,
-                    tf32: self.tf32,
+                    allows_tf32: self.tf32,
                     ..Product::new(alpha, a, b, beta, c)
                 })
             })?;

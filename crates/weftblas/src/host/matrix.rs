@@ -27,19 +27,6 @@ impl<T> Clone for HostRef<'_, T> {
 
 impl<T> Copy for HostRef<'_, T> {}
 
-fn layout_of(
-    offset: usize,
-    [rows, cols]: [usize; 2],
-    [row_stride, col_stride]: [isize; 2],
-) -> Layout {
-    Layout {
-        offset,
-        row_stride,
-        col_stride,
-        ..Layout::dense(rows, cols)
-    }
-}
-
 impl<'a, T: Scalar, Access> HostMatrix<'a, T, Access> {
     fn of(region: Region<'a>) -> Self {
         Self {
@@ -74,7 +61,7 @@ impl<'a, T: Scalar> HostRef<'a, T> {
         extents: [usize; 2],
         strides: [isize; 2],
     ) -> Result<Self> {
-        layout_of(offset, extents, strides).within(data.len())?;
+        Layout::strided(offset, extents, strides).within(data.len())?;
         // SAFETY: every element lies in `data`, which is borrowed.
         unsafe { Self::from_raw(data.as_ptr().wrapping_add(offset), extents, strides) }
     }
@@ -100,7 +87,7 @@ impl<'a, T: Scalar> HostRef<'a, T> {
         strides: [isize; 2],
     ) -> Result<Self> {
         // Only the sizes are checked: where the elements lie is the caller's promise.
-        let layout = layout_of(0, extents, strides);
+        let layout = Layout::strided(0, extents, strides);
         if let Err(error) = layout.within(usize::MAX)
             && error.kind() == ErrorKind::Overflow
         {
@@ -130,7 +117,7 @@ impl<'a, T: Scalar> HostMut<'a, T> {
         extents: [usize; 2],
         strides: [isize; 2],
     ) -> Result<Self> {
-        layout_of(offset, extents, strides).within(data.len())?;
+        Layout::strided(offset, extents, strides).within(data.len())?;
         // SAFETY: every element lies in `data`, which is borrowed exclusively.
         unsafe { Self::from_raw(data.as_mut_ptr().wrapping_add(offset), extents, strides) }
     }
@@ -157,7 +144,7 @@ impl<'a, T: Scalar> HostMut<'a, T> {
     ) -> Result<Self> {
         // SAFETY: the caller's promise.
         let matrix = unsafe { HostRef::from_raw(origin, extents, strides) }?;
-        if layout_of(0, extents, strides).overlaps_itself() {
+        if Layout::strided(0, extents, strides).overlaps_itself() {
             let cause = "they make elements of an output overlap";
             return Err(Error::of(ErrorKind::Overlap, "strides", cause));
         }

@@ -93,13 +93,7 @@ impl Host {
             lanes: a.lanes.max(b.lanes),
             ..a
         });
-        let none = || {
-            Error::of(
-                ErrorKind::InvalidArgument,
-                "devices",
-                "there must be at least one",
-            )
-        };
+        let none = || Error::invalid("devices", "there must be at least one");
         Ok(Self {
             limits: limits.ok_or_else(none)?,
             resources,
@@ -112,7 +106,7 @@ impl Host {
     pub fn set_lanes(&mut self, lanes: usize) -> Result<()> {
         if !(1..=MAX_LANES).contains(&lanes) {
             let cause = format!("it must be from 1 to {MAX_LANES}, not {lanes}");
-            return Err(Error::of(ErrorKind::InvalidArgument, "lanes", cause));
+            return Err(Error::invalid("lanes", cause));
         }
         self.limits.lanes = lanes;
         Ok(())

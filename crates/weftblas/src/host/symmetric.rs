@@ -89,7 +89,7 @@ fn check_update(a: Region<'_>, c: Region<'_>, real: &[(&'static str, Complex64)]
     match real.iter().find(|(_, factor)| factor.im != 0.0) {
         Some((name, factor)) if is_hermitian(c) => {
             let cause = format!("it is {factor}, but must be real because `c` is Hermitian");
-            Err(Error::of(ErrorKind::InvalidArgument, name, cause))
+            Err(Error::invalid(name, cause))
         }
         _ => Ok(()),
     }

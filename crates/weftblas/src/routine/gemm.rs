@@ -54,11 +54,10 @@ impl Stream {
             .bias
             .map(|bias| spread_bias(bias.as_column().view, options.bias_is_row, &c.view))
             .transpose()?;
-        let tf32 = options.tf32 && T::DTYPE == DType::F32;
         self.product(Product {
             bias,
             activation: options.activation,
-            tf32,
+            allows_tf32: options.tf32,
             ..Product::new(alpha.to_c64(), a.view, b.view, beta.to_c64(), c.view)
         })
     }
@@ -125,7 +124,7 @@ pub(crate) struct Product<'a> {
     pub bias: Option<View<'a>>,
     pub activation: Option<Activation>,
     pub form: Form,
-    pub tf32: bool,
+    pub allows_tf32: bool,
 }
 
 impl<'a> Product<'a> {
@@ -139,12 +138,12 @@ impl<'a> Product<'a> {
             bias: None,
             activation: None,
             form: Form::Dense,
-            tf32: false,
+            allows_tf32: false,
         }
     }
 
     pub(super) fn precision(&self) -> Precision {
-        (Precision::of(self.a.dtype).with_output(self.c.dtype)).allowing_tf32(self.tf32)
+        (Precision::of(self.a.dtype).with_output(self.c.dtype)).allowing_tf32(self.allows_tf32)
     }
 
     pub(super) fn problem(&self) -> Problem {
@@ -179,8 +178,7 @@ pub(crate) fn check_product(
         return Err(Error::of(ErrorKind::Shape, "c", cause));
     }
     if activation.is_some() && dtype.is_complex() {
-        return Err(Error::of(
-            ErrorKind::InvalidArgument,
+        return Err(Error::invalid(
             "activation",
             "it has no meaning for complex numbers",
         ));

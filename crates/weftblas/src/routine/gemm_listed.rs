@@ -104,7 +104,7 @@ impl Stream {
 fn as_batch(view: View<'_>, mut offsets: impl ExactSizeIterator<Item = usize>) -> View<'_> {
     let batch = offsets.len();
     let base_aligned = view.layout.base_aligned
-        && offsets.all(|offset| offset.is_multiple_of(16 / view.dtype.size()));
+        && offsets.all(|offset| offset.is_multiple_of(view.dtype.full_run()));
     view.with(Layout {
         batch,
         batch_stride: 0,

@@ -5,7 +5,7 @@ use num_complex::Complex64;
 use super::matvec::check_length;
 use crate::family::rank::{self, Problem};
 use crate::runtime::{MatMut, Stream, Structured, Symmetric, VecRef, View, Write};
-use crate::types::{Error, ErrorKind, Pattern, Result, Scalar, Structure};
+use crate::types::{Error, Pattern, Result, Scalar, Structure};
 
 impl Stream {
     /// A ← α·x·yᵀ + A, once for each member of A's batch.
@@ -55,7 +55,7 @@ impl Stream {
         let (alpha, a) = (alpha.to_c64(), a.erased);
         if a.pattern.structure == Structure::Hermitian && alpha.im != 0.0 {
             let cause = format!("it is {alpha}, but must be real for `a` to stay Hermitian");
-            return Err(Error::of(ErrorKind::InvalidArgument, "alpha", cause));
+            return Err(Error::invalid("alpha", cause));
         }
         self.add_outer_products(alpha, [x.as_column().view; 2], 1, &a)
     }

@@ -104,7 +104,7 @@ impl<'a> Request<'a> {
         let info = self.stream.device().info();
         if self.wide_addend.is_some() && !info.has_f64 {
             let cause = format!("{} has no double precision to sum in", info.name);
-            return Err(Error::new(ErrorKind::Unsupported, cause));
+            return Err(Error::unsupported(cause));
         }
         let problem = Problem {
             operation: self.operation,

@@ -114,7 +114,7 @@ pub(super) fn check_len((name, view): Named<'_>, len: usize) -> Result<()> {
 fn require_real(name: &'static str, dtype: DType) -> Result<()> {
     if dtype.is_complex() {
         let cause = "a modified rotation has no meaning for complex numbers";
-        return Err(Error::of(ErrorKind::InvalidArgument, name, cause));
+        return Err(Error::invalid(name, cause));
     }
     Ok(())
 }

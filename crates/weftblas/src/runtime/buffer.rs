@@ -5,7 +5,7 @@ use std::marker::PhantomData;
 use weftblas_cl::{Memory, RawHandle};
 
 use crate::runtime::{MatMut, MatRef, VecMut, VecRef};
-use crate::types::{Error, ErrorKind, Result, Scalar};
+use crate::types::{Error, Result, Scalar};
 
 /// An array in device memory, made by [`Stream::upload`](crate::Stream::upload) or
 /// [`Stream::zeros`](crate::Stream::zeros).
@@ -42,7 +42,7 @@ impl<T: Scalar> Buffer<T> {
                 size_of::<T>(),
                 T::DTYPE
             );
-            return Err(Error::of(ErrorKind::InvalidArgument, "memory", cause));
+            return Err(Error::invalid("memory", cause));
         }
         let len = memory.bytes() / size_of::<T>();
         Ok(Self::new(memory, len))

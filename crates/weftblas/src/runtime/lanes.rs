@@ -7,14 +7,14 @@ use weftblas_interleave::Setup;
 use crate::db::lanes::{FAMILY, VERSION};
 use crate::db::{DeviceName, DeviceRows, Row, Source, Store, Timing, merge};
 use crate::runtime::Device;
-use crate::types::{Error, ErrorKind, Result};
+use crate::types::{Error, Result};
 
 impl Device {
     /// Stores what [`search`](crate::interleave::search) found for the workload of this name.
     pub fn store_lanes(&self, workload: &str, found: &[(Setup, f64)]) -> Result<()> {
         if found.is_empty() {
             let cause = "no setup ran, so there is nothing to store";
-            return Err(Error::of(ErrorKind::InvalidArgument, "found", cause));
+            return Err(Error::invalid("found", cause));
         }
         let timing = |(Setup { lanes, batch, .. }, rate): &(Setup, f64)| {
             Timing(format!("lanes={lanes} batch={batch}"), 1e6 / rate)

@@ -26,10 +26,11 @@ impl Device {
             return known.clone();
         }
         let lacks = |cause: &dyn std::fmt::Display| {
-            Error::new(
-                ErrorKind::Unsupported,
-                format!("{} lacks {}: {cause}", self.info().name, feature.name),
-            )
+            Error::unsupported(format!(
+                "{} lacks {}: {cause}",
+                self.info().name,
+                feature.name
+            ))
         };
         if !(feature.is_expected_on)(self.info()) {
             return Err(lacks(&"its architecture does not have it"));
@@ -45,7 +46,7 @@ impl Device {
     /// Multiplies small integers, which every type does exactly, deep enough to use every stage.
     fn probe<T: Scalar>(&self, feature: &Feature) -> Result<()> {
         const SIDE: usize = 24;
-        let wrong = |cause| Error::new(ErrorKind::Unsupported, cause);
+        let wrong = |cause| Error::unsupported(cause);
         let config = (feature.probe.0)().ok_or_else(|| wrong("no kernel uses it"))?;
         let depth = 8 * gemm::tile_of(&config).map_or(0, |[_, _, step]| step) + 8;
         let value = |index: usize| (index * index / 7 % 5) as f64 - 2.0;

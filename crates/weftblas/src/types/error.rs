@@ -62,6 +62,14 @@ impl Error {
         }
     }
 
+    pub(crate) fn invalid(argument: &'static str, cause: impl Into<String>) -> Self {
+        Self::of(ErrorKind::InvalidArgument, argument, cause)
+    }
+
+    pub(crate) fn unsupported(cause: impl Into<String>) -> Self {
+        Self::new(ErrorKind::Unsupported, cause)
+    }
+
     /// The class of the failure.
     pub fn kind(&self) -> ErrorKind {
         self.kind

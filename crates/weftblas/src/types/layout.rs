@@ -48,6 +48,16 @@ impl Layout {
         }
     }
 
+    /// One matrix with these rows and columns, and these strides from one of each to the next.
+    pub fn strided(offset: usize, [rows, cols]: [usize; 2], strides: [isize; 2]) -> Self {
+        Self {
+            offset,
+            row_stride: strides[0],
+            col_stride: strides[1],
+            ..Self::dense(rows, cols)
+        }
+    }
+
     /// Each axis as (extent, stride).
     pub fn axes(&self) -> [(usize, isize); 3] {
         [

@@ -4,14 +4,13 @@ use fastrand::Rng;
 use weftblas::internals::Force;
 use weftblas::{Complex64, DType, Stream, Triangle};
 
+use crate::case::remarked;
+use crate::cases::POISON;
+use crate::cases::level3::{factor, inputs_for};
 use crate::{
     Action, Case, Failure, Index, Inputs, Layout, Level2, Op, Operand, Spacing, Storage, Structure,
-    Structured, random_value, round,
+    Structured, random_value,
 };
-
-/// Past this many terms the rounding bound could hide a lost one, so products are made exact.
-const MAX_ROUNDED_TERMS: usize = 400;
-const NAN: Complex64 = Complex64::new(f64::NAN, f64::NAN);
 
 /// What a level-2 program may depend on.
 #[derive(Clone, Copy)]
@@ -36,14 +35,13 @@ impl Form {
         };
         let is_general = self.structure == Structure::General;
         let is_mirrored = matches!(self.structure, Structure::Symmetric | Structure::Hermitian);
-        let updates = matches!(self.action, Action::RankOne | Action::RankTwo);
+        let updates = self.action.updates();
         let transposes = if is_mirrored && !updates {
             rng.bool()
         } else {
             self.by_rows
         };
-        let op = [[Op::N, Op::R], [Op::T, Op::C]][usize::from(transposes)]
-            [usize::from(!updates && rng.bool())];
+        let op = Op::new(transposes, !updates && rng.bool());
         let matrix = Structured {
             structure: self.structure,
             storage: match self.storage {
@@ -54,14 +52,11 @@ impl Form {
             size: [rows, if is_general { cols } else { rows }].map(fit),
             op,
         };
-        let is_exact = rows.max(cols) > MAX_ROUNDED_TERMS && self.action != Action::Solve;
-        let inputs = if is_exact {
-            Inputs::SmallIntegers
-        } else {
-            Inputs::Any
+        let inputs = match self.action {
+            Action::Solve => Inputs::Any,
+            _ => inputs_for(rows.max(cols)),
         };
-        let [mut alpha, beta] =
-            [(); 2].map(|()| round(self.dtype.accumulator(), random_value(inputs, rng) + 0.5));
+        let [mut alpha, beta] = [(); 2].map(|()| factor(self.dtype, inputs, rng));
         if (self.action, self.structure) == (Action::RankOne, Structure::Hermitian) {
             alpha.im = 0.0;
         }
@@ -108,22 +103,18 @@ impl Trial {
             size: [rows, cols],
             ..
         } = call.matrix;
-        let mut details = format!("{} {op:?} {} {rows}x{cols}", call.name(), form.spacing);
+        let details = format!("{} {op:?} {} {rows}x{cols}", call.name(), form.spacing);
         let remarks = [
-            (structure != Structure::General, format!(" {triangle:?}")),
-            (structure == Structure::Unit, " unit".into()),
+            (structure != Structure::General, format!("{triangle:?}")),
+            (structure == Structure::Unit, "unit".into()),
             (
                 matches!(form.storage, Storage::Banded(_)),
-                format!(" band={:?}", call.matrix.band()),
+                format!("band={:?}", call.matrix.band()),
             ),
-            (batch != 1, format!(" batch={batch}")),
-            (call.alpha == Complex64::ZERO, " alpha=0".into()),
+            (batch != 1, format!("batch={batch}")),
+            (call.alpha == Complex64::ZERO, "alpha=0".into()),
         ];
-        details.extend(
-            remarks
-                .into_iter()
-                .filter_map(|(applies, remark)| applies.then_some(remark)),
-        );
+        let details = remarked(details, remarks);
         Case::new(family, force, form.dtype, details, move |stream| {
             self.run(stream)
         })
@@ -134,9 +125,11 @@ impl Trial {
         let (matrix, value) = (&self.call.matrix, random_value(self.inputs, rng));
         match matrix.element_at([row, col]) {
             // Arithmetic on a NaN could give it back, and so hide a stray update.
-            None if self.call.updates() => value,
-            None => NAN,
-            Some([i, j]) if self.call.action == Action::Solve => self.solvable(value, i == j),
+            None if self.call.action.updates() => value,
+            None => POISON,
+            Some([i, j]) if self.call.action == Action::Solve => {
+                matrix.solvable(self.form.dtype, value, i == j)
+            }
             Some([i, j])
                 if i == j
                     && matrix.structure == Structure::Hermitian
@@ -148,27 +141,13 @@ impl Trial {
         }
     }
 
-    /// A random triangle's condition number doubles with each row, so that a short one is as
-    /// ill-conditioned as its type can hold. A longer one is tamed, or its solution would overflow.
-    fn solvable(&self, value: Complex64, is_pivot: bool) -> Complex64 {
-        let matrix = &self.call.matrix;
-        let longest_wild = if self.form.dtype == DType::F16 { 8 } else { 72 };
-        let terms = matrix.band().into_iter().sum::<usize>().min(matrix.size[0]);
-        match (is_pivot, matrix.size[0] <= longest_wild) {
-            (true, true) => value + 0.2f64.copysign(value.re),
-            (true, false) => value + 1f64.copysign(value.re),
-            (false, true) => value,
-            (false, false) => value / (2.0 * terms as f64).sqrt(),
-        }
-    }
-
     fn operands(&self) -> Vec<Operand> {
         let Self { form, call, .. } = self;
         let rng = &mut Rng::with_seed(self.seed);
         let all = call.extents(self.batch);
         let last = all.len() - 1;
         let operand = |(place, mut extents): (usize, Index)| {
-            let is_matrix = place == if call.updates() { last } else { 0 };
+            let is_matrix = place == if call.action.updates() { last } else { 0 };
             // Now and then a whole batch shares an input.
             if place != last && rng.u8(..3) == 0 {
                 extents[0] = 1;
@@ -178,18 +157,14 @@ impl Trial {
             } else {
                 Spacing::Scattered
             };
-            let op = if place != last && rng.bool() {
-                Op::R
-            } else {
-                Op::N
-            };
+            let op = Op::new(false, place != last && rng.bool());
             let layout = Layout::new(extents, op, spacing, rng);
             let is_unread = match place == last {
                 true => call.action == Action::Multiply && call.beta == Complex64::ZERO,
                 false => call.alpha == Complex64::ZERO,
             };
             let value = |index| match (is_unread, is_matrix) {
-                (true, _) => NAN,
+                (true, _) => POISON,
                 (_, true) => self.stored_value(index, rng),
                 _ => random_value(self.inputs, rng),
             };
@@ -209,18 +184,14 @@ impl Trial {
             .map(|input| input.upload(stream))
             .collect::<Result<Vec<_>, _>>()?;
         let call = |stream: &mut Stream, output: &_| self.call.call(stream, &inputs, output);
-        let mut result = None;
+        let mut result = output.clone();
         if self.call.action == Action::Solve {
             let solution = output.upload(stream)?;
             call(stream, &solution)?;
-            result = Some(Operand {
-                array: solution.download(stream)?.into(),
-                layout: output.layout,
-            });
+            result.array = solution.download(stream)?.into();
         }
         output.check_call(stream, call, |index| {
-            self.call
-                .expected(self.inputs, &operands, result.as_ref(), index)
+            self.call.expected(self.inputs, &operands, &result, index)
         })
     }
 }

@@ -4,12 +4,13 @@ use fastrand::Rng;
 use weftblas::internals::{Key, family};
 use weftblas::{DType, Stream};
 
-use super::{SPACINGS, Subject, Trial, conjugated, inputs_for, shapes_around};
+use super::{SPACINGS, Subject, Trial, inputs_for, shapes_around};
 use crate::Op::{N, T};
 use crate::Spacing::{Aligned, Packed};
+use crate::cases::POISON;
 use crate::cases::cramped::{confine, copying, little_room_for_copies};
 use crate::cases::gemm::LARGE;
-use crate::cases::product::{Form, NAN};
+use crate::cases::product::Form;
 use crate::{Failure, Group, Layout, Op, Operand, Scope, Spacing, Window, random_value};
 
 pub(super) const SUBJECT: Subject = Subject {
@@ -72,8 +73,8 @@ fn around_tile(scope: &Scope, form: Form, tile: [usize; 3], rng: &mut Rng) -> Ve
             window,
             counts: [batch, channels, filters],
             ops: [
-                conjugated(images, form.ops[0].conjugates()),
-                conjugated(weights, form.ops[1].conjugates()),
+                Op::new(images.transposes(), form.ops[0].conjugates()),
+                Op::new(weights.transposes(), form.ops[1].conjugates()),
                 output,
             ],
             spacings: [SPACINGS[rng.usize(..5)], form.spacings[1], form.spacings[2]],
@@ -238,7 +239,7 @@ impl Layer {
         let [images, filters] = [images, filters]
             .map(|layout| Operand::input(self.dtype, layout, |_| random_value(inputs, rng)));
         let (x, w) = (images.upload(stream)?, filters.upload(stream)?);
-        Operand::output(self.dtype, output, |_| NAN).check_call(
+        Operand::output(self.dtype, output, |_| POISON).check_call(
             stream,
             |stream, y| self.window.convolve(stream, [&x, &w, y]),
             |index| self.window.convolved(inputs, [&images, &filters], index),

@@ -5,7 +5,8 @@ use weftblas::{Complex64, DType, GemmMember, MatRef, Matrix, Result, Scalar, Str
 
 use super::{SPACINGS, Subject, Trial, factor, inputs_for, shapes_around};
 use crate::Op::{N, T};
-use crate::cases::product::{Form, NAN};
+use crate::cases::POISON;
+use crate::cases::product::Form;
 use crate::{
     Expected, Failure, Index, Layout, Op, Operand, Product, Resident, Scope, random_value,
     with_scalar,
@@ -170,7 +171,7 @@ impl Batch {
             if is_read {
                 random_value(inputs, rng)
             } else {
-                NAN
+                POISON
             }
         };
         let [a, b] = [a, b].map(|layout| {

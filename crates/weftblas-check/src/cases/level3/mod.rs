@@ -111,7 +111,7 @@ impl Subject {
         rng.shuffle(&mut spacings);
         let count = scope.random.unwrap_or(if scope.quick { 1 } else { 3 });
         let form = |index: usize| {
-            let ops = ops[index % ops.len()].map(|op| conjugated(op, rng.bool()));
+            let ops = ops[index % ops.len()].map(|op| Op::new(op.transposes(), rng.bool()));
             Form::gemm(dtype, ops, [spacings[index % 3]; 3])
         };
         (0..count).map(form).collect()
@@ -136,12 +136,8 @@ fn little_workspace(info: &mut DeviceInfo) {
     (info.global_memory, info.local_memory) = (2 << 20, info.local_memory.min(16 << 10));
 }
 
-fn conjugated(op: Op, conjugates: bool) -> Op {
-    [[Op::N, Op::R], [Op::T, Op::C]][usize::from(op.transposes())][usize::from(conjugates)]
-}
-
 /// Values for sums of `depth` terms, whose bound could hide a lost term if they were long and rounded.
-fn inputs_for(depth: usize) -> Inputs {
+pub(super) fn inputs_for(depth: usize) -> Inputs {
     if depth > MAX_ROUNDED_DEPTH {
         Inputs::SmallIntegers
     } else {
@@ -150,7 +146,7 @@ fn inputs_for(depth: usize) -> Inputs {
 }
 
 /// An α or β that is not zero, and is exact where the inputs are.
-fn factor(dtype: DType, inputs: Inputs, rng: &mut Rng) -> Complex64 {
+pub(super) fn factor(dtype: DType, inputs: Inputs, rng: &mut Rng) -> Complex64 {
     round(dtype.accumulator(), random_value(inputs, rng) + 0.5)
 }
 

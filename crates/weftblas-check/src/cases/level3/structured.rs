@@ -5,7 +5,9 @@ use weftblas::{Complex64, DType, Stream, Triangle};
 
 use super::{SPACINGS, Subject, Trial, factor, inputs_for, shapes_around};
 use crate::Action::{Multiply, MultiplyInPlace, RankOne, RankTwo, Solve};
-use crate::cases::product::{Form, NAN};
+use crate::case::remarked;
+use crate::cases::POISON;
+use crate::cases::product::Form;
 use crate::{
     Action, Failure, Index, Inputs, Layout, Level3, Op, Operand, Scope, Spacing, Storage,
     Structure, Structured, random_value,
@@ -36,7 +38,7 @@ struct Call {
 
 /// A call on a square matrix of this order, with everything else drawn from `rng`.
 fn draw(dtype: DType, action: Action, [order, columns, batch]: [usize; 3], rng: &mut Rng) -> Call {
-    let updates = matches!(action, RankOne | RankTwo);
+    let updates = action.updates();
     let structure = match action {
         MultiplyInPlace | Solve => [Structure::Triangular, Structure::Unit][rng.usize(..3) / 2],
         _ if dtype.is_complex() && rng.u8(..3) > 0 => Structure::Hermitian,
@@ -193,7 +195,7 @@ pub(super) fn in_several_passes(dtype: DType, rng: &mut Rng) -> Vec<Trial> {
 impl Call {
     fn trial(mut self) -> Trial {
         let call = &mut self.call;
-        if call.updates() && call.is_hermitian() {
+        if call.action.updates() && call.is_hermitian() {
             call.beta.im = 0.0;
             call.alpha.im *= f64::from(call.action == RankTwo);
         }
@@ -211,30 +213,26 @@ impl Call {
             size: [order, _],
             ..
         } = call.matrix;
-        let mut details = format!(
+        let details = format!(
             "{} {triangle:?} {op:?} {ops:?} {a}/{b}/{c} {order}x{}",
             call.name(),
             call.columns
         );
         let remarks = [
-            (structure == Structure::Unit, " unit".into()),
-            (batch != 1, format!(" batch={batch}")),
-            (call.alpha == Complex64::ZERO, " alpha=0".into()),
+            (structure == Structure::Unit, "unit".into()),
+            (batch != 1, format!("batch={batch}")),
+            (call.alpha == Complex64::ZERO, "alpha=0".into()),
             (
                 call.beta == Complex64::ZERO && !self.is_in_place(),
-                " beta=0".into(),
+                "beta=0".into(),
             ),
-            (self.singular.is_some(), " singular".into()),
+            (self.singular.is_some(), "singular".into()),
             (
-                call.action == Solve && self.is_wild(),
-                " ill-conditioned".into(),
+                call.action == Solve && call.matrix.is_wild(self.dtype),
+                "ill-conditioned".into(),
             ),
         ];
-        details.extend(
-            remarks
-                .into_iter()
-                .filter_map(|(applies, remark): (_, String)| applies.then_some(remark)),
-        );
+        let details = remarked(details, remarks);
         Trial {
             work: batch * order * order * call.columns.max(1),
             details,
@@ -246,28 +244,19 @@ impl Call {
         matches!(self.call.action, MultiplyInPlace | Solve)
     }
 
-    /// A random triangle's condition number doubles with each row, so a longer one must be tamed.
-    fn is_wild(&self) -> bool {
-        self.call.matrix.size[0] <= if self.dtype == DType::F16 { 8 } else { 72 }
-    }
-
     /// What the square operand's array holds at `index`.
     fn square_value(&self, [_, row, col]: Index, rng: &mut Rng) -> Complex64 {
         let (call, value) = (&self.call, random_value(self.inputs, rng));
         match call.matrix.element_at([row, col]) {
             // Arithmetic on a NaN could give it back, and so hide a stray update.
-            None if call.updates() => value,
-            None => NAN,
-            Some(_) if call.updates() && call.beta == Complex64::ZERO => NAN,
-            Some(_) if call.updates() && call.does_nothing() => value,
+            None if call.action.updates() => value,
+            None => POISON,
+            Some(_) if call.action.updates() && call.beta == Complex64::ZERO => POISON,
+            Some(_) if call.action.updates() && call.does_nothing() => value,
             Some(_) if row == col && call.is_hermitian() => Complex64::new(value.re, f64::NAN),
             Some(_) if call.action != Solve => value,
             Some(_) if row == col && self.singular == Some(row) => Complex64::ZERO,
-            Some(_) if row == col => {
-                value + if self.is_wild() { 0.2f64 } else { 1.0 }.copysign(value.re)
-            }
-            Some(_) if self.is_wild() => value,
-            Some(_) => value / (2.0 * call.matrix.size[0] as f64).sqrt(),
+            Some(_) => call.matrix.solvable(self.dtype, value, row == col),
         }
     }
 
@@ -277,7 +266,7 @@ impl Call {
         let mut operands: Vec<Operand> = Vec::new();
         for (place, mut extents) in all.iter().copied().enumerate() {
             let is_output = place == all.len() - 1;
-            let is_square = if call.updates() {
+            let is_square = if call.action.updates() {
                 is_output
             } else {
                 place == 0
@@ -298,7 +287,7 @@ impl Call {
             let has_small_solution = is_output && call.action == Solve && rng.bool();
             let value = |index @ [member, row, col]: Index| match factor {
                 _ if is_square && is_output => self.square_value(index, rng),
-                Complex64::ZERO => NAN,
+                Complex64::ZERO => POISON,
                 _ if is_square => self.square_value(index, rng),
                 _ if has_small_solution => {
                     let unknown = |step: usize| ((step * 7 + col * 3) % 11) as f64 / 11.0 - 0.4;

@@ -136,7 +136,7 @@ impl Cublas {
     /// A `cublasComputeType_t`: `64F`, `32F_FAST_TF32` or `32F`.
     pub fn compute_type(dtype: DType, tf32: bool) -> c_int {
         match dtype {
-            DType::F64 | DType::C64 => 70,
+            _ if dtype.is_double() => 70,
             _ if tf32 => 77,
             _ => 68,
         }

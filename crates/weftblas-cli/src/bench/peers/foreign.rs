@@ -5,6 +5,7 @@ use std::mem::ManuallyDrop;
 
 use anyhow::{Context, Result, bail, ensure};
 use weftblas::DType;
+use weftblas::internals::call::Call;
 
 /// A routine with its arguments.
 pub type PeerCall = Box<dyn FnMut() -> Result<()>>;
@@ -110,6 +111,12 @@ pub fn scalar(value: i8, dtype: DType) -> *const u8 {
         true => (&raw const DOUBLE[place]).cast(),
         false => (&raw const SINGLE[place]).cast(),
     }
+}
+
+/// Lasting pointers to a call's α and β.
+pub fn factors(call: &Call) -> [*const u8; 2] {
+    call.factors()
+        .map(|value| scalar(value.re as i8, call.dtype()))
 }
 
 /// # Safety

@@ -16,7 +16,7 @@ use weftblas_check::Array;
 pub use clblast::Clblast;
 pub use cublas::Cublas;
 pub(crate) use foreign::bind;
-pub use foreign::{Library, PeerCall, Status, ints, scalar, type_letter};
+pub use foreign::{Library, PeerCall, Status, factors, ints, scalar, type_letter};
 pub use openblas::OpenBlas;
 
 use super::workload::Workload;

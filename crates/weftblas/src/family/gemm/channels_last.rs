@@ -8,7 +8,7 @@ use super::pack::{LINE, Multiply, plan_copy, room_for_copies};
 use super::patches::Patches;
 use super::problem::{Form, Operand, Problem};
 use crate::family::plan::{Plan, Slot};
-use crate::types::{Error, ErrorKind, Layout, Result, ranges};
+use crate::types::{Error, Layout, Result, ranges};
 
 /// Plans the copies, and calls `multiply` for as many images at a time as scratch memory holds.
 pub(super) fn in_batches(
@@ -30,7 +30,7 @@ pub(super) fn in_batches(
     if image_bytes == 0 || image_bytes > room || (c.batch > 1 && filters.batch_stride != 0) {
         let cause =
             "the images must share their filters, and each fit in scratch memory with those";
-        return Err(Error::new(ErrorKind::Unsupported, cause));
+        return Err(Error::unsupported(cause));
     }
     let copied =
         |start: usize, cols: usize, pitch: usize, batch: usize, batch_stride: usize| Layout {

@@ -9,7 +9,7 @@ use super::schedule::{FRAME, Schedule, Tiling, rank_by_time, resident_by_registe
 use super::{FOR_A, FOR_B, MainLoop, channels_last, pack};
 use crate::family::plan::{INSTRUCTION, Plan, Source};
 use crate::family::{Config, Feature, Kernel, Param};
-use crate::types::{DType, Error, ErrorKind, Precision, Result};
+use crate::types::{DType, Error, Precision, Result};
 
 /// A chunk is the 16 bytes that copies and swizzles move together.
 const SIDES: &str = "#define A_SIDE BM\n#define B_SIDE BN\n#define A_SHARE WM\n#define B_SHARE WN\n\
@@ -186,9 +186,7 @@ impl MainLoop for Mma {
     ) -> Result<()> {
         let [bm, bn, bk, wm, wn, stages, _, emit, pack, fill] = config.unpack();
         let (instruction, threads, sum_bytes) = resources(info, problem.precision, config)
-            .ok_or_else(|| {
-                Error::new(ErrorKind::Unsupported, "the device has no such instruction")
-            })?;
+            .ok_or_else(|| Error::unsupported("the device has no such instruction"))?;
         let by_memory = true_local_memory(info) / local_bytes(problem.precision.a, config);
         let tiling = Tiling {
             tile: [bm, bn, bk],

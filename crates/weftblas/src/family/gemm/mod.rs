@@ -26,7 +26,7 @@ use self::problem::Kind;
 use super::{Config, Family, Kernel, Key};
 use crate::family::Feature;
 use crate::family::plan::Plan;
-use crate::types::{Arithmetic, Error, ErrorKind, Result};
+use crate::types::{Arithmetic, Error, Result};
 
 /// Put before a loader's text, these give its names to one operand.
 const FOR_A: &str = "#define OP(name) A_##name\n";
@@ -112,8 +112,8 @@ impl Family for Gemm {
         self.name
     }
 
-    fn version(&self) -> u32 {
-        1
+    fn is_product(&self) -> bool {
+        !self.patches
     }
 
     fn classes(&self) -> &'static [&'static str] {
@@ -147,12 +147,8 @@ pub(crate) fn plan(
     config: &Config,
     plan: &mut Plan,
 ) -> Result<()> {
-    let main_loop = main_loop(config).ok_or_else(|| {
-        Error::new(
-            ErrorKind::Unsupported,
-            format!("{config} is no GEMM kernel"),
-        )
-    })?;
+    let main_loop = main_loop(config)
+        .ok_or_else(|| Error::unsupported(format!("{config} is no GEMM kernel")))?;
     main_loop.plan(info, problem, config, plan)
 }
 

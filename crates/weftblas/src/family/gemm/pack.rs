@@ -8,7 +8,7 @@ use super::problem::{Form, Operand, Problem};
 use super::schedule::PARTIALS_SHARE;
 use crate::family::plan::{Plan, Slot, Source, group_size_within, scratch_limit};
 use crate::family::strides::{STRIDES, Strides};
-use crate::types::{DType, Error, ErrorKind, Layout, Result, Triangle, ranges};
+use crate::types::{DType, Error, Layout, Result, Triangle, ranges};
 
 static PACK: Source = Source::new("gemm_pack", &[STRIDES, include_str!("pack.cl")]);
 
@@ -197,10 +197,9 @@ impl Blocking {
             .bytes(1)
             * BLOCK_UNIT;
         if most_rows == 0 {
-            return Err(Error::new(
-                ErrorKind::Unsupported,
-                format!("a depth of {depth} is too much to pack in scratch memory"),
-            ));
+            return Err(Error::unsupported(format!(
+                "a depth of {depth} is too much to pack in scratch memory"
+            )));
         }
         let rows = rows
             .div_ceil(rows.div_ceil(most_rows))

@@ -38,10 +38,6 @@ impl Family for Gemv {
         "gemv"
     }
 
-    fn version(&self) -> u32 {
-        1
-    }
-
     fn classes(&self) -> &'static [&'static str] {
         &*problem::CLASSES
     }

@@ -13,7 +13,7 @@ use weftblas_cl::{DeviceInfo, DeviceKind};
 use super::operand::{OPERAND, vector_argument};
 use super::problem::Problem;
 use crate::family::plan::{Launch, Plan, Slot, Source, group_size_within, scratch_limit};
-use crate::types::{Error, ErrorKind, Result, Triangle};
+use crate::types::{Error, Result, Triangle};
 
 pub(super) const FRAME: &str = include_str!("frame.cl");
 const ANY_MATRIX: &str =
@@ -72,12 +72,7 @@ pub(in crate::family) fn count_groups(factors: [usize; 3]) -> Result<usize> {
         .into_iter()
         .try_fold(1, usize::checked_mul)
         .filter(|&groups| groups <= i32::MAX as usize)
-        .ok_or_else(|| {
-            Error::new(
-                ErrorKind::Unsupported,
-                "the call needs 2³¹ or more work-groups",
-            )
-        })
+        .ok_or_else(|| Error::unsupported("the call needs 2³¹ or more work-groups"))
 }
 
 /// More splits than `wanted`, up to `most`, if so few work-groups would leave many units idle.

@@ -46,10 +46,6 @@ impl Family for Rank {
         "rank"
     }
 
-    fn version(&self) -> u32 {
-        1
-    }
-
     fn classes(&self) -> &'static [&'static str] {
         problem::CLASSES
     }

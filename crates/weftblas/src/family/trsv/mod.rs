@@ -16,7 +16,7 @@ use super::{Config, DIVIDE, Family, Kernel, Key, Param};
 use crate::family::Feature;
 use crate::family::gemm::ASYNC_COPY;
 use crate::family::plan::{Launch, Plan, Slot, Source, scratch_limit};
-use crate::types::{DType, Error, ErrorKind, Result};
+use crate::types::{DType, Error, Result};
 
 const FRAME: &str = include_str!("frame.cl");
 const TILES: &str = include_str!("substitute.cl");
@@ -84,10 +84,6 @@ pub(crate) static TRSV: Trsv = Trsv;
 impl Family for Trsv {
     fn name(&self) -> &'static str {
         "trsv"
-    }
-
-    fn version(&self) -> u32 {
-        1
     }
 
     fn classes(&self) -> &'static [&'static str] {
@@ -211,8 +207,7 @@ fn plan_chain(
         .saturating_mul(dtype.accumulator().size() / 4)
         .saturating_add(BOARD_START);
     if words > scratch_limit(info) / 8 {
-        return Err(Error::new(
-            ErrorKind::Unsupported,
+        return Err(Error::unsupported(
             "x is too long to chain in scratch memory",
         ));
     }

@@ -41,7 +41,7 @@ impl Operand {
 
 /// Whether all of an operand's columns, or all of its rows, start on 16 bytes.
 pub(super) fn is_aligned(layout: &Layout, dtype: DType) -> bool {
-    let run = 16 / dtype.size();
+    let run = dtype.full_run();
     layout.columns_start_on(run) || layout.transpose().columns_start_on(run)
 }
 
@@ -58,7 +58,7 @@ impl Call {
             let ([_, rows, cols], by_rows) = (extents, op.transposes());
             let [line, lines] = if by_rows { [cols, rows] } else { [rows, cols] };
             let run = match self.has(Flag::Padded) {
-                true => 16 / dtype.size(),
+                true => dtype.full_run(),
                 false => 1,
             };
             let gap = if place + 1 == arrays.len() { gap } else { 0 };

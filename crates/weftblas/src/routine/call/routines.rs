@@ -20,6 +20,11 @@ impl Op {
     /// Every operation; the first two are all that real types have.
     pub const ALL: [Self; 4] = [Self::N, Self::T, Self::C, Self::R];
 
+    /// The one that does these two things, or not.
+    pub fn new(transposes: bool, conjugates: bool) -> Self {
+        [[Self::N, Self::R], [Self::T, Self::C]][usize::from(transposes)][usize::from(conjugates)]
+    }
+
     /// Whether rows are contiguous.
     pub fn transposes(self) -> bool {
         matches!(self, Self::T | Self::C)

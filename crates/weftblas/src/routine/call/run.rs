@@ -34,6 +34,13 @@ pub struct Step {
     pub(crate) launches: Vec<Launch>,
 }
 
+impl Step {
+    /// The OpenCL C of its programs.
+    pub fn texts(&self) -> impl Iterator<Item = String> {
+        self.launches.iter().map(|launch| launch.program.text())
+    }
+}
+
 impl Call {
     /// α = 1, and β = 0 or for an update 1.
     pub fn factors(&self) -> [Complex64; 2] {

@@ -29,8 +29,7 @@ fn rows_of(view: View<'_>, rows: Range<usize>) -> View<'_> {
 fn check_dense(name: &'static str, matrix: &Structured<'_>) -> Result<()> {
     match matrix.pattern.storage {
         Storage::Dense => Ok(()),
-        _ => Err(Error::of(
-            ErrorKind::InvalidArgument,
+        _ => Err(Error::invalid(
             name,
             "level 3 takes dense storage, not banded or packed",
         )),
@@ -72,10 +71,9 @@ impl Sums {
         let pitch = rows.next_multiple_of(4);
         let fitting = limit.saturating_sub(start) / dtype.size() / pitch / 4 * 4;
         if fitting == 0 {
-            return Err(Error::new(
-                ErrorKind::Unsupported,
-                format!("{rows} rows are too many for the {limit} bytes of workspace"),
-            ));
+            return Err(Error::unsupported(format!(
+                "{rows} rows are too many for the {limit} bytes of workspace"
+            )));
         }
         let cols = cols.div_ceil(cols.div_ceil(fitting)).next_multiple_of(4);
         Ok(Self {

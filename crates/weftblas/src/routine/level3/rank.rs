@@ -2,7 +2,7 @@
 
 use num_complex::Complex64;
 
-use super::{Product, Sums, block, check_dense, full, rows_of};
+use super::{Product, Sums, block, check_dense, rows_of};
 use crate::family::gemm::Form;
 use crate::family::plan::scratch_limit;
 use crate::runtime::{MatRef, Stream, Structured, Symmetric, View, Write};
@@ -98,8 +98,7 @@ impl Stream {
             .iter()
             .find(|(_, factor)| is_hermitian(c) && factor.im != 0.0)
         {
-            return Err(Error::of(
-                ErrorKind::InvalidArgument,
+            return Err(Error::invalid(
                 name,
                 format!("it is {factor}, but a Hermitian `c` needs it real"),
             ));
@@ -117,11 +116,7 @@ impl Stream {
         c: Structured<'_>,
     ) -> Result<()> {
         let hermitian = is_hermitian(&c);
-        let b = if hermitian {
-            full(b).conjugate().view
-        } else {
-            b
-        };
+        let b = if hermitian { b.conjugate() } else { b };
         let form = match c.pattern {
             Pattern::FULL => Form::Dense,
             pattern => Form::Triangular {

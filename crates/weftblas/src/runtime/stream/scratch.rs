@@ -73,7 +73,7 @@ impl Scratch {
             let cause = format!(
                 "the call needs {bytes} bytes of scratch memory, past the limit of {limit}"
             );
-            return Err(Error::new(ErrorKind::Unsupported, cause));
+            return Err(Error::unsupported(cause));
         }
         // Doubling keeps the outgrown buffers that queued work still holds below the new one's size.
         let memory = Memory::new(

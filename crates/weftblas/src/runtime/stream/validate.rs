@@ -17,11 +17,7 @@ impl Stream {
     ) -> Result<()> {
         self.check_usable(name, output)?;
         if !output.memory.is_writable() {
-            return Err(Error::of(
-                ErrorKind::InvalidArgument,
-                name,
-                "its buffer is read-only",
-            ));
+            return Err(Error::invalid(name, "its buffer is read-only"));
         }
         if output.layout.overlaps_itself() {
             let cause = "its strides make elements or batch members of the output overlap";

@@ -23,6 +23,12 @@ impl View<'_> {
         self.with(self.layout.transpose())
     }
 
+    /// A real matrix is its own conjugate.
+    pub fn conjugate(mut self) -> Self {
+        self.layout.conjugate = self.dtype.is_complex() && !self.layout.conjugate;
+        self
+    }
+
     /// Whether the two views have memory in common.
     pub fn overlaps(&self, other: &View<'_>) -> bool {
         self.memory
@@ -74,11 +80,7 @@ impl<'a> Structured<'a> {
     }
 
     pub fn conjugate(self) -> Self {
-        let View { dtype, layout, .. } = self.view;
-        let view = self.view.with(Layout {
-            conjugate: dtype.is_complex() && !layout.conjugate,
-            ..layout
-        });
+        let view = self.view.conjugate();
         Self { view, ..self }
     }
 

@@ -32,12 +32,7 @@ impl<'a, T: Scalar, Access> Matrix<'a, T, Access> {
         [rows, cols]: [usize; 2],
         [row_stride, col_stride]: [isize; 2],
     ) -> Result<Self> {
-        let layout = Layout {
-            offset,
-            row_stride,
-            col_stride,
-            ..Layout::dense(rows, cols)
-        };
+        let layout = Layout::strided(offset, [rows, cols], [row_stride, col_stride]);
         Ok(Self::unchecked(buffer, layout.within(buffer.len())?))
     }
 
@@ -50,14 +45,11 @@ impl<'a, T: Scalar, Access> Matrix<'a, T, Access> {
             base_aligned: buffer.memory.is_aligned_to(16),
             ..layout
         };
-        Self {
-            view: View {
-                memory: &buffer.memory,
-                dtype: T::DTYPE,
-                layout,
-            },
-            marker: PhantomData,
-        }
+        Self::of(View {
+            memory: &buffer.memory,
+            dtype: T::DTYPE,
+            layout,
+        })
     }
 
     /// A view whose elements are of type `T`.
@@ -69,10 +61,7 @@ impl<'a, T: Scalar, Access> Matrix<'a, T, Access> {
     }
 
     fn map(self, change: impl FnOnce(Layout) -> Layout) -> Self {
-        Self {
-            view: self.view.with(change(self.view.layout)),
-            marker: PhantomData,
-        }
+        Self::of(self.view.with(change(self.view.layout)))
     }
 
     /// A batch of `count` matrices like this one, each `stride` elements after the last.
@@ -150,10 +139,7 @@ impl<'a, T: Scalar, Access> Matrix<'a, T, Access> {
 impl<T: Scalar> MatRef<'_, T> {
     /// The complex conjugate; a real matrix is its own.
     pub fn conjugate(self) -> Self {
-        self.map(|layout| Layout {
-            conjugate: T::DTYPE.is_complex() && !layout.conjugate,
-            ..layout
-        })
+        Self::of(self.view.conjugate())
     }
 
     /// Aᴴ, the conjugate transpose.
@@ -165,9 +151,6 @@ impl<T: Scalar> MatRef<'_, T> {
 impl<'a, T: Scalar> MatMut<'a, T> {
     /// The same elements, as an input.
     pub fn as_ref(self) -> MatRef<'a, T> {
-        Matrix {
-            view: self.view,
-            marker: PhantomData,
-        }
+        Matrix::of(self.view)
     }
 }

@@ -106,6 +106,11 @@ impl<'a, T: Scalar> Banded<'a, T> {
     pub fn cols(&self) -> usize {
         self.erased.view.layout.cols
     }
+
+    /// Aᵀ.
+    pub fn transpose(self) -> Self {
+        Self::of(self.erased.transpose())
+    }
 }
 
 impl<'a, T: Scalar, Access> Matrix<'a, T, Access> {
@@ -218,13 +223,6 @@ macro_rules! square_views {
     )*};
 }
 square_views!(Triangular, Symmetric);
-
-impl<T: Scalar> Banded<'_, T> {
-    /// Aᵀ.
-    pub fn transpose(self) -> Self {
-        Self::of(self.erased.transpose())
-    }
-}
 
 /// A matrix that can multiply a vector: [`MatRef`], [`Banded`], [`Triangular`] or [`Symmetric`].
 pub trait Operator<'a, T>: sealed::Erase<'a> {}

@@ -16,7 +16,7 @@ use crate::runtime::Device;
 use crate::tune::pool::{Done, Pool, TIMER};
 use crate::tune::protocol::Answer;
 use crate::tune::{Failure, FailureKind, MAX_BUDGET};
-use crate::types::{Error, ErrorKind, Result};
+use crate::types::{Error, Result};
 
 /// Settling may run this far past the budget; then the workers are killed.
 const OVERTIME: f64 = 1.05;
@@ -47,8 +47,7 @@ pub fn tune(
     progress: &mut dyn FnMut(&Progress),
 ) -> Result<Vec<Outcome>> {
     let start = Instant::now();
-    let refuse =
-        |argument, cause: String| Err(Error::of(ErrorKind::InvalidArgument, argument, cause));
+    let refuse = |argument, cause: String| Err(Error::invalid(argument, cause));
     if options.budget.is_zero() || options.budget > MAX_BUDGET {
         return refuse(
             "budget",

@@ -9,7 +9,7 @@ use super::trial::Trial;
 use crate::family::{Config, Key};
 use crate::routine::call::{Call, Step};
 use crate::runtime::{Device, Force, Stream};
-use crate::types::{Error, ErrorKind, Result};
+use crate::types::{Error, Result};
 
 /// Identifies a program within this process.
 pub type ProgramId = u64;
@@ -48,12 +48,9 @@ impl Survey {
         let keys = self.keys(shape)?;
         let family = Tunable::named(shape.name()).map(|routine| routine.family);
         let own = keys.iter().find(|key| Some(key.family.name()) == family);
-        own.or(keys.last()).copied().ok_or_else(|| {
-            Error::new(
-                ErrorKind::Unsupported,
-                "it runs no kernel that can be tuned",
-            )
-        })
+        own.or(keys.last())
+            .copied()
+            .ok_or_else(|| Error::unsupported("it runs no kernel that can be tuned"))
     }
 
     /// `None` if `config` cannot serve the call, or if the call would go to other kernels.

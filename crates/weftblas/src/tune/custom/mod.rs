@@ -15,7 +15,7 @@ use self::runner::Argument;
 pub(super) use self::runner::{Request, Runner};
 use super::{Failure, MAX_BUDGET};
 use crate::runtime::Device;
-use crate::types::{Error, ErrorKind, Result};
+use crate::types::{Error, Result};
 
 /// A value for each parameter. Index it by name: `candidate["TILE"]`.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -260,8 +260,7 @@ impl KernelTuner {
     }
 
     fn validate(&self) -> Result<()> {
-        let refuse =
-            |argument, cause: String| Err(Error::of(ErrorKind::InvalidArgument, argument, cause));
+        let refuse = |argument, cause: String| Err(Error::invalid(argument, cause));
         for (place, (name, values)) in self.space.parameters().enumerate() {
             let is_identifier = name.starts_with(|c: char| !c.is_ascii_digit())
                 && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
