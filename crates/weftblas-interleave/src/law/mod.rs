@@ -3,6 +3,7 @@
 mod auto;
 mod fixed;
 mod mean;
+mod rates;
 mod window;
 
 use std::time::Duration;
@@ -108,11 +109,14 @@ impl Law {
                 false => 0.0,
             }
         });
-        let delay = delay.clamp(0.0, MAX_DELAY.as_secs_f64());
-        if let (Stagger::Fixed(fixed), Some(Some(state))) =
-            (&mut self.stagger, self.lanes.get_mut(lane.0))
-        {
-            fixed.adjust(delay, std::mem::replace(&mut state.last_delay, delay));
+        let mut delay = delay.clamp(0.0, MAX_DELAY.as_secs_f64());
+        if let Some(Some(state)) = self.lanes.get_mut(lane.0) {
+            match &mut self.stagger {
+                Stagger::Fixed(fixed) => {
+                    fixed.adjust(delay, std::mem::replace(&mut state.last_delay, delay));
+                }
+                Stagger::Auto(auto) => delay = delay.min(auto.longest_delay(lane.0, state.mean)),
+            }
         }
         let start = now.saturating_add(Duration::from_secs_f64(delay));
         self.last_start = Some((lane, start));
@@ -131,7 +135,7 @@ impl Law {
         self.mean.add(round, DEVICE_MEAN_WEIGHT);
         if let Stagger::Auto(auto) = &mut self.stagger {
             let stalled = usual > 0.0 && round > STALL * usual;
-            auto.finish(lane.0, end.as_secs_f64(), work, stalled);
+            auto.finish(lane.0, round, end.as_secs_f64(), work, stalled);
         }
     }
 

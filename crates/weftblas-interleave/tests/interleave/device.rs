@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use weftblas_interleave::{Interleave, LaneId, Law};
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Sharing {
     /// Lanes in one phase each get an equal part of its resource.
     Fair,
@@ -14,6 +14,8 @@ pub enum Sharing {
     Free,
     /// Any two lanes on the device get less done than one.
     Thrashing,
+    /// One lane nearly fills the device: two get 1.2 times as much done, and four 1.4 times.
+    Saturated,
 }
 
 #[derive(Clone)]
@@ -25,6 +27,9 @@ pub struct Scenario {
     /// Each phase is longer or shorter by up to this fraction.
     pub jitter: f64,
     pub sharing: Sharing,
+    /// As on a real GPU, the clock starts low and then wanders, the host holds up one phase in
+    /// 300 for up to a round, and sleepers wake late.
+    pub noisy: bool,
 }
 
 impl Scenario {
@@ -34,6 +39,7 @@ impl Scenario {
             phases: vec![round / phases as f64; phases],
             jitter: 0.05,
             sharing: Sharing::Fair,
+            noisy: false,
         }
     }
 
@@ -47,6 +53,7 @@ impl Scenario {
         match self.sharing {
             Sharing::Free => unhindered,
             Sharing::Thrashing => 1.0 / self.round(),
+            Sharing::Saturated => (self.sizes.len() as f64).powf(0.25) / self.round(),
             _ => (self.phases.iter()).fold(unhindered, |bound, phase| bound.min(1.0 / phase)),
         }
     }
@@ -54,6 +61,7 @@ impl Scenario {
 
 struct SimulatedLane {
     id: LaneId,
+    asked: f64,
     start: f64,
     /// `None` while it waits to start.
     phase: Option<usize>,
@@ -67,6 +75,10 @@ pub struct Simulation {
     pub now: f64,
     /// Each round's booked start and delay, in the latest run.
     pub bookings: Vec<(f64, f64)>,
+    /// Each round's length with its delay, in the latest run.
+    latencies: Vec<f64>,
+    /// How much longer than usual everything takes just now.
+    slowness: f64,
     lanes: Vec<SimulatedLane>,
     rng: fastrand::Rng,
 }
@@ -76,6 +88,7 @@ impl Simulation {
         let mut law = Law::new(interleave);
         let lanes = scenario.sizes.iter().map(|_| SimulatedLane {
             id: law.join(),
+            asked: 0.0,
             start: 0.0,
             phase: None,
             entered: 0.0,
@@ -87,6 +100,8 @@ impl Simulation {
             law,
             now: 0.0,
             bookings: Vec::new(),
+            latencies: Vec::new(),
+            slowness: if scenario.noisy { 0.1 } else { 0.0 },
             rng: fastrand::Rng::with_seed(seed),
         }
     }
@@ -105,6 +120,7 @@ impl Simulation {
     pub fn run(&mut self, rounds: f64) -> f64 {
         let (begun, mut work) = (self.now, 0.0);
         self.bookings.clear();
+        self.latencies.clear();
         while self.now < begun + rounds * self.scenario.round() {
             let speeds: Vec<_> = self.lanes.iter().map(|lane| self.speed(lane)).collect();
             let waits = (self.lanes.iter().zip(&speeds)).map(|(lane, speed)| match lane.phase {
@@ -124,6 +140,12 @@ impl Simulation {
         100.0 * work / (self.now - begun) / self.scenario.bound()
     }
 
+    /// The 99th percentile of the latest run's rounds.
+    pub fn p99(&mut self) -> f64 {
+        self.latencies.sort_by(f64::total_cmp);
+        self.latencies[(99 * self.latencies.len()).div_ceil(100) - 1]
+    }
+
     fn speed(&self, lane: &SimulatedLane) -> f64 {
         let mut rivals = self.lanes.iter().filter(|other| other.phase == lane.phase);
         let running = self.lanes.iter().filter(|other| other.phase.is_some());
@@ -135,6 +157,7 @@ impl Simulation {
             }
             Sharing::Free => 1.0,
             Sharing::Thrashing => (running.count() as f64).powf(-1.4),
+            Sharing::Saturated => (running.count() as f64).powf(-0.75),
         }
     }
 
@@ -145,13 +168,23 @@ impl Simulation {
         if let Some(length) = self.scenario.phases.get(phase) {
             let jitter = self.scenario.jitter * (2.0 * self.rng.f64() - 1.0);
             (lane.phase, lane.entered) = (Some(phase), self.now);
-            lane.left = size * length * (1.0 + jitter);
+            lane.left = size * length * (1.0 + jitter + self.slowness);
+            if self.scenario.noisy {
+                self.slowness += 0.005 * (self.rng.f64() - 0.5) - 0.01 * self.slowness;
+                if self.rng.u32(..300) == 0 {
+                    lane.left += self.rng.f64() * self.scenario.round();
+                }
+            }
             return 0.0;
         }
         let [start, now] = [lane.start, self.now].map(Duration::from_secs_f64);
         self.law.finish(lane.id, start, now, size);
         let start = self.law.book(lane.id, now);
-        (lane.phase, lane.start) = (None, start.as_secs_f64());
+        self.latencies.push(self.now - lane.asked);
+        (lane.phase, lane.asked, lane.start) = (None, self.now, start.as_secs_f64());
+        if self.scenario.noisy && start > now {
+            lane.start += 0.02 * self.rng.f64() * self.scenario.round();
+        }
         self.bookings
             .push((lane.start, (start - now).as_secs_f64()));
         size

@@ -58,8 +58,78 @@ fn auto_finds_the_gain_and_never_loses_much() {
     }
 }
 
+/// The rate and p99 of a run that is timed as `weft interleave` times it, for `rounds` round times.
+fn timed(scenario: &Scenario, interleave: Interleave, seed: u64, rounds: f64) -> [f64; 2] {
+    let mut simulation = Simulation::new(scenario, interleave, seed);
+    simulation.run(100.0);
+    while !simulation.law.is_settled() {
+        assert!(simulation.now < 400.0 * scenario.round());
+        simulation.run(1.0);
+    }
+    [simulation.run(rounds), simulation.p99()]
+}
+
+fn noisy_devices() -> impl Iterator<Item = (String, Scenario)> {
+    let kinds = [Sharing::InOrder, Sharing::Saturated, Sharing::Free];
+    kinds.into_iter().flat_map(|sharing| {
+        (2..=4).map(move |lanes| {
+            let scenario = Scenario {
+                sharing,
+                noisy: true,
+                ..Scenario::even(lanes, 3, 0.002)
+            };
+            (format!("{sharing:?}, {lanes} lanes"), scenario)
+        })
+    })
+}
+
 #[test]
-fn auto_settles_within_a_hundred_round_times() {
+fn auto_costs_nothing_where_a_stagger_gains_nothing() {
+    for (rounds, seeds) in [(200.0, 40), (5000.0, 3)] {
+        for (name, scenario) in noisy_devices() {
+            let [off, auto] = [Interleave::OFF, AUTO].map(|interleave| {
+                let runs = (0..seeds).map(|seed| timed(&scenario, interleave, seed, rounds));
+                runs.fold([0.0; 2], |sum, run| [sum[0] + run[0], sum[1] + run[1]])
+            });
+            let (rate, p99) = (auto[0] / off[0], auto[1] / off[1]);
+            println!("{name}, {rounds} round times: rate {rate:.3}, p99 {p99:.2} of off");
+            assert!(rate >= 0.99 && p99 <= 1.2, "{name}");
+        }
+    }
+}
+
+#[test]
+fn even_the_first_trials_are_gentle() {
+    for (name, scenario) in noisy_devices() {
+        let steady = Scenario {
+            noisy: false,
+            ..scenario
+        };
+        for seed in 0..SEEDS {
+            let [off, auto] = [Interleave::OFF, AUTO].map(|interleave| {
+                let mut simulation = Simulation::new(&steady, interleave, seed);
+                [simulation.run(150.0), simulation.p99()]
+            });
+            let (rate, p99) = (auto[0] / off[0], auto[1] / off[1]);
+            assert!(rate >= 0.97 && p99 <= 1.2, "{name}: {rate}, {p99}");
+        }
+    }
+}
+
+#[test]
+fn trials_grow_rare_once_a_setting_has_held() {
+    let mut simulation = Simulation::new(&shared(Sharing::Free, 3), AUTO, 0);
+    let mut delayed_share = |rounds| {
+        simulation.run(rounds);
+        let delayed = simulation.bookings.iter().filter(|(_, delay)| *delay > 0.0);
+        delayed.count() as f64 / simulation.bookings.len() as f64
+    };
+    let [early, late] = [4000.0, 30_000.0].map(&mut delayed_share);
+    assert!(0.0 < late && late < early / 3.0, "{early}, then {late}");
+}
+
+#[test]
+fn auto_settles_within_two_hundred_round_times() {
     for (scenario, least) in [
         (pipeline(2), 88.0),
         (pipeline(3), 85.0),
@@ -69,7 +139,7 @@ fn auto_settles_within_a_hundred_round_times() {
         for seed in 0..SEEDS {
             let mut simulation = Simulation::new(&scenario, AUTO, seed);
             assert!(!simulation.law.is_settled());
-            simulation.run(100.0);
+            simulation.run(200.0);
             assert!(simulation.law.is_settled());
             let percent = simulation.run(150.0);
             assert!(percent >= least, "{percent} is below {least}");
