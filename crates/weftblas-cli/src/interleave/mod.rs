@@ -1,5 +1,6 @@
 //! `weft interleave`.
 
+mod advice;
 mod config;
 mod gemm;
 mod measure;

@@ -7,6 +7,7 @@ use serde::Serialize;
 use weftblas::interleave::Summary;
 use weftblas::{DeviceInfo, Interleave};
 
+use super::advice::{Choice, advice};
 use super::measure::{Run, Setting};
 use super::workload::{Kind, Phases};
 use crate::devices::Identity;
@@ -54,6 +55,8 @@ pub struct Outcome {
     pub figures: Figures,
     /// Every run's rate, lowest first.
     rates: Vec<f64>,
+    /// Every run's p99, in the same order.
+    p99s_ms: Vec<f64>,
     stagger_percent: f64,
     settling_ms: f64,
     /// Medians over the last rounds.
@@ -87,6 +90,8 @@ impl Outcome {
             runs.iter().map(rate).collect(),
             runs.iter().all(|run| run.verified),
         );
+        let p99_ms = |run: &Run| milliseconds(run.statistics.device.p99);
+        let p99s_ms = runs.iter().map(p99_ms).collect();
         let run = runs.swap_remove((runs.len() - 1) / 2);
         let median_ms = |phase: usize| {
             let rounds = run.timeline.iter().flatten();
@@ -108,6 +113,7 @@ impl Outcome {
             unit: kind.unit(),
             figures: Figures::of(&run.statistics.device),
             rates,
+            p99s_ms,
             stagger_percent: 100.0 * run.statistics.stagger,
             settling_ms: milliseconds(run.settling),
             phases_ms: kind
@@ -137,6 +143,22 @@ impl Outcome {
         }
     }
 
+    /// Half the range of the runs' rates, as a fraction of their median.
+    fn spread(&self) -> f64 {
+        (self.rates[self.rates.len() - 1] - self.rates[0]) / (2.0 * self.figures.rate)
+    }
+
+    fn choice(&self) -> Choice {
+        Choice {
+            lanes: self.lanes,
+            batch: self.batches[0],
+            interleave: self.interleave,
+            gates: self.gates,
+            rate: self.figures.rate,
+            spread: self.spread(),
+        }
+    }
+
     fn batch(&self) -> String {
         let mut batches: Vec<_> = self.batches.iter().map(usize::to_string).collect();
         batches.dedup();
@@ -157,14 +179,13 @@ impl ResultTable {
         let single = outcomes.first().filter(|first| first.lanes == 1);
         let row = |outcome: &Outcome| {
             let Figures { rate, .. } = outcome.figures;
-            let spread = (outcome.rates[outcome.rates.len() - 1] - outcome.rates[0]) / rate;
             [
                 outcome.lanes.to_string(),
                 outcome.batch(),
                 outcome.setting(),
                 match outcome.rates.len() {
                     1 => figure(rate),
-                    _ => format!("{} ±{:.0}%", figure(rate), 50.0 * spread),
+                    _ => format!("{} ±{:.0}%", figure(rate), 100.0 * outcome.spread()),
                 },
                 single.map_or("-".into(), |single| {
                     format!("{:.2}", rate / single.figures.rate)
@@ -176,13 +197,14 @@ impl ResultTable {
                 if outcome.verified { "yes" } else { "NO" }.into(),
             ]
         };
+        let mut notes = Vec::from_iter(single.map(|single| phases(kind, single)));
         let automatic = outcomes
             .iter()
-            .filter(|outcome| outcome.interleave == Interleave::AUTO);
-        let mut notes: Vec<_> = automatic
-            .filter_map(|auto| verdict(auto, outcomes))
-            .collect();
-        notes.extend(single.map(|single| phases(kind, single, outcomes)));
+            .filter(|outcome| outcome.lanes > 1 && outcome.interleave == Interleave::AUTO);
+        notes.extend(automatic.filter_map(|auto| against_off(auto, outcomes)));
+        notes.push(advice(&Vec::from_iter(
+            outcomes.iter().map(Outcome::choice),
+        )));
         Self {
             header: [
                 "lanes",
@@ -202,43 +224,21 @@ impl ResultTable {
     }
 }
 
-/// How `auto` compares with one lane, and with off and 40 on as many lanes.
-fn verdict(auto: &Outcome, outcomes: &[Outcome]) -> Option<String> {
-    let with = |setting| {
-        let mut alike = outcomes
-            .iter()
-            .filter(|other| other.lanes == auto.lanes && !other.gates);
-        Some(
-            alike
-                .find(|other| other.interleave == setting)?
-                .figures
-                .rate,
-        )
-    };
-    let (off, classic) = (with(Interleave::OFF)?, with(Interleave::CLASSIC)?);
-    let best = off.max(classic).max(outcomes[0].figures.rate);
+/// How `auto` compares with off on as many lanes.
+fn against_off(auto: &Outcome, outcomes: &[Outcome]) -> Option<String> {
+    let is_off = |other: &&Outcome| other.lanes == auto.lanes && other.setting() == "off";
+    let off = &outcomes.iter().find(is_off)?.figures;
     Some(format!(
-        "{} lanes: auto is {:.2} of off and {:.2} of the best of one lane, off and 40; it settled in {:.0} ms",
+        "With {} lanes, auto has {:.2} times the rate of off, and {:.2} times its p99. It settled in {:.0} ms.",
         auto.lanes,
-        auto.figures.rate / off,
-        auto.figures.rate / best,
+        auto.figures.rate / off.rate,
+        auto.figures.p99_ms / off.p99_ms,
         auto.settling_ms
     ))
 }
 
-fn phases(kind: Kind, single: &Outcome, outcomes: &[Outcome]) -> String {
+fn phases(kind: Kind, single: &Outcome) -> String {
     let listed = |name: &&str| format!("{name} {} ms", figure(single.phases_ms[name]));
     let listed: Vec<_> = kind.phases().iter().map(listed).collect();
-    let mut note = format!("one lane: {}", listed.join(", "));
-    // Only these phases each have a part of the machine to themselves.
-    if kind == Kind::Gemm && outcomes.len() > 1 {
-        let slowest = single.phases_ms.values().copied().fold(0.0, f64::max);
-        let autos = outcomes
-            .iter()
-            .filter(|other| other.interleave == Interleave::AUTO);
-        let best = autos.map(|auto| auto.figures.rate).fold(0.0, f64::max);
-        let share = best / (1e3 * single.batches[0] as f64 / slowest);
-        note += &format!("; auto's best is {share:.2} of what the slowest allows");
-    }
-    note
+    format!("The phases of one lane's round: {}.", listed.join(", "))
 }
