@@ -52,6 +52,11 @@ pub fn figure(value: f64) -> String {
     format!("{value:.decimals$}")
 }
 
+/// `1 row`, `2 rows`.
+pub fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
 /// A message on one line, cut so that a compiler's log does not bury a table.
 pub fn shorten(message: &str) -> String {
     format!(

@@ -3,14 +3,15 @@
 mod described;
 mod list;
 mod lookup;
+mod remove;
 mod share;
 
 use anyhow::Result;
 use clap::Subcommand;
-use weftblas::internals::db::{DeviceRows, Store, merge};
+use weftblas::internals::db::{DeviceName, DeviceRows, Store, merge};
 
 use crate::Globals;
-use crate::output::say;
+use crate::output::{count, say};
 
 #[derive(Subcommand)]
 pub enum Command {
@@ -22,6 +23,10 @@ pub enum Command {
     Import(share::ImportArgs),
     /// Write your rows as one file, for another machine or to contribute
     Export(share::ExportArgs),
+    /// List the tunings and imports that your rows come from
+    History,
+    /// Undo a tuning or an import, or remove a device's rows
+    Remove(remove::Args),
 }
 
 pub fn run(globals: &Globals, command: Command) -> Result<()> {
@@ -31,7 +36,14 @@ pub fn run(globals: &Globals, command: Command) -> Result<()> {
         Command::Lookup(args) => lookup::run(globals, &store, &args),
         Command::Import(args) => share::import(globals, &store, &args),
         Command::Export(args) => share::export(globals, &store, &args),
+        Command::History => remove::history(globals, &store),
+        Command::Remove(args) => remove::run(globals, &store, &args),
     }
+}
+
+/// What to tell the user after a tuning or an import.
+pub fn undo_advice(id: &str) -> String {
+    format!("To undo it: weft db remove --id {id}")
 }
 
 /// Which rows a command is about.
@@ -50,16 +62,16 @@ impl Selection {
     fn devices(&self, store: &Store) -> Vec<DeviceRows> {
         let contents = store.read();
         warn_of(&contents.problems);
-        let wanted = self
-            .name
-            .as_deref()
-            .unwrap_or_default()
-            .trim()
-            .to_lowercase();
+        let wanted = self.name.as_deref().unwrap_or_default();
         let mut devices = merge(contents.devices);
-        devices.retain(|rows| rows.device.name.to_lowercase().contains(&wanted));
+        devices.retain(|rows| is_named(&rows.device, wanted));
         devices
     }
+}
+
+/// Whether `--name text` selects the device.
+fn is_named(device: &DeviceName, text: &str) -> bool {
+    (device.name.to_lowercase()).contains(&text.trim().to_lowercase())
 }
 
 fn warn_of(problems: &[String]) {
@@ -77,9 +89,4 @@ fn shape_text(shape: [usize; 4]) -> String {
         .max(1)
         + 1;
     shape.map(|extent| extent.to_string())[..axes].join("x")
-}
-
-/// `1 row`, `2 rows`.
-fn count(number: usize, noun: &str) -> String {
-    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }

@@ -6,9 +6,9 @@ use std::time::{Duration, SystemTime};
 use anyhow::{Result, ensure};
 use serde::Serialize;
 use weftblas::DeviceInfo;
-use weftblas::internals::db::{self, DeviceRows, Source, Store};
+use weftblas::internals::db::{self, DeviceRows, Origin, Source, Store};
 
-use super::{Selection, count};
+use super::{Selection, count, undo_advice};
 use crate::Globals;
 use crate::output::{self, say};
 
@@ -119,16 +119,19 @@ pub fn import(globals: &Globals, store: &Store, args: &ImportArgs) -> Result<()>
         });
     }
     let imported = db::merge(imported);
-    if !imported.is_empty() {
-        store.add(&imported)?;
+    let id = (!imported.is_empty()).then(|| Origin::Import.new_id());
+    if let Some(id) = &id {
+        store.add_as(id, &imported)?;
         // Makes the index now, so that no program's first call waits for it.
         store.table(&DeviceInfo::default());
     }
     let good = || tallies.iter().filter(|tally| tally.error.is_none());
     if globals.json {
-        output::print_json(&serde_json::json!({ "files": tallies }))?;
+        output::print_json(&serde_json::json!({ "files": tallies, "id": id }))?;
     } else {
         good().try_for_each(Tally::print)?;
+        id.iter()
+            .try_for_each(|id| output::print(undo_advice(id)))?;
     }
     let refused = tallies.len() - good().count();
     ensure!(

@@ -10,10 +10,11 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, ensure};
 use indicatif::{ProgressBar, ProgressStyle};
 use weftblas::internals::call::Call;
-use weftblas::internals::tune::{self, Options, Progress, Status, TUNABLE};
+use weftblas::internals::db::Origin;
+use weftblas::internals::tune::{self, Options, Progress, TUNABLE};
 use weftblas::{DType, DeviceInfo};
 
-use self::summary::Summary;
+use self::summary::{Summary, Verdict};
 use crate::Globals;
 use crate::devices::Identity;
 use crate::output::{self, say};
@@ -78,6 +79,7 @@ pub fn run(globals: &Globals, args: Args) -> Result<()> {
     let Shapes { weighted, counted } = args.select(device.info(), listed)?;
     let identity = Identity::of(device.info());
     let options = Options {
+        id: Origin::Tuning.new_id(),
         // Opening the device counts, but never uses the budget up.
         budget: args
             .budget
@@ -121,7 +123,7 @@ pub fn run(globals: &Globals, args: Args) -> Result<()> {
     });
     bar.finish_and_clear();
 
-    let summary = Summary::new(identity, start.elapsed(), &totals, &outcomes?);
+    let summary = Summary::new(identity, &options, start.elapsed(), &totals, &outcomes?);
     if globals.json {
         output::print_json(&summary)
     } else {
@@ -129,7 +131,7 @@ pub fn run(globals: &Globals, args: Args) -> Result<()> {
     }?;
     args.report
         .map_or(Ok(()), |path| page::write(&path, &summary))?;
-    let impossible = |line: &summary::Line| matches!(line.outcome.status, Status::Impossible(_));
+    let impossible = |line: &summary::Line| line.result == Verdict::Impossible;
     ensure!(
         !summary.shapes.iter().all(impossible),
         "none of the shapes can be tuned"

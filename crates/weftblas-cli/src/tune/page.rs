@@ -6,8 +6,8 @@ use std::path::Path;
 use anyhow::Result;
 use maud::{Markup, html};
 
-use super::summary::Summary;
-use crate::output::{figure, shorten};
+use super::summary::{COLUMNS, Line, Summary};
+use crate::output::shorten;
 use crate::report;
 
 /// With fewer timed candidates than this, a shape says nothing about its parameters.
@@ -16,27 +16,40 @@ const FEWEST_FOR_IMPORTANCE: usize = 6;
 const MAX_CHARTED: usize = 60;
 
 pub fn write(path: &Path, summary: &Summary) -> Result<()> {
-    let body = html! {
-        p { (summary.verdict()) }
-        h2 { "Speed before and after" }
-        (speeds(summary))
-        h2 { "Progress of the search" }
-        p.note { "The fastest candidate so far over the starting one: each shape, and their geometric mean in bold. These are single measurements; the speeds above come from the finals." }
-        (progress(summary))
+    report::write(
+        path,
+        "weft tune",
+        &summary.device.to_string(),
+        body(summary),
+    )
+}
+
+pub fn body(summary: &Summary) -> Markup {
+    html! {
+        @for sentence in summary.sentences() { p { (sentence) } }
+        @if summary.changes().next().is_some() {
+            h2 { "Speed before and after" }
+            (speeds(summary))
+            h2 { "Progress of the search" }
+            p.note { "The fastest candidate so far over the starting one, up to the gain that the finals confirmed: each stored shape, and their geometric mean in bold." }
+            (progress(summary))
+        }
         h2 { "Which parameters mattered" }
         (parameters(summary))
-        h2 { "Stored configurations" }
-        (configurations(summary))
+        h2 { "Every shape" }
+        table {
+            tr { @for column in COLUMNS { th { (column) } } }
+            @for line in &summary.shapes { tr { @for cell in line.cells() { td { (cell) } } } }
+        }
         (failures(summary))
-    };
-    report::write(path, "weft tune", &summary.device.to_string(), body)
+    }
 }
 
 fn speeds(summary: &Summary) -> Markup {
     let mut changes: Vec<_> = summary.changes().collect();
     let too_many = changes.len() > MAX_CHARTED;
     if too_many {
-        changes.sort_by(|(_, a), (_, b)| b.speedup.total_cmp(&a.speedup));
+        changes.sort_by(|(a, _), (b, _)| b.speedup().total_cmp(&a.speedup()));
     }
     html! {
         @if too_many { p.note { "The " (MAX_CHARTED) " largest gains; the table below has every shape." } }
@@ -48,7 +61,7 @@ fn speeds(summary: &Summary) -> Markup {
                 div { (line.shape) }
                 div {
                     (bar(0, fastest / before.seconds, line.speed(before)))
-                    (bar(1, fastest / after.seconds, format!("{} ({})", line.speed(after), change.gain())))
+                    (bar(1, fastest / after.seconds, format!("{} ({})", line.speed(after), line.gain())))
                 }
             }
         }
@@ -64,19 +77,23 @@ fn bar(series: usize, length: f64, label: String) -> Markup {
 /// Speed-ups over time, as steps: seconds into the run, and the speed-up from then on.
 type Curve = Vec<(f64, f64)>;
 
+/// The least of many noisy times flatters, so a curve never passes the gain that it ends on.
+fn curve(line: &Line, end: f64) -> Curve {
+    let (history, gain) = (&line.outcome.history, line.speedup());
+    let found =
+        (history.iter()).map(|&(at, seconds)| (at, (history[0].1 / seconds).min(gain.max(1.0))));
+    [(0.0, 1.0)]
+        .into_iter()
+        .chain(found)
+        .chain([(end, gain)])
+        .collect()
+}
+
 fn curves(summary: &Summary) -> (Vec<(&str, Curve)>, Curve) {
-    let each = summary.shapes.iter().filter_map(|line| {
-        let &(_, first) = line.outcome.history.first()?;
-        Some((
-            line.shape.as_str(),
-            line.outcome
-                .history
-                .iter()
-                .map(|&(at, seconds)| (at, first / seconds))
-                .collect::<Curve>(),
-        ))
-    });
-    let each: Vec<_> = each.collect();
+    let each: Vec<_> = summary
+        .changes()
+        .map(|(line, _)| (line.shape.as_str(), curve(line, summary.seconds)))
+        .collect();
     let mut steps: Curve = each
         .iter()
         .flat_map(|(_, curve)| {
@@ -102,24 +119,22 @@ fn progress(summary: &Summary) -> Markup {
     const TOP: f64 = 12.0;
     const BOTTOM: f64 = 290.0;
     let (each, mean) = curves(summary);
-    let highest = each
-        .iter()
-        .flat_map(|(_, curve)| curve)
-        .map(|&(_, speedup)| speedup)
-        .fold(1.1, f64::max);
+    let speedups = || each.iter().flat_map(|(_, curve)| curve).map(|step| step.1);
+    let lowest = speedups().fold(1.0, f64::min);
+    let span = speedups().fold(1.1, f64::max) / lowest;
     let x = |at: f64| LEFT + (RIGHT - LEFT) * at / summary.seconds;
-    let y = |speedup: f64| BOTTOM - (BOTTOM - TOP) * speedup.ln() / highest.ln();
+    let y = |speedup: f64| BOTTOM - (BOTTOM - TOP) * (speedup / lowest).ln() / span.ln();
     let path = |curve: &Curve| {
         let steps: String = curve
             .iter()
             .map(|&(at, speedup)| format!("H{:.1}V{:.1}", x(at), y(speedup)))
             .collect();
-        format!("M{:.1} {BOTTOM}{steps}H{RIGHT}", x(curve[0].0))
+        format!("M{LEFT} {:.1}{steps}H{RIGHT}", y(1.0))
     };
     html! {
         svg viewBox="0 0 920 320" role="img" aria-label="Speed-up over time" font-size="13" fill="currentColor" {
             @for quarter in [0.0, 0.25, 0.5, 0.75, 1.0] {
-                @let (speedup, at) = (highest.powf(quarter), summary.seconds * quarter);
+                @let (speedup, at) = (lowest * span.powf(quarter), summary.seconds * quarter);
                 path d={ "M" (LEFT) " " (y(speedup)) "H" (RIGHT) } stroke="#8884" {}
                 text x=(LEFT - 8.0) y=(y(speedup) + 4.0) text-anchor="end" { (format!("{speedup:.2}x")) }
                 text x=(x(at)) y=(BOTTOM + 22.0) text-anchor="middle" { (format!("{at:.0} s")) }
@@ -170,24 +185,6 @@ fn parameters(summary: &Summary) -> Markup {
             p.note { "The share of the variation in the candidates' times that each parameter explains alone, averaged over the shapes that the kernel leads. A parameter that the search seldom changed scores low." }
         }
         @for (kernel, parameters) in &kernels { h3 { "Kernel " (kernel) } (bars(parameters)) }
-    }
-}
-
-fn configurations(summary: &Summary) -> Markup {
-    html! {
-        table {
-            tr { th { "Shape" } th { "Timed" } th { "µs a call" } th { "Gain" } th { "Configuration" } }
-            @for line in &summary.shapes {
-                tr {
-                    td { (line.shape) }
-                    td { (line.timed) }
-                    @match &line.change {
-                        Some(change) => { td { (figure(change.after.seconds * 1e6)) } td { (change.gain()) } td { (change.after.config) } },
-                        None => { td {} td {} td { "not stored: " (shorten(line.not_stored.as_deref().unwrap_or_default())) } },
-                    }
-                }
-            }
-        }
     }
 }
 

@@ -107,6 +107,86 @@ fn files_import_in_any_order_and_answer_for_described_devices() {
 }
 
 #[test]
+fn an_import_or_a_device_is_removed_and_can_be_brought_back() {
+    let folder = tempfile::tempdir().unwrap();
+    let run = |arguments: &str| at(folder.path(), "my home", weft(arguments));
+    let write = |file: &str, date: u32, names: &[&str]| {
+        let row = json!({
+            "family": "of a later release", "version": 7, "dtype": "f32", "class": "NN",
+            "shape": [8, 8, 8, 1], "date": date, "driver": "", "timings": [["any", 10.0]],
+        });
+        let devices = names
+            .iter()
+            .map(|name| json!({"device": gpu("SM7.5", name), "rows": [row]}));
+        let rows =
+            json!({"format": "weftblas-tuning", "version": 1, "devices": Vec::from_iter(devices)});
+        fs::write(folder.path().join(file), rows.to_string()).unwrap();
+    };
+    let rows = || succeeds(&mut run("db|export"));
+    fails(&mut run("db|remove|--last"), "you have no rows");
+    fs::create_dir_all(folder.path().join("my home/db")).unwrap();
+    fs::write(folder.path().join("my home/db/damaged.json"), "{").unwrap();
+    write("my home/db/copied.json", 1, &["Tesla T4", "TITAN RTX"]);
+    write("new.json", 2, &["Tesla T4", "Quadro"]);
+    let original = rows();
+
+    succeeds(&mut run("db|import|new.json"));
+    let printed = succeeds(&mut run("db|import|new.json"));
+    let (_, undo) = printed.trim().split_once("To undo it: weft ").unwrap();
+    let both = rows();
+    assert_eq!(
+        json(&mut run("db|history"))["history"]
+            .as_array()
+            .unwrap()
+            .len(),
+        2
+    );
+    assert!(
+        succeeds(&mut run("db|remove|--last|--dry-run")).contains("Would remove 2 rows of import-")
+    );
+    fails(&mut run("db|remove"), "--name");
+    fails(&mut run("db|remove|--name| "), "--name is empty");
+    fails(
+        &mut run("db|remove|--id|../new.json"),
+        "no tuning or import",
+    );
+    fails(
+        run("db|remove|--name|h200").env("WEFT_SHIPPED", "1"),
+        "WEFT_SHIPPED=0",
+    );
+    fs::write(folder.path().join("my home/removed"), "").unwrap();
+    fails(&mut run("db|remove|--last"), "nothing was removed");
+    fs::remove_file(folder.path().join("my home/removed")).unwrap();
+    assert_eq!(rows(), both);
+
+    let removed = json(&mut run(&undo.replace(' ', "|")));
+    assert_eq!([&removed["rows"], &removed["restored_rows"]], [2, 1]);
+    assert_eq!(rows(), original);
+    succeeds(&mut run(&format!(
+        "db|import|{}",
+        removed["saved"].as_str().unwrap()
+    )));
+    assert_eq!(rows(), both);
+
+    let journal = folder.path().join("my home/journal/TeslaT4.jsonl");
+    fs::create_dir(journal.parent().unwrap()).unwrap();
+    fs::write(&journal, "").unwrap();
+    let said = succeeds(&mut run("db|remove|--name|tesla"));
+    assert!(
+        said.contains("Tesla T4 (GPU") && said.contains("my home/removed/"),
+        "{said}"
+    );
+    let left = rows();
+    assert!(
+        !left.contains("Tesla") && left.contains("TITAN") && left.contains("Quadro"),
+        "{left}"
+    );
+    assert!(!journal.exists() && folder.path().join("my home/db/damaged.json").exists());
+    // The copied file has been rewritten, but is no newer for that.
+    assert!(succeeds(&mut run("db|remove|--last")).contains("Quadro"));
+}
+
+#[test]
 fn clblast_results_are_listed_as_starting_points() {
     let folder = tempfile::tempdir().unwrap();
     let file = json!({

@@ -91,10 +91,53 @@ fn recorded_calls_are_tuned_and_the_next_process_starts_from_the_winners() {
     let page = fs::read_to_string(folder.path().join("report.html")).unwrap();
     assert!(page.contains(&stored[0]) && page.contains("<svg") && !page.contains("NaN"));
 
+    let listed = json(&mut weft_in(&folder, "db|list"));
+    for (line, row) in lines
+        .iter()
+        .zip(listed["devices"][0]["rows"].as_array().unwrap())
+    {
+        let [reported, kept] =
+            [&line["after"]["seconds"], &row["timings"][0][1]].map(|time| time.as_f64().unwrap());
+        assert!((reported * 1e6 - kept).abs() < 1e-3, "{line}: {row}");
+    }
+
     let second = tuned(&folder, "tune|sgemm|--shapes|shapes.csv");
     assert_eq!(
         column(second["shapes"].as_array().unwrap(), "/before/config"),
         stored[..1]
+    );
+    succeeds(weft_in(&folder, "db|remove|--id").arg(second["id"].as_str().unwrap()));
+    assert_eq!(json(&mut weft_in(&folder, "db|list")), listed);
+}
+
+#[test]
+fn a_shape_that_got_no_time_is_told_a_budget() {
+    let folder = with_shapes("routine,n\naxpy,1000\n");
+    let command = "tune|--shapes|shapes.csv|--budget|1ms|--report|report.html";
+    let run = json(&mut weft_in(&folder, command));
+    let line = &run["shapes"][0];
+    assert!(
+        line["result"] == "got no time" && run["id"].is_null(),
+        "{run}"
+    );
+    assert!(line["budget_needed_seconds"].as_u64() >= Some(10), "{run}");
+    let page = fs::read_to_string(folder.path().join("report.html")).unwrap();
+    assert!(
+        page.contains(line["not_stored"].as_str().unwrap()),
+        "{page}"
+    );
+}
+
+#[test]
+fn candidates_that_do_not_build_are_counted() {
+    let folder = with_shapes("routine,n\naxpy,1000\n");
+    let mut command = weft_in(&folder, "tune|--shapes|shapes.csv|--json");
+    command.env("POCL_EXTRA_BUILD_FLAGS", "-Dget_group_id=missing");
+    let run: Value = serde_json::from_str(&fails(&mut command, "none of the shapes")).unwrap();
+    let failures = run["shapes"][0]["failures"].as_array().unwrap();
+    assert!(
+        !failures.is_empty() && run["failed"] == failures.len(),
+        "{run}"
     );
 }
 
@@ -270,8 +313,7 @@ mod killed {
 
         let measured = journalled_times(folder.path()) as u64;
         let resumed = tuned(&folder, "tune|--shapes|shapes.csv");
-        let inherited =
-            resumed["shapes"][0]["timed"].as_u64().unwrap() - resumed["timed"].as_u64().unwrap();
+        let inherited = resumed["resumed"].as_u64().unwrap();
         // The incumbent is timed again, and a kill may have struck another during its check.
         assert!(inherited >= measured - 2, "{measured}: {resumed}");
         assert_eq!(

@@ -1,6 +1,6 @@
 //! The tuning database: which configuration suits this device and this call.
 //!
-//! A [`Store`] holds immutable files of [`Row`]s. An index, which is only a cache, holds them
+//! A [`Store`] holds files of [`Row`]s. An index, which is only a cache, holds them
 //! merged and ranked for each device and group of devices. A [`Table`] is one device's share of it.
 
 mod adapt;
@@ -8,6 +8,7 @@ mod clblast;
 mod distance;
 mod format;
 mod groups;
+mod history;
 pub(crate) mod home;
 mod identity;
 mod index;
@@ -24,6 +25,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 pub use clblast::{from_clblast, is_clblast};
 pub use format::{DeviceRows, Row, Source, Timing, parse, read_file, to_text};
+pub use history::{Addition, History, Origin, Removal};
 pub use identity::DeviceName;
 pub use lookup::{Choice, Level, Table};
 pub use merge::merge;

@@ -1,4 +1,4 @@
-//! The files that rows live in. None is ever changed, so processes need no locks.
+//! The files that rows live in. Each appears or is replaced whole, so processes need no locks.
 
 use std::path::{Path, PathBuf};
 use std::{fs, io};
@@ -6,7 +6,8 @@ use std::{fs, io};
 use weftblas_cl::DeviceInfo;
 
 use super::format::{MAX_FILE_BYTES, storage, validate};
-use super::{DeviceName, DeviceRows, Table, index, parse, read_file, to_text};
+use super::history::stamp;
+use super::{DeviceName, DeviceRows, Origin, Table, index, parse, read_file, to_text};
 use crate::db::home::{Home, Keep, digest, publish, remove_abandoned};
 use crate::family::FAMILIES;
 use crate::types::Result;
@@ -72,10 +73,39 @@ impl Store {
 
     /// Writes one new file, named after its contents, and returns its path.
     pub fn add(&self, devices: &[DeviceRows]) -> Result<PathBuf> {
+        Self::write_new(&self.writable()?, "", devices)
+    }
+
+    /// Likewise, as part of the tuning or import that has this id: see [`Origin::new_id`].
+    pub fn add_as(&self, id: &str, devices: &[DeviceRows]) -> Result<PathBuf> {
+        let path = Self::write_new(&self.writable()?, &format!("{id}."), devices)?;
+        // Importing the same rows at every start must not fill the disk.
+        let digest_of =
+            |path: &Path| Some(path.file_stem().map(Path::new)?.extension()?.to_owned());
+        for earlier in self.files().iter().flatten().map(fs::DirEntry::path) {
+            // Of two imports at once, only the later removes the other's file.
+            if earlier < path
+                && stamp(&earlier).is_some_and(|(_, origin, _)| origin == Origin::Import)
+                && digest_of(&earlier) == digest_of(&path)
+                && read_file(&earlier).is_ok_and(|bytes| bytes == to_text(devices).as_bytes())
+            {
+                let _ = fs::remove_file(earlier);
+            }
+        }
+        Ok(path)
+    }
+
+    fn writable(&self) -> Result<PathBuf> {
+        self.directory()
+            .ok_or_else(|| storage("there is no home directory to store rows in: set WEFT_HOME"))
+    }
+
+    pub(super) fn write_new(
+        directory: &Path,
+        prefix: &str,
+        devices: &[DeviceRows],
+    ) -> Result<PathBuf> {
         validate(devices)?;
-        let directory = self
-            .directory()
-            .ok_or_else(|| storage("there is no home directory to store rows in: set WEFT_HOME"))?;
         let text = to_text(devices);
         if text.len() as u64 > MAX_FILE_BYTES {
             return Err(storage(format!(
@@ -83,14 +113,14 @@ impl Store {
                 MAX_FILE_BYTES >> 20
             )));
         }
-        let name = &digest(&[text.as_bytes()])[..20];
+        let name = format!("{prefix}{}", &digest(&[text.as_bytes()])[..20]);
         // A file of this name that has other contents was damaged or edited, and is left alone.
         let (mut path, mut copy) = (directory.join(format!("{name}.json")), 1);
         while read_file(&path).is_ok_and(|bytes| bytes != text.as_bytes()) {
             copy += 1;
             path.set_file_name(format!("{name}-{copy}.json"));
         }
-        remove_abandoned(&directory);
+        remove_abandoned(directory);
         publish(&path, &[text.as_bytes()], Keep::Durably).map_err(|error| {
             storage(format!(
                 "cannot store rows in {}: {error}",
@@ -106,11 +136,26 @@ impl Store {
         for (name, bytes) in self.shipped {
             contents.add(Path::new(name), bytes, true);
         }
-        let files = self.files().unwrap_or_else(|error| {
-            contents.unreadable(&self.directory().unwrap_or_default(), &error);
-            Vec::new()
-        });
-        for path in files.iter().map(fs::DirEntry::path) {
+        for (path, bytes) in self.own_files() {
+            match bytes {
+                Ok(bytes) => contents.add(&path, &bytes, false),
+                Err(error) => contents.unreadable(&path, &error),
+            }
+        }
+        contents
+    }
+
+    /// The path and the bytes of each of the user's files; or their folder, if it cannot be read.
+    pub(super) fn own_files(&self) -> impl Iterator<Item = (PathBuf, io::Result<Vec<u8>>)> {
+        let (files, unlisted) = match self.files() {
+            Ok(files) => (files, None),
+            Err(error) => (
+                Vec::new(),
+                Some((self.directory().unwrap_or_default(), Err(error))),
+            ),
+        };
+        let read = files.into_iter().filter_map(|entry| {
+            let path = entry.path();
             // Opening a pipe would wait for ever.
             let bytes = match fs::metadata(&path) {
                 Ok(facts) if !facts.is_file() => Err(io::Error::new(
@@ -119,12 +164,12 @@ impl Store {
                 )),
                 _ => read_file(&path),
             };
-            match bytes {
-                Ok(bytes) => contents.add(&path, &bytes, false),
-                Err(error) => contents.unreadable(&path, &error),
-            }
-        }
-        contents
+            let was_removed = bytes.is_err()
+                && fs::symlink_metadata(&path)
+                    .is_err_and(|error| error.kind() == io::ErrorKind::NotFound);
+            (!was_removed).then_some((path, bytes))
+        });
+        read.chain(unlisted)
     }
 
     /// What the store holds for a device.

@@ -28,6 +28,8 @@ pub struct Answer {
     pub times: Vec<Option<f64>>,
     /// The index of a final's winner.
     pub winner: Option<usize>,
+    /// How far each finalist's times scattered, as a fraction of them.
+    pub noise: Vec<f64>,
     /// Travels after the message, as raw bytes.
     #[serde(skip)]
     pub payload: Vec<u8>,

@@ -29,6 +29,15 @@ pub fn batch_seconds(info: &DeviceInfo) -> f64 {
     }
 }
 
+/// The width of the middle half of `times`, as a fraction of their middle one.
+pub fn scatter(mut times: Vec<f64>) -> f64 {
+    times.sort_by(f64::total_cmp);
+    let Some(last) = times.len().checked_sub(1) else {
+        return 0.0;
+    };
+    (times[last - last / 4] - times[last / 4]) / times[last / 2].max(f64::MIN_POSITIVE)
+}
+
 /// The rounds of a final between candidates that take about `seconds` a call.
 pub fn final_rounds(info: &DeviceInfo, seconds: f64) -> usize {
     match seconds / batch_seconds(info) {

@@ -66,8 +66,14 @@ pub fn gather(
     {
         let mut starts = store::starts(&info, table, &key);
         let mut unsearched: Vec<Config> = Vec::new();
+        let mut serving = None;
         if let Some(name) = &options.kernel {
-            for config in table.map_or_else(|| starts.clone(), |table| table.candidates(&key)) {
+            let choices = table.map_or_else(|| starts.clone(), |table| table.candidates(&key));
+            serving = choices
+                .first()
+                .copied()
+                .filter(|first| first.kernel.name != name);
+            for config in choices {
                 if config.kernel.name != name
                     && unsearched.iter().all(|other| other.kernel != config.kernel)
                 {
@@ -82,7 +88,11 @@ pub fn gather(
                 weight,
                 "the kernel does not serve it".into(),
             )),
-            false => targets.push(Target::new(&info, shape, key, weight, starts, unsearched)),
+            false => {
+                let mut target = Target::new(&info, shape, key, weight, starts, unsearched);
+                target.serving = serving;
+                targets.push(target);
+            }
         }
     }
     (targets, skipped)

@@ -4,7 +4,7 @@
 
 use std::fs::{self, File};
 use std::io::{self, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
@@ -16,6 +16,7 @@ use crate::runtime::Device;
 use crate::tune::Failure;
 
 const VERSION: u32 = 1;
+const FOLDER: &str = "journal";
 /// No call that was timed takes less or more.
 const SECONDS: std::ops::Range<f64> = 1e-9..1e5;
 
@@ -27,6 +28,20 @@ struct Entry {
     subject: String,
     config: String,
     result: Result<f64, Failure>,
+}
+
+fn path_for(home: &Path, device: &str) -> PathBuf {
+    let letters = device.chars().filter(char::is_ascii_alphanumeric);
+    let name: String = letters.take(100).collect();
+    home.join(FOLDER).join(format!("{name}.jsonl"))
+}
+
+/// Drops what interrupted runs measured on the device of this name. Says whether there was any.
+pub fn forget_interrupted(home: &Path, device: &str) -> io::Result<bool> {
+    match fs::remove_file(path_for(home, device)) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(false),
+        removed => removed.map(|()| true),
+    }
 }
 
 pub struct Journal {
@@ -43,19 +58,9 @@ impl Journal {
         fresh: bool,
     ) -> Self {
         let open = || -> io::Result<_> {
-            let folder = home
-                .as_ref()
-                .ok_or(io::ErrorKind::NotFound)?
-                .join("journal");
-            let name: String = device
-                .info()
-                .name
-                .chars()
-                .filter(char::is_ascii_alphanumeric)
-                .take(100)
-                .collect();
-            let path = folder.join(format!("{name}.jsonl"));
-            fs::create_dir_all(folder)?;
+            let home = home.as_ref().ok_or(io::ErrorKind::NotFound)?;
+            let path = path_for(home, &device.info().name);
+            fs::create_dir_all(home.join(FOLDER))?;
             let mut file = File::options().append(true).create(true).open(&path)?;
             // Ends a line that a kill cut short.
             file.write_all(b"\n")?;

@@ -19,6 +19,7 @@ mod runner;
 mod schedule;
 mod session;
 mod settle;
+mod shortfall;
 mod store;
 mod survey;
 mod target;
@@ -26,7 +27,8 @@ mod trial;
 mod typical;
 mod verify;
 
-pub use outcome::{Outcome, Progress, Status};
+pub use journal::forget_interrupted;
+pub use outcome::{Change, Outcome, Progress, Status, Subject};
 pub use routines::{TUNABLE, Tunable};
 pub(super) use runner::{Request, Runner};
 pub use session::{Options, tune};

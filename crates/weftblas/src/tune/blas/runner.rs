@@ -12,7 +12,7 @@ use crate::routine::call::Call;
 use crate::runtime::{Force, Stream};
 use crate::tune::Failure;
 use crate::tune::protocol::Answer;
-use crate::tune::timing::{batch_seconds, final_rounds, time_batch};
+use crate::tune::timing::{batch_seconds, final_rounds, scatter, time_batch};
 use crate::types::{Error, ErrorKind, Result};
 
 #[derive(Serialize, Deserialize)]
@@ -91,21 +91,23 @@ impl Runner {
             Task::Final { shape, seconds } => {
                 let (trial, views) = self.arena.prepare(stream, &shape, Data::Random)?;
                 let calls = calls_to_fill(batch_seconds, seconds);
+                let mut samples = vec![Vec::new(); configs.len()];
                 let result = finals(
                     configs.len(),
                     final_rounds(stream.device().info(), seconds),
                     |entrant| {
                         stream.control.force(Some(Force::Config(configs[entrant])));
                         trial.build(stream).ok()?;
-                        Some(
-                            time_batch(stream, calls, |stream| trial.run(stream, &views)).ok()?
-                                / f64::from(calls),
-                        )
+                        let batch = time_batch(stream, calls, |stream| trial.run(stream, &views));
+                        let seconds = batch.ok()? / f64::from(calls);
+                        samples[entrant].push(seconds);
+                        Some(seconds)
                     },
                 );
                 // Reports a fault that put every later entrant out, through no fault of theirs.
                 stream.finish()?;
                 (answer.times, answer.winner) = (result.times, result.winner);
+                answer.noise = samples.into_iter().map(scatter).collect();
             }
             Task::Verify { shapes } => {
                 for (shape, accumulate) in &shapes {

@@ -8,6 +8,7 @@ use super::journal::Journal;
 use super::outcome::{Outcome, Progress};
 use super::schedule::Schedule;
 use super::settle::{self, CLEAR_LEAD, NEAR_MISS};
+use super::shortfall;
 use super::store::Store;
 use super::survey::Survey;
 use crate::family::Config;
@@ -26,6 +27,8 @@ const SETTLING_SHARE: f64 = 0.1;
 /// How to tune.
 #[derive(Clone, Debug, Default)]
 pub struct Options {
+    /// What the rows are stored under: see [`Origin::new_id`](crate::db::Origin::new_id).
+    pub id: String,
     /// The wall-clock time to take.
     pub budget: Duration,
     /// Weights are counts of calls, so a shape matters by its count times its duration.
@@ -56,7 +59,7 @@ pub fn tune(
     }
     // Refuses a name that no kernel has.
     device.stream()?.force_kernel(options.kernel.as_deref())?;
-    let store = Store::open(device.info())?;
+    let store = Store::open(device.info(), &options.id)?;
     let mut pool = Pool::new(device, None, options.jobs)?;
     pool.revive(TIMER)?;
     let mut survey = Survey::new(device)?;
@@ -79,6 +82,13 @@ pub fn tune(
         closing: false,
     };
     let ran = session.run(progress);
+    let ran_out = !session.may_explore();
+    let budgets = shortfall::budgets(
+        &session.schedule,
+        &session.pool,
+        &session.progress,
+        options.budget,
+    );
     let Session {
         pool,
         schedule,
@@ -90,12 +100,16 @@ pub fn tune(
     store.close().and(ran)?;
     device.0.table.forget();
     journal.close(&schedule.targets);
-    Ok(schedule
+    let outcomes = schedule
         .targets
         .iter()
-        .map(Outcome::of)
-        .chain(skipped)
-        .collect())
+        .zip(budgets)
+        .map(|(target, budget)| {
+            let stored = store.changes.remove(&target.key);
+            let budget = (ran_out || stored.is_none()).then_some(budget);
+            Outcome::of(target, stored, budget)
+        });
+    Ok(outcomes.chain(skipped).collect())
 }
 
 enum Work {
@@ -147,7 +161,22 @@ impl Session<'_> {
             self.progress.elapsed = self.start.elapsed();
             report(&self.progress);
         }
+        self.record_unbuildable();
+        self.progress.elapsed = self.start.elapsed();
+        report(&self.progress);
         Ok(())
+    }
+
+    fn record_unbuildable(&mut self) {
+        while let Some((job, config, failure)) = self.schedule.next_unbuildable() {
+            self.fail(&job, config, failure);
+            self.review(job.target, 0.0);
+        }
+    }
+
+    /// Whether there is time to compile another candidate.
+    fn may_explore(&self) -> bool {
+        self.budget - self.now() - self.reserve() > 0.8 * self.seconds_a_build()
     }
 
     fn seconds_a_build(&self) -> f64 {
@@ -173,10 +202,7 @@ impl Session<'_> {
         if self.closing && self.costs.iter().any(|&cost| cost > 0.0) {
             self.cancel_exploring(spare);
         }
-        while let Some((job, config, failure)) = self.schedule.next_unbuildable() {
-            self.fail(&job, config, failure);
-            self.review(job.target, 0.0);
-        }
+        self.record_unbuildable();
         self.open_settlements();
 
         // Where compiles and timings exclude each other, they share the time about equally.
@@ -184,7 +210,7 @@ impl Session<'_> {
         let browse = !self.pool.shares_cores() || self.progress.timer_seconds < wall_compiling;
         self.assign_timer(browse)?;
         if !self.pool.shares_cores() || self.pool.is_idle() {
-            let explore = spare > 0.8 * self.seconds_a_build();
+            let explore = self.may_explore();
             while let Some(slot) = self.pool.free_builder()
                 && let Some(build) = self.schedule.next_build(explore, self.pool.builders() + 2)
             {
@@ -329,9 +355,15 @@ impl Session<'_> {
                 target.measured(*config, seconds, now);
             }
             (Step::Final(finalists), result) => {
-                let Answer { times, winner, .. } = result.unwrap_or_default();
-                tracing::debug!(shape = %target.shape, ?finalists, ?times, ?winner, took, "final");
-                target.record_final(finalists, &times, winner);
+                let answer = result.unwrap_or_default();
+                let Answer {
+                    times,
+                    winner,
+                    noise,
+                    ..
+                } = &answer;
+                tracing::debug!(shape = %target.shape, ?finalists, ?times, ?winner, ?noise, took, "final");
+                target.record_final(finalists, &answer);
                 // With a margin of nothing there are no more rivals: the champion is verified.
                 if !self.schedule.settle(index, 0.0) {
                     self.settling_guessed += self.costs[index];

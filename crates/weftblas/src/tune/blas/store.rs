@@ -2,8 +2,10 @@
 
 use std::time::{Duration, Instant};
 
+use rustc_hash::FxHashMap;
 use weftblas_cl::DeviceInfo;
 
+use super::outcome::Change;
 use super::target::Target;
 use crate::db::home::{Keep, digest, publish};
 use crate::db::{self, DeviceRows, Row, Table};
@@ -47,13 +49,17 @@ pub fn starts(info: &DeviceInfo, table: Option<&Table>, key: &Key) -> Vec<Config
 pub struct Store<'a> {
     info: &'a DeviceInfo,
     pub files: db::Store,
-    waiting: Vec<(Key, Row)>,
+    /// The run's id, under which all of its files can be removed.
+    id: &'a str,
+    /// What each target's row changed, as of when it was stored.
+    pub changes: FxHashMap<Key, Change>,
+    waiting: Vec<Row>,
     flushed: Instant,
 }
 
 impl<'a> Store<'a> {
     /// Fails at once where rows could not be stored at the end.
-    pub fn open(info: &'a DeviceInfo) -> Result<Self> {
+    pub fn open(info: &'a DeviceInfo, id: &'a str) -> Result<Self> {
         let files = db::Store::from_env();
         let refuse = |cause: String| {
             Error::new(
@@ -70,17 +76,32 @@ impl<'a> Store<'a> {
         Ok(Self {
             info,
             files,
+            id,
+            changes: FxHashMap::default(),
             waiting: Vec::new(),
             flushed: Instant::now(),
         })
     }
 
     pub fn add(&mut self, target: &Target) {
-        self.waiting.retain(|(key, _)| *key != target.key);
-        self.waiting.push((
-            target.key,
-            Row::measured(self.info, &target.key, &target.row()),
-        ));
+        let timings = target.row();
+        if let Some(change) = Change::of(target, &timings) {
+            self.changes.insert(target.key, change);
+            self.add_row(Row::measured(self.info, &target.key, &timings));
+        }
+    }
+
+    /// Queues a row of any family.
+    pub fn add_row(&mut self, row: Row) {
+        self.waiting.retain(|earlier| {
+            (
+                &earlier.family,
+                &earlier.dtype,
+                &earlier.class,
+                earlier.shape,
+            ) != (&row.family, &row.dtype, &row.class, row.shape)
+        });
+        self.waiting.push(row);
     }
 
     /// Rows that cannot be stored keep waiting, since a full disk may have room later.
@@ -110,13 +131,12 @@ impl<'a> Store<'a> {
     }
 
     fn rows(&self) -> [DeviceRows; 1] {
-        let rows = self.waiting.iter().map(|(_, row)| row.clone());
-        [DeviceRows::of(self.info, rows.collect())]
+        [DeviceRows::of(self.info, self.waiting.clone())]
     }
 
     fn flush(&mut self) -> Result<()> {
         if !self.waiting.is_empty() {
-            let added = self.files.add(&self.rows());
+            let added = self.files.add_as(self.id, &self.rows());
             self.flushed = Instant::now();
             added?;
             self.waiting.clear();

@@ -10,6 +10,7 @@ use super::kernel_search::KernelSearch;
 use crate::family::{Config, Kernel, Key};
 use crate::routine::call::Call;
 use crate::tune::Failure;
+use crate::tune::protocol::Answer;
 
 /// The most challengers in a final.
 const CHALLENGERS: usize = 2;
@@ -25,11 +26,15 @@ pub struct Target {
     pub champion: Option<Config>,
     /// The champion's speed over the incumbent's, from the finals between them.
     pub speedup: f64,
+    /// The largest scatter of those finals' times, as a fraction of them.
+    pub noise: f64,
     /// The verified configuration that the database holds from this run, with its speed-up.
     pub stored: Option<(Config, f64)>,
     /// Where only one kernel is searched: the other kernels' present choices, which keep their
     /// places in the row, with their times.
     pub unsearched: Vec<(Config, Option<f64>)>,
+    /// The one of those that calls got before this run, if any.
+    pub serving: Option<Config>,
     /// Kernels that were hopeless on a similar target, and get no first try here.
     pub pruned: Vec<&'static Kernel>,
     /// The configurations that passed a check.
@@ -38,6 +43,8 @@ pub struct Target {
     pub starts: VecDeque<Config>,
     /// What an interrupted run measured; taken in once the incumbent has its time.
     pub resumed: Vec<(Config, Result<f64, Failure>)>,
+    /// How many of those results were taken in.
+    pub inherited: usize,
     /// Seconds a call, fastest first.
     pub ranking: Vec<(Config, f64)>,
     pub failures: Vec<(Config, Failure)>,
@@ -75,6 +82,9 @@ impl Target {
             incumbent: None,
             champion: None,
             speedup: 1.0,
+            noise: 0.0,
+            serving: None,
+            inherited: 0,
             stored: None,
             pruned: Vec::new(),
             unsearched: unsearched
@@ -142,8 +152,11 @@ impl Target {
         self.incumbent.get_or_insert(config);
         self.champion.get_or_insert(config);
         for (earlier, result) in std::mem::take(&mut self.resumed) {
+            if !self.is_new(&earlier) {
+                continue;
+            }
+            self.inherited += 1;
             match result {
-                _ if !self.is_new(&earlier) => {}
                 Ok(seconds) => self.measured(earlier, seconds, at),
                 Err(failure) => self.failed(earlier, failure),
             }
@@ -241,8 +254,12 @@ impl Target {
     pub fn record_final(
         &mut self,
         finalists: &[Config],
-        times: &[Option<f64>],
-        winner: Option<usize>,
+        Answer {
+            times,
+            winner,
+            noise,
+            ..
+        }: &Answer,
     ) {
         self.beaten.extend(finalists);
         let Some((winner, &Some(winning))) =
@@ -254,6 +271,9 @@ impl Target {
             seconds.inspect(|seconds| self.rank(*config, *seconds));
         }
         self.speedup *= times[0].map_or(1.0, |defending| defending / winning);
+        if winner != 0 {
+            self.noise = self.noise.max(noise[0]).max(noise[winner]);
+        }
         self.champion = Some(finalists[winner]);
         // One final among near equals is enough.
         let outclassed = self

@@ -129,8 +129,8 @@ impl Runner {
         let seconds = measure(batch_seconds, best, |calls| run(stream, 0, calls))?;
         Ok(Answer {
             times: vec![Some(seconds)],
-            winner: None,
             payload,
+            ..Answer::default()
         })
     }
 
