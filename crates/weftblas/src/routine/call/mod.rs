@@ -6,6 +6,7 @@
 
 mod note;
 mod operands;
+mod random;
 mod record;
 mod routines;
 mod run;
@@ -14,6 +15,7 @@ mod text;
 use serde::{Deserialize, Serialize};
 
 pub use operands::Operand;
+pub use random::{Draw, RandomKind};
 pub(crate) use record::RECORD_VARIABLE;
 pub use record::{Recording, SHAPES_FORMAT, SIZE_NAMES, shapes_header};
 pub use routines::{Flag, Kind, Op, Routine};

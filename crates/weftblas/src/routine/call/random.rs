@@ -1,0 +1,213 @@
+//! Calls of random sizes, on which speed is judged and costs are fitted.
+
+use fastrand::Rng;
+
+use super::operands::is_aligned;
+use super::{Call, Flag, Op, refuse};
+use crate::types::{DType, Result};
+
+/// No extent is drawn shorter, and two shapes in three are rounded to its multiples.
+const UNIT: usize = 8;
+const MAX_BATCH: usize = 16_384;
+
+/// A population of calls. Extents are log-uniform between their limits.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum RandomKind {
+    /// Real products with extents from 8 to 20,000, and 10⁹ < mnk < 10¹¹.
+    Gemm,
+    /// Extents from 8 to 512, in batches whose operands hold 4 to 64 million elements.
+    Batch,
+    /// Complex products with extents from 200 to 3,000.
+    Complex,
+    /// Matrices of 8 to 60 million elements, with extents from 100 to 100,000.
+    Gemv,
+    /// syrk, trsm, trmm and symm, with extents from 200 to 4,000.
+    Level3,
+}
+
+impl RandomKind {
+    /// Every kind.
+    pub const ALL: [Self; 5] = [
+        Self::Gemm,
+        Self::Batch,
+        Self::Complex,
+        Self::Gemv,
+        Self::Level3,
+    ];
+
+    /// Its word on the command line.
+    pub fn name(self) -> &'static str {
+        ["gemm", "batch", "complex", "gemv", "level3"][self as usize]
+    }
+
+    /// The types that it draws from.
+    pub fn dtypes(self) -> &'static [DType] {
+        match self {
+            Self::Gemm | Self::Batch | Self::Gemv => {
+                &[DType::F16, DType::BF16, DType::F32, DType::F64]
+            }
+            Self::Complex => &[DType::C32, DType::C64],
+            Self::Level3 => &[DType::F32, DType::F64],
+        }
+    }
+
+    /// How many extents it has, their limits, and the limits of their product.
+    fn limits(self) -> (usize, [f64; 2], [f64; 2]) {
+        const ANY: [f64; 2] = [0.0, f64::INFINITY];
+        match self {
+            Self::Gemm => (3, [8.0, 20e3], [1e9, 1e11]),
+            Self::Batch => (3, [8.0, 512.0], ANY),
+            Self::Complex => (3, [200.0, 3e3], ANY),
+            Self::Gemv => (2, [100.0, 100e3], [8e6, 60e6]),
+            Self::Level3 => (2, [200.0, 4e3], ANY),
+        }
+    }
+}
+
+/// How to draw calls. Whatever is `None` is drawn too.
+#[derive(Clone, Copy, Debug)]
+pub struct Draw {
+    /// The population.
+    pub kind: RandomKind,
+    /// The type, which need not be one of the kind's own.
+    pub dtype: Option<DType>,
+    /// The transposes; a routine with fewer takes the first.
+    pub ops: Option<[Op; 2]>,
+    /// Extents are multiples of 8; or, if false, some input's lines do not start on 16 bytes.
+    pub aligned: Option<bool>,
+    /// From 0.02 to 1. It multiplies the limits of each extent, for a slow device.
+    pub scale: f64,
+}
+
+impl Draw {
+    /// The whole population, at its full size.
+    pub fn new(kind: RandomKind) -> Self {
+        Self {
+            kind,
+            dtype: None,
+            ops: None,
+            aligned: None,
+            scale: 1.0,
+        }
+    }
+
+    /// The first `count` calls of this seed. Each kind has a sequence of its own.
+    pub fn calls(&self, seed: u64, count: usize) -> Result<Vec<Call>> {
+        let mut rng = Rng::with_seed(Rng::with_seed(seed).u64(..) ^ self.kind as u64);
+        (0..count).map(|_| self.call(&mut rng)).collect()
+    }
+
+    /// One call.
+    pub fn call(&self, rng: &mut Rng) -> Result<Call> {
+        if !(0.02..=1.0).contains(&self.scale) {
+            return refuse(format!("scale must be from 0.02 to 1, not {}", self.scale));
+        }
+        let (name, dtypes) = (self.routine(rng), self.kind.dtypes());
+        let dtype = self.dtype.unwrap_or(dtypes[rng.usize(..dtypes.len())]);
+        let routine = super::Routine::named(name)?;
+        let ops = &Op::ALL[..routine
+            .letters()
+            .len()
+            .min(2 + usize::from(dtype.is_complex()))];
+        let letters: String = (0..routine.op_count())
+            .map(|place| {
+                self.ops
+                    .map_or_else(|| ops[rng.usize(..ops.len())], |ops| ops[place])
+            })
+            .map(|op| format!("{op:?}"))
+            .collect();
+        let flags =
+            [Flag::Upper, Flag::Right].map(|flag| (flag, routine.takes(flag) && rng.bool()));
+        let in_units = self.aligned.unwrap_or(rng.u8(..3) > 0);
+        let must_be_odd = self.aligned == Some(false) && dtype.size() < 16;
+        loop {
+            let call = Call::new(name, dtype, &letters, &self.sizes(in_units, rng))?;
+            let call = (flags.iter()).fold(call, |call, &(flag, wanted)| call.with(flag, wanted));
+            if !must_be_odd || call.has_odd_input() {
+                return Ok(call);
+            }
+        }
+    }
+
+    fn routine(&self, rng: &mut Rng) -> &'static str {
+        match self.kind {
+            RandomKind::Gemm | RandomKind::Batch | RandomKind::Complex => "gemm",
+            RandomKind::Gemv => "gemv",
+            RandomKind::Level3 => ["syrk", "trsm", "trmm", "symm"][rng.usize(..4)],
+        }
+    }
+
+    fn sizes(&self, in_units: bool, rng: &mut Rng) -> Vec<usize> {
+        let (axes, extents, product) = self.kind.limits();
+        let extents = extents.map(|limit| (limit * self.scale).max(UNIT as f64));
+        let [least, most] = product.map(|limit| limit * self.scale.powi(axes as i32));
+        let step = if in_units { UNIT } else { 1 };
+        loop {
+            let extent = |_| (log_uniform(extents, rng) / step as f64).round() as usize * step;
+            let mut sizes = Vec::from_iter((0..axes).map(extent));
+            let product: f64 = sizes.iter().map(|&size| size as f64).product();
+            if let (RandomKind::Batch, &[m, n, k]) = (self.kind, &sizes[..]) {
+                let elements = log_uniform([4e6, 64e6], rng) * self.scale.powi(2);
+                sizes.push((elements as usize / (m * k + k * n + m * n)).clamp(2, MAX_BATCH));
+            }
+            if least < product && product < most {
+                return sizes;
+            }
+        }
+    }
+}
+
+fn log_uniform([least, most]: [f64; 2], rng: &mut Rng) -> f64 {
+    least * (most / least).powf(rng.f64())
+}
+
+impl Call {
+    fn has_odd_input(&self) -> bool {
+        let operands = self.operands();
+        let inputs = &operands[..operands.len() - 1];
+        (inputs.iter()).any(|input| !is_aligned(&input.layout(), input.dtype))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::HashSet;
+
+    use super::*;
+
+    #[test]
+    fn products_fill_their_limits() {
+        let calls = Draw::new(RandomKind::Gemm).calls(1, 3000).unwrap();
+        let extents = || calls.iter().flat_map(|call| &call.sizes[..3]);
+        assert!((8..16).contains(extents().min().unwrap()));
+        assert!((19_000..=20_000).contains(extents().max().unwrap()));
+        assert!((calls.iter()).all(|call| (2e9..2e11).contains(&call.work().0)));
+        let in_units = |call: &&Call| call.sizes[..3].iter().all(|size| size % 8 == 0);
+        assert!((1900..2100).contains(&calls.iter().filter(in_units).count()));
+        let classes: HashSet<_> = calls.iter().map(|call| (call.dtype(), call.ops)).collect();
+        assert_eq!(classes.len(), 16);
+    }
+
+    #[test]
+    fn a_seed_repeats_and_what_is_given_holds() {
+        for kind in RandomKind::ALL {
+            let any = Draw::new(kind);
+            assert_eq!(any.calls(7, 9).unwrap(), any.calls(7, 20).unwrap()[..9]);
+            assert_ne!(any.calls(7, 9).unwrap(), any.calls(8, 9).unwrap());
+            for (aligned, scale) in [(true, 1.0), (false, 1.0), (true, 0.02), (false, 0.02)] {
+                let given = Draw {
+                    dtype: Some(DType::F64),
+                    ops: Some([Op::T, Op::N]),
+                    aligned: Some(aligned),
+                    scale,
+                    kind,
+                };
+                for call in given.calls(7, 30).unwrap() {
+                    assert_eq!((call.dtype(), call.is_aligned()), (DType::F64, aligned));
+                    assert!("TN".starts_with(&call.letters()), "{call}");
+                    assert!(call.sizes[0] as f64 <= 100e3 * scale, "{call}");
+                }
+            }
+        }
+    }
+}
