@@ -57,6 +57,13 @@ impl Array {
         array
     }
 
+    /// Makes it `len` elements of `dtype`, with any values, in the memory that it has.
+    pub fn resize(&mut self, dtype: DType, len: usize) {
+        (self.dtype, self.len) = (dtype, len);
+        let words = (len * dtype.size()).div_ceil(8);
+        self.words.resize(words.max(self.words.len()), 0);
+    }
+
     /// The same values, rounded to `dtype`.
     pub fn converted(self, dtype: DType) -> Self {
         if dtype == self.dtype {

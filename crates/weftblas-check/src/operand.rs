@@ -24,7 +24,7 @@ pub fn random_value(inputs: Inputs, rng: &mut Rng) -> Complex64 {
 /// A buffer's contents and the place of the operand in them.
 #[derive(Clone, Debug)]
 pub struct Operand {
-    /// The buffer is the start of this array.
+    /// The buffer is the start of this array. [`get`](Self::get) repeats one that is shorter.
     pub array: Rc<Array>,
     /// The operand's elements.
     pub layout: Layout,
@@ -59,8 +59,8 @@ impl Operand {
 
     /// One element, as a routine sees it.
     pub fn get(&self, index: Index) -> Complex64 {
-        let stored = self.array.get(self.layout.position(index));
-        conjugate_if(self.layout.conjugate, stored)
+        let position = self.layout.position(index) % self.array.len();
+        conjugate_if(self.layout.conjugate, self.array.get(position))
     }
 
     /// The element that `index` of a larger array meets, where axes of one element repeat.

@@ -27,6 +27,9 @@ pub struct Workers {
     /// The children's settings for a simulator. Whatever it then says fails the task at hand.
     #[arg(skip)]
     pub simulator: Option<Vec<(&'static str, u64)>>,
+    /// What this process chose for itself, and its children must be told.
+    #[arg(skip)]
+    pub more_arguments: Vec<String>,
 }
 
 /// How a task ended.
@@ -112,6 +115,7 @@ impl Workers {
             return Ok(());
         }
         let mut command = crate::same_command()?;
+        command.args(&self.more_arguments);
         if let Some(settings) = &self.simulator {
             for (name, value) in settings {
                 command.env(name, value.to_string());

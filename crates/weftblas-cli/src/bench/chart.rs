@@ -5,18 +5,32 @@ use maud::{Markup, PreEscaped, html};
 use super::results::{Results, Row};
 use crate::output::shorten;
 
-const MARGIN: f64 = 12.0;
+pub const MARGIN: f64 = 12.0;
 const LINE: f64 = 20.0;
 /// The top of the first row.
 const TOP: f64 = 124.0;
 /// At least the mean width of a character.
-const CHARACTER: f64 = 7.2;
+pub const CHARACTER: f64 = 7.2;
 const SPEED_COLUMN: f64 = 96.0;
 const PANEL: f64 = 280.0;
 /// Kept free at each end of an axis, for the label of the longest bar.
 const LABEL: f64 = 44.0;
 
 /// It paints its own background, since a page's theme need not be the system's.
+pub fn frame([width, height]: [f64; 2], title: &str, subtitle: &str, body: Markup) -> Markup {
+    html! {
+        svg.ratios xmlns="http://www.w3.org/2000/svg" role="img" width=(width) height=(height)
+            viewBox={ "0 0 " (width) " " (height) }
+        {
+            style { (PreEscaped(include_str!("chart.css"))) }
+            rect.paper width=(width) height=(height) rx="6" {}
+            text x=(MARGIN) y="26" font-size="17" font-weight="bold" { (title) }
+            text.faint x=(MARGIN) y="46" { (subtitle) }
+            (body)
+        }
+    }
+}
+
 pub fn draw(results: &Results) -> Markup {
     let longest = results.cases.iter().map(|row| row.case.chars().count());
     let speeds = MARGIN + CHARACTER * longest.max().unwrap_or(0) as f64 + SPEED_COLUMN;
@@ -27,36 +41,28 @@ pub fn draw(results: &Results) -> Markup {
         .ceil();
     let bottom = top_of(results.cases.len());
     let height = bottom + 2.0 * LINE;
-    let has_cudnn = results.libraries.contains(&"cuBLAS")
-        && (results.cases.iter()).any(|row| row.case.to_lowercase().starts_with("conv"));
-    html! {
-        svg.ratios xmlns="http://www.w3.org/2000/svg" role="img" width=(width) height=(height)
-            viewBox={ "0 0 " (width) " " (height) }
-        {
-            style { (PreEscaped(include_str!("chart.css"))) }
-            rect.paper width=(width) height=(height) rx="6" {}
-            text x=(MARGIN) y="26" font-size="17" font-weight="bold" {
-                "weftblas's speed as a multiple of other libraries'"
-            }
-            text.faint x=(MARGIN) y="46" { (subtitle) }
-            text.faint x=(speeds) y=(TOP - 8.0) text-anchor="end" { "weftblas" }
-            @for (index, row) in results.cases.iter().enumerate() {
-                @if index % 2 == 0 { rect.stripe y=(top_of(index)) width=(width) height=(LINE) {} }
-                text x=(MARGIN) y=(baseline(index)) { (row.case) }
-                text x=(speeds) y=(baseline(index)) text-anchor="end" {
-                    (row.rate(0).as_deref().unwrap_or("failed"))
-                }
-            }
-            @for peer in 1..results.libraries.len() {
-                g transform={ "translate(" (left_of(peer).round()) ")" } { (panel(results, peer)) }
-            }
-            text.faint x=(MARGIN) y=(bottom + 24.0) {
-                "Each panel has its own logarithmic axis. Right of 1, weftblas is " tspan.win { "faster" }
-                "; left of it, " tspan.loss { "slower" } "."
-                @if has_cudnn { " Under cuBLAS, convolutions are cuDNN's." }
+    let body = html! {
+        text.faint x=(speeds) y=(TOP - 8.0) text-anchor="end" { "weftblas" }
+        @for (index, row) in results.cases.iter().enumerate() {
+            @if index % 2 == 0 { rect.stripe y=(top_of(index)) width=(width) height=(LINE) {} }
+            text x=(MARGIN) y=(baseline(index)) { (row.case) }
+            text x=(speeds) y=(baseline(index)) text-anchor="end" {
+                (row.rate(0).as_deref().unwrap_or("failed"))
             }
         }
-    }
+        @for peer in 1..results.libraries.len() {
+            g transform={ "translate(" (left_of(peer).round()) ")" } { (panel(results, peer)) }
+        }
+        text.faint x=(MARGIN) y=(bottom + 24.0) {
+            "Each panel has its own logarithmic axis. Right of 1, weftblas is " tspan.win { "faster" }
+            "; left of it, " tspan.loss { "slower" } "."
+            @if (1..results.libraries.len()).any(|peer| results.has_cudnn(peer)) {
+                " Under cuBLAS, convolutions are cuDNN's."
+            }
+        }
+    };
+    let title = "weftblas's speed as a multiple of other libraries'";
+    frame([width, height], title, &subtitle, body)
 }
 
 fn top_of(row: usize) -> f64 {
@@ -68,7 +74,10 @@ fn baseline(row: usize) -> f64 {
 }
 
 fn panel(results: &Results, peer: usize) -> Markup {
-    let axis = Axis::spanning(results.cases.iter().filter_map(|row| row.ratio(peer)));
+    let axis = Axis::spanning(
+        results.cases.iter().filter_map(|row| row.ratio(peer)),
+        PANEL,
+    );
     let bottom = top_of(results.cases.len());
     html! {
         text x=(LABEL) y=(TOP - 46.0) font-weight="bold" { "Against " (results.libraries[peer]) }
@@ -115,25 +124,26 @@ fn label(ratio: f64) -> String {
 }
 
 /// A logarithmic axis across a panel, from a half or less to two or more.
-struct Axis {
+pub struct Axis {
+    width: f64,
     least: f64,
     most: f64,
 }
 
 impl Axis {
-    fn spanning(ratios: impl Iterator<Item = f64>) -> Self {
+    pub fn spanning(ratios: impl Iterator<Item = f64>, width: f64) -> Self {
         let widen = |(least, most): (f64, f64), ratio| (least.min(ratio), most.max(ratio));
         let (least, most) = ratios.fold((0.5, 2.0), widen);
-        Self { least, most }
+        Self { width, least, most }
     }
 
     /// To half a pixel, which keeps the file's numbers short.
-    fn x(&self, ratio: f64) -> f64 {
+    pub fn x(&self, ratio: f64) -> f64 {
         let share = (ratio / self.least).log(self.most / self.least);
-        (2.0 * (LABEL + share * (PANEL - 2.0 * LABEL))).round() / 2.0
+        (2.0 * (LABEL + share * (self.width - 2.0 * LABEL))).round() / 2.0
     }
 
-    fn ticks(&self) -> impl Iterator<Item = f64> {
+    pub fn ticks(&self) -> impl Iterator<Item = f64> {
         let base: f64 = if self.most / self.least > 50.0 {
             10.0
         } else {

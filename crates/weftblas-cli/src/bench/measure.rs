@@ -1,42 +1,20 @@
 //! One case: every library's result is checked, then all are timed.
 
-use std::collections::HashMap;
-use std::rc::Rc;
+use std::time::Duration;
 
 use anyhow::{Result, anyhow};
 use weftblas::internals::control;
 use weftblas::{DType, Stream};
-use weftblas_check::{Array, Inputs, Operand, Resident, random_value};
+use weftblas_check::{Array, Operand, Resident};
 
-use super::peers::{Memory, Peer, PeerCall};
+use super::peers::{Address, Memory, Peer, PeerCall};
+use super::pool::{self, Contents, Pools};
 use super::results::{Entry, Row};
 use super::timing::{Contestant, Effort, batch};
 use super::workload::Case;
 
-/// A prime, so that no two nearby rows or columns of any matrix are alike.
-const RANDOM_PERIOD: usize = 262_139;
-
-/// Random arrays, made once and shared by the cases.
-#[derive(Default)]
-pub struct Pools(HashMap<(DType, usize), Rc<Array>>);
-
-impl Pools {
-    /// Neighbouring arguments get independent values.
-    fn get(&mut self, dtype: DType, argument: usize, len: usize) -> Rc<Array> {
-        let seed = argument % 2;
-        let pool = self.0.entry((dtype, seed)).or_insert_with(|| {
-            let mut rng = fastrand::Rng::with_seed(seed as u64);
-            Array::from_fn(dtype, RANDOM_PERIOD, |_| {
-                random_value(Inputs::Random, &mut rng)
-            })
-            .into()
-        });
-        if pool.len() < len {
-            *pool = pool.cycled(len.next_multiple_of(RANDOM_PERIOD)).into();
-        }
-        pool.clone()
-    }
-}
+/// No loop of calls gets through a member in less.
+const LEAST_CALL: Duration = Duration::from_micros(1);
 
 /// weftblas, with a case's arrays on the device.
 pub struct Ours<'a> {
@@ -85,18 +63,43 @@ struct Theirs<'a> {
 }
 
 impl<'a> Theirs<'a> {
+    /// The peer's call; and for a batch a loop too, if that could be faster.
+    fn entrants(
+        peer: &'a dyn Peer,
+        case: &Case,
+        operands: &[Operand],
+        output: &mut Array,
+    ) -> Result<Vec<Self>> {
+        let mut verified = |bind: &dyn Fn(&[Address]) -> Result<PeerCall>| {
+            Self::verified(peer, case, operands, output, bind)
+        };
+        let whole = verified(&|arrays| case.bind(peer, arrays));
+        let Some(member) = case.member().filter(|_| peer.has_pointers()) else {
+            return Ok(vec![whole?]);
+        };
+        let mut entrants = Vec::from_iter(whole);
+        if let Some(whole) = entrants.first_mut()
+            && batch(whole, 1)? < LEAST_CALL.mul_f64(case.call.batch() as f64)
+        {
+            return Ok(entrants);
+        }
+        entrants.push(verified(&|arrays| case.bind_loop(&member, peer, arrays))?);
+        Ok(entrants)
+    }
+
     fn verified(
         peer: &'a dyn Peer,
         case: &Case,
         operands: &[Operand],
         output: &mut Array,
+        bind: &dyn Fn(&[Address]) -> Result<PeerCall>,
     ) -> Result<Self> {
-        let upload = |operand: &Operand| peer.upload(operand.array.dtype(), operand.bytes());
+        let upload = |operand: &Operand| peer.upload(Contents::of(operand));
         let arrays: Vec<_> = operands.iter().map(upload).collect::<Result<_>>()?;
         let addresses: Vec<_> = arrays.iter().map(|memory| memory.address).collect();
         let mut theirs = Self {
             peer,
-            call: case.bind(peer, &addresses)?,
+            call: bind(&addresses)?,
             arrays,
         };
         batch(&mut theirs, 1)?;
@@ -123,29 +126,43 @@ impl Contestant for Theirs<'_> {
 
 /// What the cases of one run share.
 pub struct Bench<'a> {
-    pub stream: Stream,
-    pub peers: &'a [(&'static str, Box<dyn Peer>)],
-    pub effort: &'a Effort,
-    pub pools: Pools,
+    stream: Stream,
+    peers: &'a [(&'static str, Box<dyn Peer>)],
+    effort: &'a Effort,
+    pools: Pools,
+    output: Array,
 }
 
-impl Bench<'_> {
+impl<'a> Bench<'a> {
+    pub fn new(
+        stream: Stream,
+        peers: &'a [(&'static str, Box<dyn Peer>)],
+        effort: &'a Effort,
+    ) -> Self {
+        Self {
+            stream,
+            peers,
+            effort,
+            pools: Pools::default(),
+            output: Array::zeros(DType::F32, 0),
+        }
+    }
+
     /// A failure of weftblas becomes the row's only entry, and a peer's its own entry.
     pub fn measure(&mut self, case: &Case) -> Row {
-        let (configuration, results) = match self.race(case) {
-            Ok((configuration, results)) => (configuration, results),
-            Err(error) => (None, vec![Err(error)]),
-        };
+        let mut row = Row::new(case);
+        let results = (self.race(case, &mut row)).unwrap_or_else(|error| vec![Err(error)]);
         let names = ["weftblas"]
             .into_iter()
             .chain(self.peers.iter().map(|(name, _)| *name));
         let entries = names
             .zip(results)
             .map(|(name, seconds)| Entry::new(name, seconds));
-        Row::new(case, configuration, entries.collect())
+        row.results = entries.collect();
+        row
     }
 
-    fn race(&mut self, case: &Case) -> Result<(Option<String>, Vec<Result<f64>>)> {
+    fn race(&mut self, case: &Case, row: &mut Row) -> Result<Vec<Result<f64>>> {
         // The device refuses an absurd size before the host tries to fill it.
         let mut ours = Ours::new(&mut self.stream, case)?;
         let mut operands = Vec::new();
@@ -154,43 +171,37 @@ impl Bench<'_> {
             let operand = match argument.contents {
                 Some(contents) => contents(),
                 None => Operand {
-                    array: self.pools.get(dtype, index, layout.buffer_len),
+                    array: self.pools.get(dtype, index),
                     layout,
                 },
             };
-            ours.arrays[index].write(ours.stream, operand.bytes())?;
+            Contents::of(&operand).write(ours.stream, &ours.arrays[index])?;
             operands.push(operand);
         }
         control(ours.stream).last = None;
-        ours.call()?;
-        let configuration = control(ours.stream)
-            .last
-            .map(|(_, config)| config.to_string());
-        let mut output = ours.arrays[operands.len() - 1].download(ours.stream)?;
-        case.workload
-            .verify(&operands, &output)
-            .map_err(|failure| {
-                anyhow!(
-                    "{failure} [{}]",
-                    configuration.as_deref().unwrap_or_default()
-                )
-            })?;
+        row.first_call_seconds = Some(batch(&mut ours, 1)?.as_secs_f64());
+        row.configuration = (control(ours.stream).last).map(|(_, config)| config.to_string());
+        let output = &mut self.output;
+        pool::read(ours.stream, &ours.arrays[operands.len() - 1], output)?;
+        let configuration = row.configuration.as_deref().unwrap_or_default();
+        (case.workload.verify(&operands, output))
+            .map_err(|failure| anyhow!("{failure} [{configuration}]"))?;
 
-        let mut theirs: Vec<Result<Theirs>> = (self.peers.iter())
-            .map(|(_, peer)| Theirs::verified(&**peer, case, &operands, &mut output))
+        let mut theirs: Vec<Result<Vec<Theirs>>> = (self.peers.iter())
+            .map(|(_, peer)| Theirs::entrants(&**peer, case, &operands, output))
             .collect();
         let mut contestants: Vec<&mut dyn Contestant> = vec![&mut ours];
         contestants.extend(
             theirs
                 .iter_mut()
                 .flatten()
+                .flatten()
                 .map(|peer| peer as &mut dyn Contestant),
         );
         let mut times = self.effort.race(&mut contestants)?.into_iter();
-        let entrants = [Ok(())]
-            .into_iter()
-            .chain(theirs.into_iter().map(|peer| peer.map(drop)));
-        let results = entrants.map(|entrant| entrant.map(|()| times.next().unwrap_or(f64::NAN)));
-        Ok((configuration, results.collect()))
+        let counts = theirs.into_iter().map(|entrants| Ok(entrants?.len()));
+        let fastest =
+            |count: Result<usize>| Ok(times.by_ref().take(count?).fold(f64::NAN, f64::min));
+        Ok([Ok(1)].into_iter().chain(counts).map(fastest).collect())
     }
 }

@@ -7,11 +7,14 @@ mod host;
 mod latency;
 mod measure;
 mod peers;
+mod pool;
 mod product;
+mod random;
 mod rearrange;
 mod reduction;
 mod results;
 mod scalars;
+mod spread;
 mod structured;
 mod timing;
 mod workload;
@@ -20,7 +23,7 @@ use std::path::PathBuf;
 use std::thread;
 
 use anyhow::{Context, Result, ensure};
-use weftblas::internals::{Force, control};
+use weftblas::internals::Force;
 use weftblas::{Device, DeviceKind, Stream};
 
 use crate::devices::Identity;
@@ -30,8 +33,9 @@ use crate::workers::{self, Outcome, Workers};
 use crate::{Globals, shapes};
 use measure::{Bench, Ours};
 use peers::{Against, Clblast, Peer};
+use random::Drawn;
 use results::Results;
-use timing::{Contestant, Effort};
+use timing::Effort;
 use workload::{Case, FAMILIES, Family};
 
 const LATENCY_CASES: [&str; 2] = ["gemm f32 NN 1024 1024 1024", "gemv f32 T 1024 1024"];
@@ -54,6 +58,8 @@ pub struct Args {
     /// Run the calls in this CSV file, as WEFT_RECORD writes it, in place of the suite
     #[arg(long, value_name = "FILE")]
     shapes: Option<PathBuf>,
+    #[command(flatten)]
+    random: random::Args,
     /// The suites to run [default: cpu on a CPU, else gpu,gpu-extra]
     #[arg(long, value_delimiter = ',')]
     suite: Vec<Suite>,
@@ -106,7 +112,14 @@ impl Suite {
 }
 
 impl Args {
-    fn cases(&self, device: &Device) -> Result<Vec<Case>> {
+    fn cases(&self, device: &Device, drawn: Option<&mut Drawn>) -> Result<Vec<Case>> {
+        if let Some(Drawn { calls, .. }) = drawn {
+            calls.retain(|(_, call)| self.filter.admits(&call.to_string()));
+            self.filter.require_some(calls)?;
+            return (calls.iter())
+                .map(|(_, call)| Case::parse(&call.to_string()))
+                .collect();
+        }
         let suites: &[Suite] = match &self.suite[..] {
             [] if !self.case.is_empty() || self.shapes.is_some() || self.latency => &[],
             [] if device.info().kind == DeviceKind::Cpu => &[Suite::Cpu],
@@ -127,14 +140,21 @@ impl Args {
     }
 }
 
-pub fn run(globals: &Globals, args: Args) -> Result<()> {
+pub fn run(globals: &Globals, mut args: Args) -> Result<()> {
     let mut stream = globals.open_stream(args.kernel)?;
     let device = stream.device().clone();
-    let cases = args.cases(&device)?;
-    let against = if args.against.is_empty() {
-        Against::natural(&device)
-    } else {
-        args.against.clone()
+    let mut random = args.random.draw(device.info())?;
+    if let Some(drawn) = random.as_ref().filter(|_| !args.workers.is_child) {
+        say!("{drawn}");
+        if args.random.seed.is_none() {
+            args.workers.more_arguments = vec![format!("--seed={}", drawn.seed)];
+        }
+    }
+    let cases = args.cases(&device, random.as_mut())?;
+    let against = match args.against.is_empty() {
+        true if random.is_some() => Against::natural(&device)[..1].to_vec(),
+        true => Against::natural(&device),
+        false => args.against.clone(),
     };
     if let Some(order) = args.host {
         return host::run(
@@ -166,7 +186,8 @@ pub fn run(globals: &Globals, args: Args) -> Result<()> {
     }
 
     let peers: Vec<_> = thread::scope(|scope| {
-        if args.workers.count().min(cases.len()) > 2 {
+        let pays = args.workers.count().min(cases.len()) > 2;
+        if args.random.prebuild || (pays && random.is_none()) {
             say!("Building kernels for {}", device.info().name);
             let groups: Vec<_> = (0..cases.len()).map(|index| index..index + 1).collect();
             let workers = &args.workers;
@@ -184,17 +205,13 @@ pub fn run(globals: &Globals, args: Args) -> Result<()> {
             .chain(peers.iter().map(|(name, _)| *name))
             .collect(),
         versions: vec![concat!("weftblas ", env!("CARGO_PKG_VERSION")).to_owned()],
+        random,
         cases: Vec::new(),
     };
     results
         .versions
         .extend(peers.iter().map(|(_, peer)| peer.version()));
-    let mut bench = Bench {
-        stream,
-        peers: &peers,
-        effort: &args.effort,
-        pools: Default::default(),
-    };
+    let mut bench = Bench::new(stream, &peers, &args.effort);
     for (index, case) in cases.iter().enumerate() {
         let row = bench.measure(case);
         say!(
@@ -204,6 +221,9 @@ pub fn run(globals: &Globals, args: Args) -> Result<()> {
             row.cells(results.libraries.len()).join("  ")
         );
         results.cases.push(row);
+    }
+    if let Some(drawn) = &mut results.random {
+        drawn.summarise(&results.cases);
     }
 
     if globals.json {
@@ -224,10 +244,9 @@ pub fn run(globals: &Globals, args: Args) -> Result<()> {
 
 /// Leaves a case's programs in the disk caches, where the parent process finds them.
 fn build_programs(stream: &mut Stream, clblast: Option<&Clblast>, case: &Case) -> Result<()> {
-    control(stream).build_only = true;
-    let mut ours = Ours::new(stream, case)?;
-    ours.call()?;
+    case.call.build(stream)?;
     if let Some(clblast) = clblast {
+        let ours = Ours::new(stream, case)?;
         let arrays: Vec<_> = ours.arrays.iter().map(|array| array.as_raw()).collect();
         case.bind(clblast, &arrays)?()?;
         clblast.finish()?;

@@ -222,33 +222,25 @@ impl Workload for Case {
     }
 
     fn openblas(&self, peer: &OpenBlas, arrays: &[Address]) -> Result<PeerCall> {
-        let arrays = self.plain(arrays, self.dtype)?;
+        let [a, b, c] = self.plain(arrays, self.dtype)?;
+        ensure!(self.batch == 1, "it has no such batched routine");
         let [op_a, op_b] = self.ops.map(OpenBlas::op);
         let ([m, n, k], [lda, ldb, ldc]) = (ints(self.sizes)?, ints(self.leading())?);
         let ([rows, columns], step) = (ints(self.stored())?, 1 as c_int);
         let [alpha, beta] = self.factors;
-        let mut members = Vec::new();
-        for member in 0..self.batch {
-            let [a, b, c] = [0, 1, 2].map(|array| {
-                arrays[array].wrapping_byte_add(member * self.strides()[array] * self.dtype.size())
-            });
-            // SAFETY: Fortran's BLAS takes everything by pointer, and the arrays have these sizes.
-            members.push(unsafe {
-                if self.gemv {
-                    bind!(peer.library, OpenBlas::symbol(self.dtype, "gemv")?, (
+        // SAFETY: Fortran's BLAS takes everything by pointer, and the arrays have these sizes.
+        Ok(unsafe {
+            if self.gemv {
+                bind!(peer.library, OpenBlas::symbol(self.dtype, "gemv")?, (
                         op_a, &raw const rows, &raw const columns, alpha, a, &raw const lda,
                         b, &raw const step, beta, c, &raw const step
                     ) -> ())
-                } else {
-                    bind!(peer.library, OpenBlas::symbol(self.dtype, "gemm")?, (
+            } else {
+                bind!(peer.library, OpenBlas::symbol(self.dtype, "gemm")?, (
                         op_a, op_b, &raw const m, &raw const n, &raw const k, alpha,
                         a, &raw const lda, b, &raw const ldb, beta, c, &raw const ldc
                     ) -> ())
-                }
-            });
-        }
-        Ok(Box::new(move || {
-            members.iter_mut().try_for_each(|call| call())
-        }))
+            }
+        })
     }
 }

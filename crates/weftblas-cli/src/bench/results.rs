@@ -4,14 +4,18 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use anyhow::Result;
-use maud::html;
+use maud::{Markup, html};
 use serde::Serialize;
 
-use super::chart;
+use super::random::{Drawn, Subset};
 use super::workload::Case;
+use super::{chart, spread};
 use crate::devices::Identity;
 use crate::output::{self, figure};
 use crate::report;
+
+/// A first call that takes more seconds than this has stalled.
+const STALL: f64 = 0.1;
 
 /// One library on one case.
 #[derive(Serialize)]
@@ -40,19 +44,25 @@ pub struct Row {
     pub case: String,
     work: f64,
     unit: &'static str,
-    configuration: Option<String>,
-    results: Vec<Entry>,
+    pub configuration: Option<String>,
+    /// weftblas's first call in this process, until it was complete.
+    pub first_call_seconds: Option<f64>,
+    pub results: Vec<Entry>,
+    #[serde(skip)]
+    is_convolution: bool,
 }
 
 impl Row {
-    pub fn new(case: &Case, configuration: Option<String>, results: Vec<Entry>) -> Self {
+    pub fn new(case: &Case) -> Self {
         let (work, unit) = case.call.work();
         Self {
             case: case.name.clone(),
             work,
             unit,
-            configuration,
-            results,
+            configuration: None,
+            first_call_seconds: None,
+            results: Vec::new(),
+            is_convolution: case.call.name() == "conv",
         }
     }
 
@@ -62,6 +72,19 @@ impl Row {
 
     fn seconds(&self, library: usize) -> Option<f64> {
         self.results.get(library)?.seconds
+    }
+
+    /// The time of a first call that stalled, unless the arithmetic explains most of it.
+    pub fn stall(&self) -> Option<f64> {
+        let usual = self.seconds(0)?;
+        self.first_call_seconds
+            .filter(|&first| first > STALL.max(2.0 * usual))
+    }
+
+    /// Whether cuDNN stood in for that library.
+    fn is_cudnn(&self, library: usize) -> bool {
+        self.is_convolution
+            && (self.results.get(library)).is_some_and(|entry| entry.library == "cuBLAS")
     }
 
     /// Why the library has no time.
@@ -94,7 +117,7 @@ impl Row {
         ];
         for peer in 1..libraries {
             cells.extend([
-                time(peer),
+                time(peer).map(|time| time + if self.is_cudnn(peer) { " (cuDNN)" } else { "" }),
                 self.ratio(peer).map(|ratio| format!("{ratio:.2}")),
             ]);
         }
@@ -105,6 +128,11 @@ impl Row {
     }
 }
 
+pub fn geometric_mean(ratios: impl Iterator<Item = f64>) -> Option<f64> {
+    let logs = Vec::from_iter(ratios.map(f64::ln));
+    (!logs.is_empty()).then(|| (logs.iter().sum::<f64>() / logs.len() as f64).exp())
+}
+
 #[derive(Serialize)]
 pub struct Results {
     pub device: Identity,
@@ -112,6 +140,8 @@ pub struct Results {
     #[serde(skip)]
     pub libraries: Vec<&'static str>,
     pub versions: Vec<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub random: Option<Drawn>,
     pub cases: Vec<Row>,
 }
 
@@ -119,9 +149,12 @@ impl Results {
     /// The geometric mean of our speed over the peer's, and the number of cases in it.
     pub fn mean(&self, peer: usize) -> Option<(f64, usize)> {
         let ratios = self.cases.iter().filter_map(|row| row.ratio(peer));
-        let logs: Vec<_> = ratios.map(f64::ln).collect();
-        let mean = (logs.iter().sum::<f64>() / logs.len() as f64).exp();
-        (logs.len() > 1).then_some((mean, logs.len()))
+        let count = ratios.clone().count();
+        Some((geometric_mean(ratios).filter(|_| count > 1)?, count))
+    }
+
+    pub fn has_cudnn(&self, peer: usize) -> bool {
+        (self.cases.iter()).any(|row| row.is_cudnn(peer) && row.ratio(peer).is_some())
     }
 
     /// Why entries are missing; cases with one cause share a line.
@@ -180,16 +213,53 @@ impl Results {
         let means = self.libraries.iter().enumerate().skip(1);
         let means = means.filter_map(|(peer, name)| {
             let (mean, count) = self.mean(peer)?;
+            let partner = if self.has_cudnn(peer) {
+                " and cuDNN"
+            } else {
+                ""
+            };
             Some(format!(
-                "{mean:.2} of {name}'s speed (geometric mean of {count} cases)"
+                "{mean:.2} of {name}{partner}'s speed (geometric mean of {count} cases)"
             ))
         });
-        means.chain(self.notes()).try_for_each(output::print)
+        means.chain(self.notes()).try_for_each(output::print)?;
+        let Some(drawn) = &self.random else {
+            return Ok(());
+        };
+        let mut table = output::table(Subset::HEADER);
+        table.add_rows(drawn.subsets.iter().map(Subset::cells));
+        output::print(format!("\n{drawn}. {}", self.legend()))?;
+        output::print_table(&table)
+    }
+
+    /// What the summary of random calls shows.
+    fn legend(&self) -> String {
+        let ratios = (self.libraries.get(1))
+            .map(|peer| format!("Ratios are to {peer}, and means are geometric. "));
+        format!(
+            "{}A stall is a first call of over {STALL} s.",
+            ratios.unwrap_or_default()
+        )
+    }
+
+    fn chart(&self) -> Markup {
+        match (&self.random, self.libraries.get(1)) {
+            (Some(drawn), Some(peer)) => spread::draw(self, drawn, peer),
+            _ => chart::draw(self),
+        }
     }
 
     pub fn write_report(&self, path: &Path) -> Result<()> {
         let body = html! {
-            (chart::draw(self))
+            (self.chart())
+            @if let Some(drawn) = &self.random {
+                p { (drawn) ". " (self.legend()) }
+                table {
+                    tr { @for name in Subset::HEADER { th { (name) } } }
+                    @for subset in &drawn.subsets { tr { @for cell in subset.cells() { td { (cell) } } } }
+                }
+                @if self.libraries.len() > 1 { h2 { "Every case" } (chart::draw(self)) }
+            }
             @for note in self.notes() { p.note { (note) } }
         };
         let subtitle = "Every result was checked before it was timed.";
@@ -197,6 +267,6 @@ impl Results {
     }
 
     pub fn write_chart(&self, path: &Path) -> Result<()> {
-        output::write_file(path, |file| Ok(writeln!(file, "{}", chart::draw(self).0)?))
+        output::write_file(path, |file| Ok(writeln!(file, "{}", self.chart().0)?))
     }
 }

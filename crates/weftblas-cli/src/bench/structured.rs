@@ -263,7 +263,7 @@ impl Workload for Case {
         let (action, matrix, [alpha, beta]) = (self.action, self.matrix, self.call.factors());
         let before = &arrays[arrays.len() - 1];
         let result = Operand {
-            array: output.clone().into(),
+            array: output.cycled(output.len()).into(),
             layout: before.layout,
         };
         let Some(columns) = self.columns else {

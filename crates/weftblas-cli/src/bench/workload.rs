@@ -84,6 +84,37 @@ impl Case {
         );
         peer.bind(&*self.workload, arrays)
     }
+
+    /// One member, if this is a batch of products, which a peer may also run as a loop.
+    pub fn member(&self) -> Option<Self> {
+        let mut call = self.call;
+        let axis = call.routine.sizes().len().checked_sub(1)?;
+        let loops = matches!(call.routine.kind(), Kind::Gemm | Kind::Gemv) && call.batch() > 1;
+        call.sizes[axis] = 1;
+        Self::parse(&loops.then_some(call)?.to_string()).ok()
+    }
+
+    /// The same as a loop of calls to `member`.
+    pub fn bind_loop(
+        &self,
+        member: &Self,
+        peer: &dyn Peer,
+        arrays: &[Address],
+    ) -> Result<PeerCall> {
+        let operands = self.call.operands();
+        let bind = |index: usize| {
+            let moved = arrays.iter().zip(&operands).map(|(array, operand)| {
+                array.wrapping_byte_add(index * operand.strides[0] as usize * operand.dtype.size())
+            });
+            member.bind(peer, &Vec::from_iter(moved))
+        };
+        let mut calls = (0..self.call.batch())
+            .map(bind)
+            .collect::<Result<Vec<_>>>()?;
+        Ok(Box::new(move || {
+            calls.iter_mut().try_for_each(|call| call())
+        }))
+    }
 }
 
 /// One array of a call.

@@ -36,6 +36,61 @@ fn peers_are_checked_timed_and_reported() {
 }
 
 #[test]
+fn random_calls_repeat_from_their_seed_and_are_summed_up() {
+    let list = |more: &str| succeeds(&mut weft(&format!("bench|--random|5|--list{more}")));
+    assert_ne!(list(""), list(""));
+    assert_eq!(list("|--seed|3|--kind|gemv,level3").lines().count(), 10);
+    fails(&mut weft("bench|--seed|3"), "--random");
+
+    let folder = tempfile::tempdir().unwrap();
+    let report = folder.path().join("bench.html");
+    let drawn = "--random|24|--seed|4|--kind|gemm,batch|--only|f32 NN";
+    let results = json(weft(&format!("{BRIEF}|{drawn}|--report")).arg(&report));
+    let cases = results["cases"].as_array().unwrap();
+    let names = Vec::from_iter(cases.iter().map(|case| case["case"].as_str().unwrap()));
+    let listed = succeeds(&mut weft(&format!("bench|{drawn}|--list")));
+    assert_eq!(names, Vec::from_iter(listed.lines()));
+    assert_eq!(
+        (&results["random"]["seed"], &results["random"]["scale"]),
+        (&4.into(), &0.2.into())
+    );
+
+    let subsets = results["random"]["subsets"].as_array().unwrap();
+    assert_eq!(subsets.len(), 3, "GEMM, its f32 and the batches: {results}");
+    for subset in subsets {
+        let is_batch = subset["kind"] == "batch";
+        let own = cases
+            .iter()
+            .zip(&names)
+            .filter(|(_, name)| name.contains("batch") == is_batch);
+        let ratios = Vec::from_iter(own.map(|(case, _)| {
+            assert!(case["first_call_seconds"].as_f64() > Some(0.0));
+            let seconds = |library: usize| case["results"][library]["seconds"].as_f64().unwrap();
+            seconds(1) / seconds(0)
+        }));
+        let count = ratios.len() as f64;
+        for (field, expected) in [
+            (
+                "geometric_mean",
+                ratios.iter().product::<f64>().powf(count.recip()),
+            ),
+            ("least", ratios.iter().copied().fold(f64::MAX, f64::min)),
+            (
+                "share_under_0_8",
+                ratios.iter().filter(|&&ratio| ratio < 0.8).count() as f64 / count,
+            ),
+        ] {
+            assert!(
+                (subset[field].as_f64().unwrap() - expected).abs() < 1e-9,
+                "{field}: {subset}"
+            );
+        }
+    }
+    let page = fs::read_to_string(report).unwrap();
+    assert!(page.matches("<circle").count() > cases.len() && page.contains("--seed 4"));
+}
+
+#[test]
 fn a_refusal_spoils_only_its_own_entry() {
     let cases = "--case|gemm f32 NN 400000 400000 8|--case|gemm f16 NT 16 8 24|--case|gemm f32 NN 8 8 8, batch 3";
     let table = fails(

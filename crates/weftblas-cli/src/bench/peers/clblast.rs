@@ -8,6 +8,7 @@ use weftblas::{DType, Device, Stream};
 use weftblas_check::{Array, Layout, Op, Resident};
 
 use super::{Address, Library, Memory, Peer, PeerCall, type_letter};
+use crate::bench::pool::{self, Contents};
 use crate::bench::workload::Workload;
 
 pub struct Clblast {
@@ -62,9 +63,10 @@ impl Peer for Clblast {
         "CLBlast".to_owned()
     }
 
-    fn upload(&self, dtype: DType, bytes: &[u8]) -> Result<Memory> {
-        let layout = Layout::packed([1, bytes.len() / dtype.size(), 1], Op::N);
-        let resident = Resident::upload(&self.stream, dtype, layout, bytes)?;
+    fn upload(&self, contents: Contents) -> Result<Memory> {
+        let layout = Layout::packed([1, contents.size / contents.dtype.size(), 1], Op::N);
+        let resident = Resident::zeros(&self.stream, contents.dtype, layout)?;
+        contents.write(&self.stream, &resident)?;
         Ok(Memory {
             address: resident.as_raw(),
             owner: Box::new(resident),
@@ -76,12 +78,15 @@ impl Peer for Clblast {
             .owner
             .downcast_ref()
             .context("not an OpenCL buffer")?;
-        *array = resident.download(&self.stream)?;
-        Ok(())
+        pool::read(&self.stream, resident, array)
     }
 
     fn bind(&self, workload: &dyn Workload, arrays: &[Address]) -> Result<PeerCall> {
         workload.clblast(self, arrays)
+    }
+
+    fn has_pointers(&self) -> bool {
+        false
     }
 
     fn finish(&self) -> Result<()> {

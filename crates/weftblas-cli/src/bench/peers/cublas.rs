@@ -9,6 +9,7 @@ use weftblas_check::{Array, Op};
 
 use super::foreign::string;
 use super::{Address, Library, Memory, Peer, PeerCall, bind, type_letter};
+use crate::bench::pool::Contents;
 use crate::bench::workload::Workload;
 
 /// `CUBLAS_DEFAULT_MATH`, which is IEEE f32, with `CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION`.
@@ -154,12 +155,18 @@ impl Peer for Cublas {
         )
     }
 
-    fn upload(&self, _: DType, bytes: &[u8]) -> Result<Memory> {
-        let (source, size) = (bytes.as_ptr(), bytes.len());
-        let memory = self.allocate(size)?;
+    fn upload(&self, contents: Contents) -> Result<Memory> {
+        let (source, size) = (contents.period.as_ptr(), contents.period.len());
+        let memory = self.allocate(contents.size)?;
         let address = memory.address;
-        // SAFETY: the types are those of cuda.h, and both sides hold `size` bytes.
-        unsafe { bind!(self.driver, "cuMemcpyHtoD_v2", (address, source, size) -> c_int)()? };
+        // SAFETY: the types are those of cuda.h, and every range lies within its memory.
+        unsafe {
+            bind!(self.driver, "cuMemcpyHtoD_v2", (address, source, size) -> c_int)()?;
+            for (start, size) in contents.copies() {
+                let target = address.wrapping_byte_add(start);
+                bind!(self.driver, "cuMemcpyDtoD_v2", (target, address, size) -> c_int)()?;
+            }
+        }
         Ok(memory)
     }
 

@@ -10,7 +10,7 @@ use std::any::Any;
 use std::ffi::c_void;
 
 use anyhow::Result;
-use weftblas::{DType, Device, DeviceKind};
+use weftblas::{Device, DeviceKind};
 use weftblas_check::Array;
 
 pub use clblast::Clblast;
@@ -19,6 +19,7 @@ pub(crate) use foreign::bind;
 pub use foreign::{Library, PeerCall, Status, factors, ints, scalar, type_letter};
 pub use openblas::OpenBlas;
 
+use super::pool::Contents;
 use super::workload::Workload;
 use crate::output::say;
 
@@ -35,11 +36,15 @@ pub struct Memory {
 pub trait Peer {
     /// Its name and version.
     fn version(&self) -> String;
-    fn upload(&self, dtype: DType, bytes: &[u8]) -> Result<Memory>;
+    fn upload(&self, contents: Contents) -> Result<Memory>;
     /// Fills `array`, which has the type and size that were uploaded.
     fn download(&self, memory: &Memory, array: &mut Array) -> Result<()>;
     /// The workload's call in this library. It is valid while the arrays live.
     fn bind(&self, workload: &dyn Workload, arrays: &[Address]) -> Result<PeerCall>;
+    /// Whether its addresses are pointers, which can be moved to a batch's members.
+    fn has_pointers(&self) -> bool {
+        true
+    }
     /// Waits for every call so far.
     fn finish(&self) -> Result<()>;
     /// Waits until it has stopped using the processor.
@@ -56,7 +61,7 @@ pub enum Against {
 }
 
 impl Against {
-    /// The libraries that run on the same hardware as `device`.
+    /// The libraries that run on the same hardware as `device`, the vendor's first.
     pub fn natural(device: &Device) -> Vec<Self> {
         match device.info() {
             info if info.nvidia_sm.is_some() => vec![Self::Cublas, Self::Clblast],

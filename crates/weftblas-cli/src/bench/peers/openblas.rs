@@ -10,6 +10,7 @@ use weftblas_check::{Array, Op};
 
 use super::foreign::string;
 use super::{Address, Library, Memory, Peer, PeerCall, type_letter};
+use crate::bench::pool::Contents;
 use crate::bench::workload::Workload;
 
 /// Its threads spin for 2²⁸ cycles after a call, on the cores that a CPU device needs.
@@ -48,9 +49,11 @@ impl Peer for OpenBlas {
         self.version.clone()
     }
 
-    fn upload(&self, dtype: DType, bytes: &[u8]) -> Result<Memory> {
-        let mut array = Array::zeros(dtype, bytes.len() / dtype.size());
-        array.bytes_mut().copy_from_slice(bytes);
+    fn upload(&self, contents: Contents) -> Result<Memory> {
+        let mut array = Array::zeros(contents.dtype, contents.size / contents.dtype.size());
+        for chunk in array.bytes_mut().chunks_mut(contents.period.len()) {
+            chunk.copy_from_slice(&contents.period[..chunk.len()]);
+        }
         Ok(Memory {
             address: array.bytes_mut().as_mut_ptr().cast(),
             owner: Box::new(array),
@@ -58,7 +61,8 @@ impl Peer for OpenBlas {
     }
 
     fn download(&self, memory: &Memory, array: &mut Array) -> Result<()> {
-        array.clone_from(memory.owner.downcast_ref().context("not host memory")?);
+        let own: &Array = memory.owner.downcast_ref().context("not host memory")?;
+        array.bytes_mut().copy_from_slice(own.bytes());
         Ok(())
     }
 
