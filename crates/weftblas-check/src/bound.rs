@@ -112,20 +112,14 @@ impl Arithmetic {
 
     /// `max(x, 0)`.
     pub fn relu(self, x: Expected) -> Expected {
-        Expected {
-            value: x.value.re.max(0.0).into(),
-            ..x
-        }
+        x.activated(|x| if x < 0.0 { 0.0 } else { x }, x.error)
     }
 
     /// `x Φ(x)`.
     pub fn gelu(self, x: Expected) -> Expected {
-        let value = 0.5 * x.value.re * (1.0 + libm::erf(x.value.re * FRAC_1_SQRT_2));
-        // Its slope is below 1.13, and OpenCL allows erf 16 units in the last place.
-        Expected {
-            value: value.into(),
-            error: 1.13 * x.error + 16.0 * self.epsilon * x.reach(),
-        }
+        // Its slope is below 1.13, and OpenCL allows erfc 16 units in the last place.
+        let error = 1.13 * x.error + 16.0 * self.epsilon * x.reach();
+        x.activated(|x| 0.5 * x * libm::erfc(-x * FRAC_1_SQRT_2), error)
     }
 }
 
@@ -148,6 +142,17 @@ impl Expected {
         self.value.l1_norm() + self.error
     }
 
+    /// After an activation, whose limits at the infinities are exactly 0 and infinity.
+    fn activated(self, function: impl Fn(f64) -> f64, error: f64) -> Self {
+        match self.value.re {
+            x if x.is_infinite() => Self::exact(x.max(0.0).into()),
+            x => Self {
+                value: function(x).into(),
+                error,
+            },
+        }
+    }
+
     /// After rounding to the nearest `dtype`.
     pub fn stored(self, dtype: DType) -> Self {
         let (format, roundoff) = (dtype.format(), dtype.format().roundoff());
@@ -166,6 +171,7 @@ impl Expected {
     /// Whether `result` is right. NaN never is.
     pub fn admits(self, result: Complex64) -> bool {
         let miss = result - self.value;
-        result == self.value || (miss.re.abs() <= self.error && miss.im.abs() <= self.error)
+        let is_near = miss.re.abs() <= self.error && miss.im.abs() <= self.error;
+        result == self.value || (self.value.is_finite() && is_near)
     }
 }

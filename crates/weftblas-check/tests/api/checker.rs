@@ -92,6 +92,19 @@ fn bounds_admit_f32_sums_but_no_lost_term_and_no_lost_precision() {
 }
 
 #[test]
+fn the_references_activations_have_their_limits() {
+    let arithmetic = Arithmetic::new(DType::F32, Inputs::Any);
+    for activation in [Arithmetic::relu, Arithmetic::gelu] {
+        for (x, limit) in [(f64::NEG_INFINITY, 0.0), (f64::INFINITY, f64::INFINITY)] {
+            let biased = arithmetic.add(Expected::exact(1.0.into()), Expected::exact(x.into()));
+            let expected = activation(arithmetic, biased).stored(DType::F32);
+            assert!(expected.admits(limit.into()));
+            assert!(!expected.admits(1.0.into()) && !expected.admits(f64::NAN.into()));
+        }
+    }
+}
+
+#[test]
 fn layouts_keep_elements_apart_and_inside_the_buffer() {
     let rng = &mut Rng::with_seed(3);
     let spacings = [

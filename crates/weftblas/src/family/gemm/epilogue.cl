@@ -57,6 +57,8 @@ INLINE ACC bias_and_activate(const Target *target, int row, int col, ACC value) 
 #if ACTIVATION == 1
     value = value < 0 ? 0 : value;
 #elif ACTIVATION == 2
+    // The result has long underflowed here, and -inf would give inf * 0.
+    value = value < -64 ? -64 : value;
     // 1 + erf(x) would cancel for negative x.
     const REAL root_half = sqrt((REAL)0.5f);
     value *= 0.5f * erfc(-value * root_half);
