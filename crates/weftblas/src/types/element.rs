@@ -321,9 +321,21 @@ macro_rules! half_slices {
     };
 }
 
+/// `value`, or else whichever of its two neighbours is odd. That is never a tie between two halves,
+/// so rounding it again gives the nearest half, which the `half` crate's `from_f64` can miss.
+#[inline]
+fn round_to_odd(value: f64) -> f32 {
+    let nearest = value as f32;
+    let (bits, size) = (nearest.to_bits(), f64::from(nearest).abs());
+    match bits & 1 {
+        0 => f32::from_bits(bits + u32::from(value.abs() > size) - u32::from(value.abs() < size)),
+        _ => nearest,
+    }
+}
+
 real_number! {
-    f16: f16::from_f64, { half_slices!(); };
-    bf16: bf16::from_f64, { half_slices!(); };
+    f16: |x| f16::from_f32(round_to_odd(x)), { half_slices!(); };
+    bf16: |x| bf16::from_f32(round_to_odd(x)), { half_slices!(); };
     f32: |x| x as f32, {};
     f64: |x| x, {};
 }

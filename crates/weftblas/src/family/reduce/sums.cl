@@ -98,6 +98,18 @@ INLINE Partial fold(const State *state, const Reduce *r, long start) {
     return (Partial)(even[0] + odd[0], even[1] + odd[1], even[2] + odd[2], 0);
 }
 
+#if WIDE
+// x, or else whichever of its two neighbours is odd, which cannot be a tie between two halves.
+INLINE float round_to_odd(double x) {
+    const float nearest = x;
+    const uint bits = as_uint(nearest);
+    const double size = fabs(nearest);
+    return as_float(bits & 1 ? bits : bits + (fabs(x) > size) - (fabs(x) < size));
+}
+#else
+#define round_to_odd(x) (x)
+#endif
+
 INLINE void conclude(Partial total, const Reduce *r, ACC addend, global const T *x, global uchar *result) {
     if (r->operation == NRM2) {
         const NUMBER middling = total.x, small = total.y, large = total.z;
@@ -110,7 +122,7 @@ INLINE void conclude(Partial total, const Reduce *r, ACC addend, global const T 
 #endif
 #if OUT_IS_HALF
     if (r->format == F16 || r->format == BF16) {
-        *(global ushort *)result = to_half(total.x, r->format);
+        *(global ushort *)result = to_half(round_to_odd(total.x), r->format);
         return;
     }
 #endif
