@@ -31,6 +31,36 @@ pub fn parse_force(text: &str) -> Result<Force, String> {
         .map_err(|error| error.to_string())
 }
 
+/// Moves the parameters, in a random order, until each is as small as fits; or as large, if its bit
+/// is set in `upwards`.
+fn into_corner(
+    mut config: Config,
+    upwards: u16,
+    fits: impl Fn(&Config) -> bool,
+    rng: &mut Rng,
+) -> Config {
+    let mut params = Vec::from_iter(config.kernel.params.iter().enumerate());
+    rng.shuffle(&mut params);
+    loop {
+        let before = config;
+        for &(place, param) in &params {
+            let with = |&value: &u16| {
+                let mut values = config.values().to_vec();
+                values[place] = value;
+                Config::new(config.kernel, &values).filter(&fits)
+            };
+            let furthest = match upwards >> place & 1 {
+                0 => param.values.iter().find_map(with),
+                _ => param.values.iter().rev().find_map(with),
+            };
+            config = furthest.unwrap_or(config);
+        }
+        if config == before {
+            return config;
+        }
+    }
+}
+
 /// The extent of a check. The same scope always gives the same cases.
 pub struct Scope {
     /// The device to check.
@@ -136,10 +166,18 @@ impl Scope {
         if self.random.is_none() {
             return Some(preferred);
         }
-        (0..DRAWS).find_map(|_| {
+        let uniform = (0..DRAWS).find_map(|_| {
             let pick = |param: &Param| param.values[rng.usize(..param.values.len())];
             Config::new(kernel, &kernel.params.iter().map(pick).collect::<Vec<_>>()).filter(fits)
-        })
+        })?;
+        // Faults gather in the corners of a space, which uniform draws almost never reach.
+        let upwards = match rng.u8(..8) {
+            0..2 => return Some(uniform),
+            2 => 0,
+            3 => u16::MAX,
+            _ => rng.u16(..),
+        };
+        Some(into_corner(uniform, upwards, fits, rng))
     }
 
     /// `config` with other values for the parameters that need no new program, such as splits.

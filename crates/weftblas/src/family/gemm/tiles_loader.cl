@@ -7,7 +7,7 @@ enum {
     // Work-items side by side along each axis, the contiguous one first and for at least 32 bytes.
     // Patches spread over the depth, so that each work-item looks up few taps.
     OP(DEPTH_LANES) = OP(GATHERS) ? MIN(BK, MAX(THREADS / MIN(OP(SIDE), 32), 1)) : OP(K_MAJOR)
-        ? MIN(BK / OP(RUN), MAX(MAX(32 / T_BYTES / OP(RUN), 1), THREADS / OP(SIDE)))
+        ? MIN(MIN(BK / OP(RUN), THREADS), MAX(MAX(32 / T_BYTES / OP(RUN), 1), THREADS / OP(SIDE)))
         : MIN(BK, MAX(THREADS / (OP(SIDE) / OP(RUN)), 1)),
     OP(ROW_LANES) = MIN(OP(SIDE) / (OP(K_MAJOR) ? 1 : OP(RUN)), THREADS / OP(DEPTH_LANES)),
     // What they cover together, and how often a tile needs that.
