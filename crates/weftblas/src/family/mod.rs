@@ -1,6 +1,7 @@
 //! Kernel families: what can be tuned, and what a choice is keyed by.
 
 pub(crate) mod blocks;
+mod chain;
 mod config;
 mod feature;
 pub(crate) mod gemm;

@@ -81,6 +81,16 @@ INLINE void emit_patch(const Target *target, bool partial, int row, int col, glo
     }
 }
 
+// Moves a very long sum's kept sums to the totals that follow them, so that they start from zero
+// again; or, before its last step, brings those totals back.
+INLINE void bank(global Lanes *kept, int count, bool is_first, bool brings_back) {
+    ROLLED for (int i = 0; i < count; i++) {
+        const Lanes total = is_first ? kept[i] : kept[count + i] + kept[i];
+        kept[count + i] = total;
+        kept[i] = brings_back ? total : (Lanes)(0);
+    }
+}
+
 kernel __attribute__((reqd_work_group_size(1, 1, 1)))
 void gemm_panels(GEMM_ARGUMENTS, const Workspace w) {
     global Lanes *const packed_a = (global Lanes *)scratch + get_group_id(0) * w.size;
@@ -94,7 +104,7 @@ void gemm_panels(GEMM_ARGUMENTS, const Workspace w) {
         const long steps = (piece.depth + BK - 1) / BK;
         const int step = round_up((piece.depth + steps - 1) / steps, LANES);
 
-        ROLLED for (long done = 0; done < piece.depth; done += step) {
+        ROLLED for (long done = 0, taken = 1; done < piece.depth; done += step, taken++) {
             const int depth = min((long)step, piece.depth - done);
             const bool last = done + depth == piece.depth;
             const Block b_block = {
@@ -126,6 +136,10 @@ void gemm_panels(GEMM_ARGUMENTS, const Workspace w) {
                         panel += round_up(depth, LANES) * PANEL_STEP;
                     }
                 }
+            }
+            const bool next_is_last = done + 2 * step >= piece.depth;
+            if (!last && taken >= BLOCK_TERMS && (taken % BLOCK_TERMS == 0 || next_is_last)) {
+                bank(finished + PATCH, so_far - finished, taken == BLOCK_TERMS, next_is_last);
             }
         }
     }

@@ -6,6 +6,7 @@ use weftblas_cl::{DeviceInfo, DeviceKind};
 use super::MainLoop;
 use super::problem::{Form, Kind, Problem};
 use super::schedule::{FRAME, PARTIALS_SHARE, Schedule, Tiling};
+use crate::family::chain::BLOCK_TERMS;
 use crate::family::lanes::{LANES, admits_lanes, native_lanes};
 use crate::family::plan::{Plan, Source, scratch_limit};
 use crate::family::{Config, Kernel, Param};
@@ -106,11 +107,9 @@ impl MainLoop for Panels {
         let step = depth.min(bk).next_multiple_of(lanes);
         let blocks = rows.div_ceil((block_kib * 1024 / (step * sum_size)).max(panel_rows));
         let block_rows = rows.div_ceil(blocks).next_multiple_of(panel_rows);
-        let kept_sums = if depth > bk {
-            rows.next_multiple_of(panel_rows) * cols
-        } else {
-            0
-        };
+        // The sums of the steps so far, and of a very long sum's earlier blocks of steps.
+        let levels = usize::from(depth > bk) + usize::from(depth > bk * BLOCK_TERMS);
+        let kept_sums = levels * rows.next_multiple_of(panel_rows) * cols;
         let in_vectors = |sums: usize| sums * dtype.parts() / lanes;
         let b_offset = in_vectors(block_rows * step);
         let sums_offset = b_offset + in_vectors(cols.next_multiple_of(lanes) * (bk + 16));
@@ -143,6 +142,7 @@ impl MainLoop for Panels {
         schedule
             .launch(&SOURCE, &problem, plan)
             .define("BK", bk)
+            .define("BLOCK_TERMS", BLOCK_TERMS)
             .define("LANES", lanes)
             .define("VECTORS", vectors)
             .define("COLUMNS", columns)

@@ -5,6 +5,7 @@ use weftblas_cl::DeviceInfo;
 use super::operand::OPERAND;
 use super::problem::{Kind, Problem, Shape};
 use super::schedule::{FRAME, Schedule, Tiling, plan_tiles};
+use crate::family::chain::{BLOCK_TERMS, longest_piece};
 use crate::family::lanes::{LANES, admits_lanes, native_lanes};
 use crate::family::plan::{Plan, Source};
 use crate::family::{Config, Kernel, Key, Param};
@@ -122,21 +123,23 @@ pub(super) fn plan(
         .min(y.rows)
         .min(most_rows)
         .next_multiple_of(16);
+    let lanes = native_lanes(info, a.dtype);
+    let (source, accumulators) = match config.kernel == &DOTS {
+        true => (&DOTS_SOURCE, lanes / a.dtype.parts()),
+        false => (&COLUMNS_SOURCE, 1),
+    };
     let tiling = Tiling {
         threads: 1,
         tile,
         step: 16,
+        accumulators,
         unsplit_depth: 4 * LEAST_PIECE / tile,
         fill,
     };
-    let source = if config.kernel == &DOTS {
-        &DOTS_SOURCE
-    } else {
-        &COLUMNS_SOURCE
-    };
     plan_tiles(info, problem, (source, tiling), plan, |launch| {
         launch
-            .define("LANES", native_lanes(info, a.dtype))
+            .define("LANES", lanes)
+            .define("BLOCK_TERMS", BLOCK_TERMS)
             .define("WORK", work)
             .define("MOST_ROWS", most_rows);
     })
@@ -156,9 +159,12 @@ fn plan_mirror(
         .div_ceil(y.batch)
         .min(worthwhile)
         .max(1);
+    // More pieces for very long sums, and as many for each core.
+    let splits = (a.width(1).div_ceil(longest_piece(a.width(1), 1))).next_multiple_of(splits);
     let schedule = Schedule::of_all_rows(problem, splits);
     a.describe(schedule.launch(&MIRROR_SOURCE, problem, [y.rows, splits, 1], plan)?)
         .define("LANES", native_lanes(info, a.dtype))
+        .define("BLOCK_TERMS", BLOCK_TERMS)
         .define("WORK", work);
     schedule.finish(info, problem, plan)
 }

@@ -8,23 +8,26 @@ INLINE void add_both_ways(const MatVec *g, global const T *a, global const T *x,
     const bool conjugates = STRUCTURE == HERMITIAN;
     const Span rows = {0, g->rows}, plain = plain_rows(&g->a, rows, col, count);
     ACC factors[WORK], totals[WORK];
-    Lanes mirrored[WORK];
     UNROLL for (int w = 0; w < count; w++) {
         factors[w] = entry(&g->x, x, col + w);
-        mirrored[w] = 0;
+        totals[w] = ZERO;
     }
-    for (long row = plain.first; row < plain.end; row += WIDE) {
-        // The sum of conj(a) x is the conjugate of that of a conj(x).
-        const Lanes row_factors = wide_conjugate_if(conjugates, wide_entries(&g->x, x, row));
-        Lanes sum = WITH_LANES(vload)(0, (global REAL *)(sums + row));
-        UNROLL for (int w = 0; w < count; w++) {
-            const Lanes values = load_wide(a + offset_of(&g->a, row, col + w), g->a.row, CONTIGUOUS);
-            sum = wide_multiply_add(values, spread(factors[w]), sum);
-            mirrored[w] = wide_multiply_add(values, row_factors, mirrored[w]);
+    FOR_BLOCKS(block, plain, BLOCK_TERMS * WIDE) {
+        Lanes mirrored[WORK];
+        UNROLL for (int w = 0; w < count; w++) mirrored[w] = 0;
+        for (long row = block.first; row < block.end; row += WIDE) {
+            // The sum of conj(a) x is the conjugate of that of a conj(x).
+            const Lanes row_factors = wide_conjugate_if(conjugates, wide_entries(&g->x, x, row));
+            Lanes sum = WITH_LANES(vload)(0, (global REAL *)(sums + row));
+            UNROLL for (int w = 0; w < count; w++) {
+                const Lanes values = load_wide(a + offset_of(&g->a, row, col + w), g->a.row, CONTIGUOUS);
+                sum = wide_multiply_add(values, spread(factors[w]), sum);
+                mirrored[w] = wide_multiply_add(values, row_factors, mirrored[w]);
+            }
+            WITH_LANES(vstore)(sum, 0, (global REAL *)(sums + row));
         }
-        WITH_LANES(vstore)(sum, 0, (global REAL *)(sums + row));
+        UNROLL for (int w = 0; w < count; w++) totals[w] += conjugate_if(conjugates, wide_total(mirrored[w]));
     }
-    UNROLL for (int w = 0; w < count; w++) totals[w] = conjugate_if(conjugates, wide_total(mirrored[w]));
     for (int w = 0; w < count; w++) {
         const Span all = around(rows, col + w, g->a.above, g->a.below);
         ACC total = totals[w];

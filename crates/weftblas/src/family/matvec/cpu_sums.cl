@@ -4,16 +4,19 @@
 INLINE void sum_rows(const Matrix *m, global const T *a, const Vector *v, global const T *x, long row,
                      const int count, Span cols, ACC *totals) {
     const Span plain = plain_cols(m, cols, row, count);
-    Lanes sums[WORK];
-    UNROLL for (int w = 0; w < count; w++) sums[w] = 0;
-    for (long col = plain.first; col < plain.end; col += WIDE) {
-        const Lanes factors = wide_entries(v, x, col);
-        UNROLL for (int w = 0; w < count; w++) {
-            const Lanes values = load_wide(a + offset_of(m, row + w, col), m->col, CONTIGUOUS);
-            sums[w] = wide_multiply_add(values, factors, sums[w]);
+    UNROLL for (int w = 0; w < count; w++) totals[w] = ZERO;
+    FOR_BLOCKS(block, plain, BLOCK_TERMS * WIDE) {
+        Lanes sums[WORK];
+        UNROLL for (int w = 0; w < count; w++) sums[w] = 0;
+        for (long col = block.first; col < block.end; col += WIDE) {
+            const Lanes factors = wide_entries(v, x, col);
+            UNROLL for (int w = 0; w < count; w++) {
+                const Lanes values = load_wide(a + offset_of(m, row + w, col), m->col, CONTIGUOUS);
+                sums[w] = wide_multiply_add(values, factors, sums[w]);
+            }
         }
+        UNROLL for (int w = 0; w < count; w++) totals[w] += wide_total(sums[w]);
     }
-    UNROLL for (int w = 0; w < count; w++) totals[w] = wide_total(sums[w]);
     for (int w = 0; w < count; w++) {
         const Span all = around(cols, row + w, reach_below(m), reach_above(m));
         ACC total = totals[w];

@@ -69,14 +69,15 @@ pub(in crate::family) fn group_size(info: &DeviceInfo, wanted: usize) -> usize {
 fn tiling(config: &Config) -> Tiling {
     let [threads, lanes, vw, work, ahead, _, fill] = config.unpack();
     let teams = threads / lanes;
-    let (tile, step) = match config.kernel == &DOTS {
-        true => (teams * work, lanes * vw * ahead),
-        false => (lanes * vw * work, teams * ahead),
+    let (tile, step, accumulators) = match config.kernel == &DOTS {
+        true => (teams * work, lanes * vw * ahead, lanes),
+        false => (lanes * vw * work, teams * ahead, teams),
     };
     Tiling {
         threads,
         tile,
         step,
+        accumulators,
         unsplit_depth: 5 * step,
         fill,
     }
@@ -89,14 +90,18 @@ pub(super) fn accepts(info: &DeviceInfo, key: &Key, config: &Config) -> bool {
         return false;
     }
     let sum_size = key.dtype.accumulator().size();
-    let sharers = if kind.by_rows { lanes } else { threads / lanes };
-    let Tiling { tile, step, .. } = tiling(config);
+    let Tiling {
+        tile,
+        step,
+        accumulators,
+        ..
+    } = tiling(config);
     let mirrors = config.kernel == &MIRROR;
     // Smaller tiles would leave about as many partial sums as they have elements.
     if mirrors && (kind.shape != Shape::Symmetric || tile < step.max(32) || vw * work > 16) {
         return false;
     }
-    let table_bytes = (tile + 1) * (sharers + if mirrors { lanes } else { 0 }) * sum_size;
+    let table_bytes = (tile + 1) * (accumulators + if mirrors { lanes } else { 0 }) * sum_size;
     // A narrow load takes a whole register.
     let loaded_bytes = vw * work * ahead * if kind.odd { sum_size } else { key.dtype.size() };
     let can_bypass = !kind.odd && vw == run && info.nvidia_sm.is_some_and(|sm| sm >= 80);

@@ -1,8 +1,9 @@
 //! Dividing a matrix-vector product among work-groups.
 //!
-//! A work-group sums a tile of y. Where the tiles are too few to fill the device, their sums are
-//! split; the pieces then leave partial sums in scratch memory, and a second kernel adds those in a
-//! fixed order. A product in place always takes that way, so that x is read before it is written.
+//! A work-group sums a tile of y. Where the tiles are too few to fill the device, or their sums are
+//! very long, those are split; the pieces then leave partial sums in scratch memory, and a second
+//! kernel adds them in a fixed order. A product in place always takes that way, so that x is read
+//! before it is written.
 
 use std::ops::Range;
 
@@ -12,6 +13,7 @@ use weftblas_cl::{DeviceInfo, DeviceKind};
 
 use super::operand::{OPERAND, vector_argument};
 use super::problem::Problem;
+use crate::family::chain::longest_piece;
 use crate::family::plan::{Launch, Plan, Slot, Source, group_size_within, scratch_limit};
 use crate::types::{Error, Result, Triangle};
 
@@ -52,9 +54,11 @@ pub(super) struct Tiling {
     pub tile: usize,
     /// Pieces are a multiple of this many columns.
     pub step: usize,
+    /// The accumulators that share one row's terms in a piece.
+    pub accumulators: usize,
     /// Sums of up to this many columns end sooner than a second launch would.
     pub unsplit_depth: usize,
-    /// The work-groups wanted for each compute unit; 0 never splits.
+    /// The work-groups wanted for each compute unit; 0 splits only very long sums.
     pub fill: usize,
 }
 
@@ -97,9 +101,11 @@ impl Schedule {
         let depth = a.width(tiling.tile + COL_ALIGNMENT);
         let tiles = rows.len().div_ceil(tiling.tile) * y.batch;
         let units = info.compute_units as usize;
-        let most = (2 * depth / (tiling.unsplit_depth + 1))
-            .min(most_sums(info, problem) / (rows.len() * y.batch));
-        let mut wanted = (tiling.fill * units / tiles).min(most).max(1);
+        let room = most_sums(info, problem) / (rows.len() * y.batch);
+        let most = (2 * depth / (tiling.unsplit_depth + 1)).min(room);
+        let least = depth.div_ceil(longest_piece(depth, tiling.accumulators));
+        let least = least.min(room).max(1);
+        let mut wanted = (tiling.fill * units / tiles).min(most).max(least);
         if tiling.fill > 0 && rows.len().saturating_mul(depth) >= WORTH_EVENING {
             wanted = even_out(tiles, wanted, most, units);
         }

@@ -80,6 +80,10 @@ INLINE Span around(Span bounds, long index, long before, long after) {
     return bounds;
 }
 
+// Loops over `all` in blocks of `size`.
+#define FOR_BLOCKS(block, all, size) \
+    for (Span block = {(all).first, (all).first}; (block.end = min(block.first + (size), (all).end)) > block.first; block.first = block.end)
+
 // Loops over what `done`, which is empty or within `all`, leaves of it.
 #define FOR_REST(index, all, done) \
     for (long index = (all).first; (index = index == (done).first ? (done).end : index) < (all).end; index++)

@@ -50,7 +50,8 @@ INLINE int place_of(const Axis *axis, int pixel, int tap) {
 INLINE void col2im(const Patches *p, global T *image, global const T *patches, int y, int first, int end) {
     for (int x = first; x < end; x++) {
         global T *pixel = image + ((long)y * p->across.image + x) * p->images.col;
-        ACC sum = widen(*pixel);
+        ACC sum = widen(*pixel), earlier = ZERO;
+        uint terms = 0;
         for (int down = 0; down < p->down.filter; down++) {
             const int row = place_of(&p->down, y, down);
             for (int across = 0; row >= 0 && across < p->across.filter; across++) {
@@ -58,9 +59,13 @@ INLINE void col2im(const Patches *p, global T *image, global const T *patches, i
                 if (col < 0) continue;
                 const long place = (long)row * p->across.output + col;
                 sum += conjugate_if(p->conjugate, widen(patches[tap_of(p, down, across) * p->patches.row + place * p->patches.col]));
+                if (BLOCKED && ++terms % BLOCK_TERMS == 0) {
+                    earlier += sum;
+                    sum = ZERO;
+                }
             }
         }
-        *pixel = narrow(sum);
+        *pixel = narrow(BLOCKED ? earlier + sum : sum);
     }
 }
 

@@ -3,6 +3,7 @@
 use bytemuck::{Pod, Zeroable};
 use weftblas_cl::{DeviceInfo, DeviceKind};
 
+use crate::family::chain::BLOCK_TERMS;
 use crate::family::plan::{Plan, Slot, Source};
 use crate::family::strides::{STRIDES, Strides};
 use crate::family::sweep::{countable, usual_threads};
@@ -57,6 +58,8 @@ impl Patches {
         plan.launch(&SOURCE, self.dtype)
             .define("THREADS", threads)
             .define("SPAN", span)
+            .define("BLOCK_TERMS", BLOCK_TERMS)
+            .define("BLOCKED", self.geometry.taps() > BLOCK_TERMS)
             .value(Arguments {
                 strides: [self.images, self.patches].map(Strides::from),
                 axes: self.geometry.axes,

@@ -3,6 +3,7 @@
 use bytemuck::{Pod, Zeroable};
 use weftblas_cl::DeviceInfo;
 
+use super::chain::longest_piece;
 use super::lanes::LANES;
 use super::sweep::{LOADS, RUNS, Sweep, THREADS};
 use super::{Config, Kernel, Key, Param};
@@ -20,7 +21,7 @@ static EXTREMES: Source = Source::new(
     &[LANES, RUNS, ARGUMENTS, include_str!("extremes.cl"), KERNEL],
 );
 
-/// The most work-groups for each compute unit.
+/// The most work-groups for each compute unit, unless the sum is very long.
 const FILL: Param = Param::run_time("FILL", &[1, 2, 4, 8, 16, 32]);
 static FOR_CPU: Kernel = Kernel {
     name: "reduce-cpu",
@@ -108,7 +109,8 @@ impl Problem {
             true => 1,
             false => info.compute_units.max(1) as usize * fill,
         };
-        let span = (length.div_ceil(most_groups).clamp(1, MAX_SPAN)).next_multiple_of(tile);
+        let longest = longest_piece(length, shape.threads * shape.run).min(MAX_SPAN);
+        let span = (length.div_ceil(most_groups).clamp(1, longest)).next_multiple_of(tile);
         let groups = length.div_ceil(span).max(1);
         plan.need_scratch(groups * PARTIAL_BYTES);
 

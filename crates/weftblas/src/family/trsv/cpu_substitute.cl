@@ -50,6 +50,14 @@ INLINE void add_all_columns(const Solve *g, global const T *a, global const T *x
     for (; col < cols.end; col++) add_columns(&g->a, a, &g->x, x, rows, col, 1, sums);
 }
 
+// Adds BLOCK_TERMS columns, which are first summed among themselves.
+INLINE void add_block(const Solve *g, global const T *a, global const T *x, Span rows, long first, ACC *sums) {
+    ACC block[MOST_ROWS] __attribute__((aligned(64)));
+    for (int index = 0; index < rows.end - rows.first; index++) block[index] = ZERO;
+    for (long col = first; col < first + BLOCK_TERMS; col += WORK) add_columns(&g->a, a, &g->x, x, rows, col, WORK, block);
+    for (int index = 0; index < rows.end - rows.first; index++) sums[index] += block[index];
+}
+
 INLINE void solve(const Solve *g, global const T *a, global T *x, Span all, bool forward) {
     ACC sums[MOST_ROWS] __attribute__((aligned(64)));
     for (long done = 0; done < all.end; done += MOST_ROWS) {
@@ -58,6 +66,7 @@ INLINE void solve(const Solve *g, global const T *a, global T *x, Span all, bool
         // The entries that are solved, but not yet in the sums of the rows that remain.
         Span rows = tile;
         Span fresh = around(beside(all, tile, !forward), forward ? tile.first : tile.end - 1, g->a.below, g->a.above);
+        for (; fresh.end - fresh.first >= BLOCK_TERMS; fresh.first += BLOCK_TERMS) add_block(g, a, x, tile, fresh.first, sums);
         while (rows.first < rows.end) {
             add_all_columns(g, a, x, rows, fresh, sums + (rows.first - tile.first));
             fresh = next_part(rows, 0, WORK, forward);

@@ -8,6 +8,7 @@ use weftblas_cl::DeviceInfo;
 pub(crate) use problem::Problem;
 
 use self::problem::Step;
+use super::chain::BLOCK_TERMS;
 use super::lanes::{LANES, admits_lanes, native_lanes};
 use super::matvec::cpu::{SUMS, TILE_BYTES, WIDE};
 use super::matvec::gpu::GROUP;
@@ -164,6 +165,7 @@ pub(crate) fn plan(
         problem
             .launch(&CPU_SOURCE, step, plan)?
             .define("LANES", native_lanes(info, dtype))
+            .define("BLOCK_TERMS", BLOCK_TERMS)
             .define("WORK", config.unpack::<1>()[0])
             .define("MOST_ROWS", TILE_BYTES / dtype.accumulator().size());
         return Ok(());
