@@ -22,7 +22,7 @@ fn form(number: usize) -> String {
     format!("#define FORM {number}\n")
 }
 
-fn card(sm: u32) -> DeviceInfo {
+pub fn card(sm: u32) -> DeviceInfo {
     let mut info = DeviceInfo::default();
     (info.vendor, info.architecture) = (
         "NVIDIA Corporation".into(),
@@ -39,7 +39,7 @@ fn card(sm: u32) -> DeviceInfo {
     info
 }
 
-fn run(command: &mut Command) -> String {
+pub fn run(command: &mut Command) -> String {
     let output = command
         .output()
         .unwrap_or_else(|error| panic!("{command:?}: {error}; scripts/test installs it"));

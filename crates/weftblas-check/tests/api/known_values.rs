@@ -1,8 +1,8 @@
 //! Products whose results are known without the reference, from inputs that broke other libraries.
 
-use weftblas::{Complex32, MatRef, Result, VecMut, VecRef, bf16, f16};
+use weftblas::{Activation, Complex32, GemmOptions, MatRef, Result, VecMut, VecRef, bf16, f16};
 
-use crate::stream;
+use crate::{DEVICE, forced, stream};
 
 #[test]
 fn an_unread_operand_is_not_read() -> Result<()> {
@@ -60,6 +60,40 @@ fn nan_and_infinity_reach_only_their_own_row() -> Result<()> {
             format!("{column:?}"),
             "[8.0, 8.0, 8.0, NaN, 8.0, inf, 8.0, 8.0]"
         );
+    }
+    Ok(())
+}
+
+#[test]
+fn activations_have_their_limits_at_both_infinities() -> Result<()> {
+    let (inf, max) = (f32::INFINITY, f32::MAX);
+    let inputs = [-inf, -max, -100.0, 100.0, max, inf, f32::NAN];
+    // With α = 0 the epilogue has a kernel of its own.
+    for (kernel, alpha) in [("", 1.0), ("tiles", 1.0), ("", 0.0)] {
+        let mut stream = forced(&DEVICE, kernel);
+        let (zeros, bias) = (stream.zeros::<f32>(7)?, stream.upload(&inputs)?);
+        let (a, c) = (zeros.col_major(7, 1)?, stream.zeros::<f32>(49)?);
+        for activation in [Activation::Relu, Activation::Gelu] {
+            let options = GemmOptions::new()
+                .bias_per_row(bias.vector())
+                .activation(activation);
+            stream.gemm_with(
+                alpha,
+                a,
+                a.transpose(),
+                0.0,
+                c.col_major_mut(7, 7)?,
+                options,
+            )?;
+            for column in stream.download(&c)?.chunks(7) {
+                assert_eq!(
+                    column[..6],
+                    [0.0, 0.0, 0.0, 100.0, max, inf],
+                    "{activation:?}"
+                );
+                assert!(column[6].is_nan(), "{activation:?}");
+            }
+        }
     }
     Ok(())
 }

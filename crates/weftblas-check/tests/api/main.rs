@@ -2,6 +2,7 @@
 
 mod assembly;
 mod checker;
+mod corners;
 mod fallbacks;
 mod host;
 mod known_values;
@@ -9,11 +10,14 @@ mod level1;
 mod level2;
 mod level3;
 mod lifetimes;
+mod long_sums;
 mod properties;
 mod refusals;
+mod rounding;
 
 use std::sync::LazyLock;
 
+use weftblas::internals::{control, pretend};
 use weftblas::{Device, Stream};
 
 /// One device for the tests that need no other, so that they share its programs.
@@ -22,6 +26,25 @@ static DEVICE: LazyLock<Device> =
 
 fn stream() -> Stream {
     DEVICE.stream().unwrap()
+}
+
+/// The least device there is: one core with 16-byte vectors, and one work-item in a group.
+static ONE_CORE: LazyLock<Device> = LazyLock::new(|| {
+    let mut info = weftblas_check::Profile::Cpu
+        .impose(&DEVICE)
+        .unwrap()
+        .info()
+        .clone();
+    (info.compute_units, info.vector_bytes, info.max_group_size) = (1, 16, 1);
+    pretend(&DEVICE, info).unwrap()
+});
+
+/// A stream that keeps to this kernel or configuration, or with "" to the device's own choices.
+fn forced(device: &Device, choice: &str) -> Stream {
+    let mut stream = device.stream().unwrap();
+    let force = (!choice.is_empty()).then(|| weftblas_check::parse_force(choice).unwrap());
+    control(&mut stream).force(force);
+    stream
 }
 
 /// Multiplies two 8 x 8 matrices that are filled with `x` and with 2, and checks the result.

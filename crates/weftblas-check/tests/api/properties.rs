@@ -5,7 +5,7 @@ use weftblas_check::{Failure, Profile, Scope};
 
 use crate::DEVICE;
 
-fn quick_scope(device: &Device) -> Scope {
+pub fn quick_scope(device: &Device) -> Scope {
     let seed = std::env::var("WEFT_TEST_SEED").map_or(1, |seed| seed.parse().unwrap());
     Scope {
         quick: true,
