@@ -40,13 +40,14 @@ fn call(case: &str, on: &mut Stream, [a, b, c, d, e, f]: &[Buffer<f32>; 6]) -> O
         Ok(options.activation(Activation::Relu))
     };
     let upper = || square(a)?.triangular(Upper);
-    let convolve = |on: &mut Stream| {
+    let convolve = |on: &mut Stream, options| {
         let geometry = Convolution::new([8, 8], [3, 3]).padding([1, 1]);
-        on.conv2d(
+        on.conv2d_with(
             geometry,
             a.row_major(4, N)?,
             b.row_major(N, 36)?,
             square(c)?,
+            options,
         )
     };
     Ok(match case {
@@ -120,12 +121,8 @@ fn call(case: &str, on: &mut Stream, [a, b, c, d, e, f]: &[Buffer<f32>; 6]) -> O
             on.trmm(1.0, upper()?, square(c)?.transpose())
         }
         "omatcopy" => on.omatcopy(1.0, square(a)?.transpose(), square(c)?),
-        "conv" => convolve(on),
-        "conv-epilogue" => {
-            convolve(on)?;
-            let (left, right) = (a.row_major(N, 0)?, a.row_major(0, N)?);
-            on.gemm_with(0.0, left, right, 1.0, square(c)?.transpose(), epilogue()?)
-        }
+        "conv" => convolve(on, GemmOptions::new()),
+        "conv-epilogue" => convolve(on, epilogue()?.bias_per_row(run(b, N)?)),
         _ => return Err("there is no such case".into()),
     }?)
 }

@@ -2,7 +2,7 @@
 
 use weftblas::ErrorKind::{InvalidArgument, Overflow, Overlap, Shape};
 use weftblas::Triangle::{Lower, Upper};
-use weftblas::{Complex32, Convolution, GemmMember, MatMut, Result, Triangular};
+use weftblas::{Complex32, Convolution, GemmMember, GemmOptions, MatMut, Result, Triangular};
 
 use crate::refusals::assert_refused;
 use crate::stream;
@@ -265,6 +265,24 @@ fn a_convolution_must_fit_its_operands() -> Result<()> {
         Some("output"),
         "`images`",
     );
+    let vector = |len| weftblas::VecRef::new(&input, 0, len, 1);
+    let plain = GemmOptions::new();
+    for (options, kind, words) in [
+        (plain.bias_per_row(vector(4)?), Shape, "3 filters"),
+        (
+            plain.bias_per_col(vector(4)?),
+            InvalidArgument,
+            "each filter",
+        ),
+        (
+            plain.bias_per_row(vector(3)?.batched(2, 3)?),
+            InvalidArgument,
+            "takes one",
+        ),
+    ] {
+        let outcome = stream.conv2d_with(fitting, images, filters, output, options);
+        assert_refused(outcome, kind, Some("bias"), words);
+    }
     assert_eq!(stream.download(&written)?, [7.0; 36]);
     Ok(())
 }

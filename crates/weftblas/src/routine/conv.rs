@@ -2,9 +2,10 @@
 
 use num_complex::Complex64;
 
-use super::gemm::Product;
+use super::GemmOptions;
+use super::gemm::{Product, spread_bias};
 use crate::family::gemm::{Form, Patches};
-use crate::runtime::{MatMut, MatRef, Stream};
+use crate::runtime::{MatMut, MatRef, Stream, View};
 use crate::types::{Convolution, Error, ErrorKind, Layout, Result, Scalar};
 
 impl Stream {
@@ -34,6 +35,21 @@ impl Stream {
         filters: MatRef<'_, T>,
         output: MatMut<'_, T>,
     ) -> Result<()> {
+        self.conv2d_with(convolution, images, filters, output, GemmOptions::new())
+    }
+
+    /// output ← activation([`conv2d`](Self::conv2d) + bias), in one pass and rounded once.
+    ///
+    /// The bias is one [`bias_per_row`](crate::GemmOptions::bias_per_row) for the whole batch, with an
+    /// element for each filter. `allow_tf32` has no effect.
+    pub fn conv2d_with<T: Scalar>(
+        &mut self,
+        convolution: Convolution,
+        images: MatRef<'_, T>,
+        filters: MatRef<'_, T>,
+        output: MatMut<'_, T>,
+        options: GemmOptions<'_, T>,
+    ) -> Result<()> {
         let (images, filters, output) = (images.view, filters.view, output.view);
         let geometry = convolution.geometry()?;
         let [depth, pixels] = geometry.patch_extents(&images.layout)?;
@@ -57,15 +73,16 @@ impl Stream {
                 format!("it is {rows}x{cols}, but {count} filters give {pixels} pixels each");
             return Err(Error::of(ErrorKind::Shape, "output", cause));
         }
-        self.check_operands(
-            ("output", &output),
-            &[("images", &images), ("filters", &filters)],
-        )?;
-        if output.layout.is_empty() {
-            return Ok(());
-        }
+        let bias = (options.bias)
+            .map(|bias| bias_of_filters(bias.as_column().view, options.bias_is_row, &output))
+            .transpose()?;
+        let inputs = [
+            ("images", &images),
+            ("filters", &filters),
+            ("bias", bias.as_ref().unwrap_or(&filters)),
+        ];
+        self.check_operands(("output", &output), &inputs)?;
 
-        self.note_convolution(&geometry, [images, filters, output]);
         let layout = images.layout.broadcast(batch);
         let patches = images.with(Layout {
             rows: pixels,
@@ -76,6 +93,8 @@ impl Stream {
         });
         let product = Product {
             form: Form::Patches(Patches::new(geometry, layout)),
+            bias: bias.map(View::transpose),
+            activation: options.activation,
             ..Product::new(
                 Complex64::ONE,
                 patches,
@@ -84,10 +103,35 @@ impl Stream {
                 output.transpose(),
             )
         };
+        product.check_shapes()?;
+        if output.layout.is_empty() {
+            return Ok(());
+        }
+        self.note_convolution(&geometry, [images, filters, output]);
         self.run_product(
             &product.problem(),
             depth > 0,
-            [images.memory, filters.memory, output.memory, output.memory],
+            [
+                images.memory,
+                filters.memory,
+                output.memory,
+                bias.unwrap_or(output).memory,
+            ],
         )
     }
+}
+
+/// The bias in the output's shape. Kernels run the pixels of all images together, so it may vary
+/// with neither.
+fn bias_of_filters<'a>(bias: View<'a>, per_pixel: bool, output: &View<'_>) -> Result<View<'a>> {
+    if per_pixel || bias.layout.batch != 1 {
+        let cause = "a convolution takes one `bias_per_row`, with an element for each filter";
+        return Err(Error::of(ErrorKind::InvalidArgument, "bias", cause));
+    }
+    let (given, filters) = (bias.layout.rows, output.layout.rows);
+    if given != filters {
+        let cause = format!("it has {given} elements, but there are {filters} filters");
+        return Err(Error::of(ErrorKind::Shape, "bias", cause));
+    }
+    spread_bias(bias, false, output)
 }

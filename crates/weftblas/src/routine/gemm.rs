@@ -187,7 +187,7 @@ pub(crate) fn check_product(
 }
 
 /// The bias vector as a matrix of C's shape, repeated along the other axis.
-fn spread_bias<'a>(bias: View<'a>, is_row: bool, c: &View<'_>) -> Result<View<'a>> {
+pub(super) fn spread_bias<'a>(bias: View<'a>, is_row: bool, c: &View<'_>) -> Result<View<'a>> {
     let (along, axis) = if is_row {
         (c.layout.transpose(), "columns")
     } else {
