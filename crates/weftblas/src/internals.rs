@@ -85,6 +85,11 @@ pub fn force_on_host(host: &mut crate::Host, force: Force) {
     host.force = Some(force);
 }
 
+/// Makes the host's calls ask `should_stop` now and then, on the calling thread, and fail if it holds.
+pub fn interrupt_host_if(host: &mut crate::Host, should_stop: fn() -> bool) {
+    host.should_stop = Some(should_stop);
+}
+
 /// The device's context, for a tool's own kernels and buffers.
 pub fn context(device: &Device) -> &weftblas_cl::Context {
     &device.0.context

@@ -361,3 +361,27 @@ fn a_solve_undoes_a_triangular_product() {
         assert!(host.wrote_output() && host.memory_bytes() <= limit);
     }
 }
+
+#[test]
+fn a_split_triangle_rounds_halves_once() -> weftblas::Result<()> {
+    const ORDER: usize = 96;
+    let mut host = Host::new(&DEVICE);
+    host.set_memory_limit(16 << 10);
+    // The last row takes 60000 from each element before it, in two runs of opposite sign.
+    let mut a = vec![f16::ZERO; ORDER * ORDER];
+    for col in 0..ORDER - 2 {
+        a[(ORDER - 1) * ORDER + col] = f16::from_f32(if col < 47 { 60000.0 } else { -60000.0 });
+    }
+    let a = HostRef::row_major(&a, ORDER, ORDER)?.triangular(Triangle::Lower)?;
+    for routine in [Host::trmm, Host::trsm] {
+        let mut b = vec![f16::ONE; ORDER * 3];
+        routine(
+            &mut host,
+            2.0,
+            a.unit_diagonal(),
+            HostMut::row_major(&mut b, ORDER, 3)?,
+        )?;
+        assert_eq!(b, [f16::from_f32(2.0); ORDER * 3]);
+    }
+    Ok(())
+}

@@ -70,7 +70,8 @@ impl Host {
         let sizes = Sizes {
             extents: [m, n, k],
             terms: sum.terms.len(),
-            input: a.dtype.size(),
+            input: b.dtype.size(),
+            repeats: [a, b].map(|factor| factor.repeats_elements()),
             sum: c.dtype.accumulator().size(),
             in_place: false,
         };
@@ -78,7 +79,7 @@ impl Host {
     }
 }
 
-/// α·A·B.
+/// α·A·B. A has B's type, or is a half that is widened to it.
 #[derive(Clone, Copy)]
 pub(super) struct Term<'a> {
     alpha: Complex64,
@@ -175,7 +176,7 @@ impl<'a> Job<'a> for Sum<'a> {
             done += 1;
             let (bias, activation) = if done == count { extras } else { (None, None) };
             let later = steps.clone().flat_map(|(_, blocks)| blocks);
-            tile.with_blocks(blocks, later, |stream, [a, b]| {
+            tile.with_blocks(blocks[1].dtype, blocks, later, |stream, [a, b]| {
                 stream.product(Product {
                     bias,
                     activation,

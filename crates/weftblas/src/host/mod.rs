@@ -4,6 +4,7 @@
 
 mod blocks;
 mod gemm;
+mod interruption;
 mod resources;
 mod staging;
 mod structured;
@@ -32,6 +33,7 @@ pub use structured::{HostSymmetric, HostTriangular};
 use crate::runtime::{Device, Force};
 use crate::types::{Error, ErrorKind, Result};
 use blocks::BlockCache;
+use interruption::Interruption;
 use resources::DeviceResources;
 use tile::{Job, Tile};
 use tiling::{Limits, Sizes, Tiling};
@@ -65,6 +67,7 @@ pub struct Host {
     pacers: Vec<Pacer>,
     wrote: AtomicBool,
     pub(crate) force: Option<Force>,
+    pub(crate) should_stop: Option<fn() -> bool>,
 }
 
 impl Host {
@@ -78,6 +81,7 @@ impl Host {
             pacers: Vec::new(),
             wrote: AtomicBool::new(false),
             force: None,
+            should_stop: None,
         }
     }
 
@@ -201,6 +205,7 @@ impl Host {
             );
             caches.push(BlockCache::new(&resources.slots[..tiling.slots]));
         }
+        let interruption = &Interruption::new(self.should_stop);
         let (mut runner, wrote) = (Runner::new(), &self.wrote);
         for index in 0..tiles.len().min(tiling.lanes * caches.len()) {
             let device = index % caches.len();
@@ -221,6 +226,7 @@ impl Host {
                     memory,
                     blocks,
                     wrote,
+                    interruption,
                 })
             });
         }

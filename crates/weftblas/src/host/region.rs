@@ -63,6 +63,11 @@ impl Region<'_> {
         [self.layout.rows, self.layout.cols]
     }
 
+    /// Whether it is broadcast, or its rows overlap, so that it is larger staged than it is here.
+    pub fn repeats_elements(&self) -> bool {
+        self.layout.overlaps_itself()
+    }
+
     pub fn half(&self) -> Option<Half> {
         self.half
     }

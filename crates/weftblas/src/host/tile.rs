@@ -6,6 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use weftblas_cl::Memory;
 
 use super::blocks::BlockCache;
+use super::interruption::Interruption;
 use super::region::Region;
 use super::resources::LaneResources;
 use super::staging::Place;
@@ -31,6 +32,7 @@ pub(super) struct Tile<'l, 'a> {
     pub memory: &'l Memory,
     pub blocks: &'l BlockCache<'l, 'a>,
     pub wrote: &'l AtomicBool,
+    pub interruption: &'l Interruption,
 }
 
 fn view<'m>(region: Region<'_>, place: Place<'m>) -> View<'m> {
@@ -69,32 +71,34 @@ impl<'l, 'a> Tile<'l, 'a> {
         let (region, _) = (job.output().block(self.rows.clone(), self.cols.clone())).staged();
         let place = self.place(0, dtype);
         self.wrote.store(true, Relaxed);
-        #[expect(unsafe_code, reason = "the one place that writes the caller's memory")]
+        #[expect(unsafe_code, reason = "it writes the caller's memory")]
         // SAFETY: the job has its output to itself, tiles are disjoint, and each goes to one lane.
         let keep = |first, bytes: &mut [u8]| unsafe { region.scatter(first, bytes) };
         (self.lane.staging).download(&self.lane.stream, place, region, keep)
     }
 
-    /// Runs `compute` on two blocks of the inputs, and waits for the device.
+    /// Runs `compute` on two blocks of the inputs, as `dtype`, and waits for the device.
     pub fn with_blocks(
         &mut self,
+        dtype: DType,
         wanted: [Region<'a>; 2],
         later: impl Iterator<Item = Region<'a>>,
         compute: impl FnOnce(&mut Stream, [View<'_>; 2]) -> Result<()>,
     ) -> Result<()> {
+        self.interruption.check()?;
         let LaneResources { staging, stream } = &mut *self.lane;
-        fn whole<'m>(block: Region<'_>, memory: &'m Memory) -> Place<'m> {
+        fn whole(memory: &Memory, dtype: DType) -> Place<'_> {
             Place {
                 memory,
                 offset: 0,
-                dtype: block.dtype,
+                dtype,
             }
         }
         let staged = |block: Region<'a>| block.staged().0;
         let held = (self.blocks).hold(wanted.map(staged), later.map(staged), |block, memory| {
-            staging.upload(stream, block, whole(block, memory))
+            staging.upload(stream, block, whole(memory, dtype))
         })?;
-        let views = [0, 1].map(|side| view(wanted[side], whole(wanted[side], held[side].memory())));
+        let views = [0, 1].map(|side| view(wanted[side], whole(held[side].memory(), dtype)));
         let computed = compute(stream, views);
         computed.and(stream.finish())
     }

@@ -31,6 +31,8 @@ pub(super) struct Sizes {
     /// Bytes in an element of the inputs, and of the sums.
     pub input: usize,
     pub sum: usize,
+    /// Whether A and B repeat elements. Keeping the blocks of such an input would expand it.
+    pub repeats: [bool; 2],
     /// The output's rows are one tile, and its one input is one block.
     pub in_place: bool,
 }
@@ -145,7 +147,9 @@ impl Tiling {
             return 1;
         }
         let [down, across, _] = self.counts();
-        let shared = usize::from(across > 1) * down + usize::from(down > 1) * across;
+        let [keeps_a, keeps_b] = self.sizes.repeats.map(|repeats| !repeats);
+        let shared =
+            usize::from(keeps_a && across > 1) * down + usize::from(keeps_b && down > 1) * across;
         let blocks = |panels: usize| panels.saturating_mul(self.steps());
         blocks(down + across).min(blocks(shared).saturating_add(2 * self.lanes))
     }
@@ -202,6 +206,31 @@ mod tests {
     use super::*;
 
     #[test]
+    fn inputs_that_repeat_elements_are_not_kept() {
+        let limits = Limits {
+            bytes: 1 << 30,
+            largest_buffer: 1 << 30,
+            lanes: 2,
+            devices: 1,
+        };
+        let slots = |repeats| {
+            let sizes = Sizes {
+                extents: [8192; 3],
+                terms: 1,
+                input: 4,
+                sum: 4,
+                repeats,
+                in_place: false,
+            };
+            Tiling::new(sizes, limits).unwrap().slots
+        };
+        assert_eq!(
+            [[false; 2], [true, false], [true; 2]].map(slots),
+            [16, 12, 4]
+        );
+    }
+
+    #[test]
     fn tiles_cover_the_output_once_within_the_limits() {
         let mut rng = fastrand::Rng::with_seed(6);
         for _ in 0..500 {
@@ -214,6 +243,7 @@ mod tests {
                 terms: number(0..2),
                 input: 2 * number(0..1),
                 sum: 16,
+                repeats: [number(0..3) == 1, number(0..3) == 1],
                 in_place: false,
             };
             let limits = Limits {

@@ -5,6 +5,7 @@
 
 use std::ops::Range;
 
+use bytemuck::{cast_slice_mut, try_zeroed_vec};
 use num_complex::Complex64;
 
 use super::gemm::{Sum, Term};
@@ -13,14 +14,15 @@ use super::tile::{Job, Tile};
 use super::tiling::Sizes;
 use super::{Host, HostMut, HostTriangular};
 use crate::runtime::Structured;
-use crate::types::{Error, ErrorKind, Pattern, Result, Scalar, Triangle};
+use crate::types::{Error, ErrorKind, Number, Pattern, Result, Scalar, Triangle, ranges};
+use crate::with_scalar;
 
 const MAX_RESIDENT_ORDER: usize = 4096;
+/// The columns of a B of halves that are widened at a time.
+const WIDENED_COLUMNS: usize = 2048;
 
 impl Host {
     /// B ← α·A·B, where A is triangular. For B·A, transpose both.
-    ///
-    /// Past an order of 4096, or a quarter of the memory limit, partial sums are rounded to `T`.
     pub fn trmm<T: Scalar>(
         &mut self,
         alpha: T::Acc,
@@ -31,8 +33,6 @@ impl Host {
     }
 
     /// B ← α·A⁻¹·B, where A is triangular. For B·A⁻¹, transpose both.
-    ///
-    /// Partial sums are rounded as in [`trmm`](Self::trmm).
     pub fn trsm<T: Scalar>(
         &mut self,
         alpha: T::Acc,
@@ -77,9 +77,13 @@ impl Host {
                 terms: 1,
                 input: size,
                 sum: size,
+                repeats: [false; 2],
                 in_place: true,
             };
             return self.stream(sizes, &whole);
+        }
+        if b.dtype.is_half() {
+            return with_scalar!(b.dtype, T => self.halve_widened::<T>(whole));
         }
         // The near rows of the result depend on the near rows of B alone.
         let (near, far) = match whole.half.triangle {
@@ -98,6 +102,35 @@ impl Host {
             self.sum(&Sum::new(&[Term::new(alpha, between, near.b)], one, far.b))?;
             self.halve(near)
         }
+    }
+
+    /// Halving writes B several times, and must not round it to a half each time.
+    fn halve_widened<T: Number>(&mut self, whole: InPlace<'_>) -> Result<()> {
+        let [order, cols] = whole.b.extents();
+        for cols in ranges(cols, WIDENED_COLUMNS) {
+            let (panel, layout) = whole.b.block(0..order, cols).staged();
+            let no_room = |()| {
+                Error::of(
+                    ErrorKind::OutOfMemory,
+                    "b",
+                    "the host has no room for its sums",
+                )
+            };
+            let mut elements = try_zeroed_vec::<T>(panel.staged_len()).map_err(no_room)?;
+            let mut sums = try_zeroed_vec::<T::Acc>(panel.staged_len()).map_err(no_room)?;
+            panel.gather(0, cast_slice_mut(&mut elements));
+            T::widen_to_sums(&elements, &mut sums);
+            let strides = [layout.row_stride, layout.col_stride];
+            let b = HostMut::new(&mut sums, 0, [layout.rows, layout.cols], strides)?.region;
+            self.halve(InPlace { b, ..whole })?;
+            T::narrow_sums(&sums, &mut elements);
+            #[expect(unsafe_code, reason = "it writes the caller's memory")]
+            // SAFETY: B comes from a `HostMut`, and no lane is running.
+            unsafe {
+                panel.scatter(0, cast_slice_mut(&mut elements));
+            }
+        }
+        Ok(())
     }
 }
 
@@ -129,14 +162,19 @@ impl<'a> Job<'a> for InPlace<'a> {
         let block = self.b.block(tile.rows.clone(), tile.cols.clone());
         let b = tile.view(block, 0, block.dtype);
         tile.upload(block, b)?;
-        tile.with_blocks([self.a; 2], std::iter::empty(), |stream, [a, _]| {
-            let a = Structured::dense(a, Pattern::of_triangle(self.half.triangle))
-                .with_structure(self.half.structure);
-            match self.solves {
-                true => stream.solve(self.alpha, a, b),
-                false => stream.multiply_structured(self.alpha, a, b, Complex64::ZERO, b),
-            }
-        })?;
+        tile.with_blocks(
+            block.dtype,
+            [self.a; 2],
+            std::iter::empty(),
+            |stream, [a, _]| {
+                let a = Structured::dense(a, Pattern::of_triangle(self.half.triangle))
+                    .with_structure(self.half.structure);
+                match self.solves {
+                    true => stream.solve(self.alpha, a, b),
+                    false => stream.multiply_structured(self.alpha, a, b, Complex64::ZERO, b),
+                }
+            },
+        )?;
         tile.store(self, block.dtype)
     }
 }
