@@ -37,7 +37,11 @@ pub fn count(name: &str, value: &Object<'_>) -> Result<usize> {
     usize::try_from(int(name, value)?)
         .ok()
         .filter(|&count| count < TOO_MANY)
-        .ok_or_else(|| Failure::of_value(format!("`{name}` must be a count, not {value}")))
+        .ok_or_else(|| {
+            Failure::of_value(format!(
+                "`{name}` must be a whole number from 0 to 2**59, not {value}"
+            ))
+        })
 }
 
 pub fn optional_count(name: &str, value: &Object<'_>) -> Result<Option<usize>> {
@@ -69,6 +73,9 @@ pub fn variadic_ints(name: &str, arguments: &Bound<'_, PyTuple>) -> Result<List<
 }
 
 fn choice(name: &str, value: &Object<'_>, choices: u8, listed: &str) -> Result<u8> {
+    if value.is_none() {
+        return Ok(0);
+    }
     let equal = || (0..choices).find(|&choice| value.eq(choice).unwrap_or(false));
     (value.extract().ok().or_else(equal))
         .filter(|&choice| choice < choices)

@@ -12,11 +12,12 @@ use weftblas::{DType, Stream};
 
 use crate::argument::{Object, present, python};
 use crate::array::Array;
-use crate::copy::{cleared, copied};
+use crate::copy::{assign, cleared, copied};
 use crate::device::Engine;
 use crate::dtype::{dtype_of, numpy_dtype};
 use crate::error::{Failure, Result};
 use crate::layout::{List, shown};
+use crate::rank::{conformed, reshaped_by_columns, with_rank};
 
 /// Arguments' names, and what the caller passed. `None` stands for an absent one.
 type Given<'a, 'py> = &'a [(&'static str, &'a Object<'py>)];
@@ -29,6 +30,8 @@ pub type Operand<'a> = Cow<'a, Array>;
 pub struct Call<'a, 'py> {
     pub device: Bound<'py, Engine>,
     pub dtype: DType,
+    /// Whether the caller named the type, as SciPy's names do. Vectors may then be longer than needed.
+    pub is_typed: bool,
     given: Given<'a, 'py>,
     converted: Option<Object<'py>>,
 }
@@ -66,6 +69,7 @@ impl<'a, 'py> Call<'a, 'py> {
             return Ok(Self {
                 device: device.unwrap_or_else(|| first.storage.device.bind(py).clone()),
                 dtype: dtype.unwrap_or(widest),
+                is_typed: dtype.is_some(),
                 given,
                 converted: None,
             });
@@ -81,12 +85,14 @@ impl<'a, 'py> Call<'a, 'py> {
         device: Option<Bound<'py, Engine>>,
         numbers: bool,
     ) -> Result<Self> {
+        let is_typed = dtype.is_some();
         let dtype = dtype.map(|dtype| numpy_dtype(py, dtype)).transpose()?;
         let named = given.iter().copied().into_py_dict(py)?;
         let converted = python(py, "_call", "Converted")?.call1((named, dtype, device, numbers))?;
         Ok(Self {
             device: Engine::chosen(&converted.getattr(intern!(py, "device"))?)?,
             dtype: dtype_of("dtype", &converted.getattr(intern!(py, "dtype"))?)?,
+            is_typed,
             given,
             converted: Some(converted),
         })
@@ -103,6 +109,19 @@ impl<'a, 'py> Call<'a, 'py> {
         work: impl FnOnce(&mut Stream) -> Result<R> + Send,
     ) -> Result<R> {
         self.device.get().run(self.py(), reads, writes, work)
+    }
+
+    /// As [`Engine::run_sums`].
+    pub fn run_sums(
+        &self,
+        terms: usize,
+        reads: &[&Array],
+        output: &Array,
+        work: impl FnOnce(&mut Stream) -> Result<()> + Send,
+    ) -> Result<()> {
+        self.device
+            .get()
+            .run_sums(self.py(), terms, reads, &[output], work)
     }
 
     /// The `Converted`, if every operand is in the host's memory.
@@ -133,47 +152,67 @@ impl<'a, 'py> Call<'a, 'py> {
         })
     }
 
-    /// The shape of an operand, which must have `ndim` axes if that is given.
+    /// The shape of an operand, or with `ndim` the one that BLAS reads it in.
     pub fn shape(&self, name: &str, ndim: Option<usize>) -> Result<List<usize>> {
         let shape = match self.given(name).and_then(Array::of) {
             Some(array) => List::from_slice(array.shape()),
             None => converted_shape(&self.operand(name)?)?,
         };
-        check_ndim(name, &shape, ndim).map(|()| shape)
+        match ndim {
+            Some(ndim) if ndim != shape.len() => conformed(name, &shape, ndim),
+            _ => Ok(shape),
+        }
     }
 
     /// Refuses an operand that is present with another shape.
     pub fn check_shape(&self, name: &str, wanted: &[usize]) -> Result<()> {
-        match self.has(name).then(|| self.shape(name, None)).transpose()? {
-            Some(own) if *own != *wanted => Err(Failure::of_value(format!(
-                "`{name}` has the shape {}, but must have {}",
-                shown(&own),
-                shown(wanted)
-            ))),
-            _ => Ok(()),
-        }
+        self.check_shape_as(name, None, wanted)
     }
 
-    /// An operand with `ndim` axes, on the device.
+    /// The same for the shape that BLAS reads it in.
+    pub fn check_conformed(&self, name: &str, wanted: &[usize]) -> Result<()> {
+        self.check_shape_as(name, Some(wanted.len()), wanted)
+    }
+
+    fn check_shape_as(&self, name: &str, ndim: Option<usize>, wanted: &[usize]) -> Result<()> {
+        if self.has(name) && *self.shape(name, ndim)? != *wanted {
+            return Err(Failure::of_value(format!(
+                "`{name}` has the shape {}, but must have {}",
+                shown(&self.shape(name, None)?),
+                shown(wanted)
+            )));
+        }
+        Ok(())
+    }
+
+    /// An operand that BLAS reads as one with `ndim` axes, on the device.
     pub fn input(&self, name: &str, ndim: usize) -> Result<Operand<'a>> {
-        self.input_as(name, Some(ndim), self.dtype)
+        with_rank(&self.device, name, self.input_as(name, self.dtype)?, ndim)
     }
 
     pub fn optional_input(&self, name: &str, ndim: usize) -> Result<Option<Operand<'a>>> {
         self.has(name).then(|| self.input(name, ndim)).transpose()
     }
 
-    pub fn input_as(&self, name: &str, ndim: Option<usize>, dtype: DType) -> Result<Operand<'a>> {
+    /// An operand that is only read, in its own shape.
+    pub fn input_as(&self, name: &str, dtype: DType) -> Result<Operand<'a>> {
+        let array = self.resident(name, dtype)?;
+        Ok(match array.readable() {
+            Cow::Owned(in_source) => Cow::Owned(in_source),
+            Cow::Borrowed(_) => array,
+        })
+    }
+
+    fn resident(&self, name: &str, dtype: DType) -> Result<Operand<'a>> {
         let array = match self.given(name).and_then(Array::of) {
             Some(array) => Cow::Borrowed(array),
             None => Cow::Owned(self.placed(name, dtype)?),
         };
-        check_ndim(name, array.shape(), ndim)?;
         if array.dtype() != dtype {
+            let [own, wanted] = [array.dtype(), dtype].map(DType::numpy_name);
             return Err(Failure::of_type(format!(
-                "`{name}` is {}, but the call is {}, and device arrays are not converted",
-                array.dtype().numpy_name(),
-                dtype.numpy_name()
+                "`{name}` is {own}, but the call is {wanted}, and device arrays are not converted; \
+                 give the operands one type, for example with `weftblas.asarray({name}, \"{wanted}\")`"
             )));
         }
         Ok(array)
@@ -192,7 +231,7 @@ impl<'a, 'py> Call<'a, 'py> {
 
     /// An operand that the routine changes, or unless `overwrite` a copy of it.
     pub fn output(&self, name: &str, ndim: usize, overwrite: bool) -> Result<Operand<'a>> {
-        let array = self.input(name, ndim)?;
+        let array = with_rank(&self.device, name, self.resident(name, self.dtype)?, ndim)?;
         if overwrite || Array::of(&self.operand(name)?).is_none() {
             return Ok(array);
         }
@@ -208,7 +247,7 @@ impl<'a, 'py> Call<'a, 'py> {
         zeroed: bool,
     ) -> Result<Operand<'a>> {
         if self.has(name) {
-            self.check_shape(name, shape)?;
+            self.check_conformed(name, shape)?;
             return self.output(name, shape.len(), overwrite);
         }
         let array = Array::new(&self.device, shape, self.dtype, true)?;
@@ -219,8 +258,32 @@ impl<'a, 'py> Call<'a, 'py> {
         }))
     }
 
+    /// The operand `name`, if it is on the device and `array` is a copy of it, made for its rank.
+    fn copied_from(&self, name: &str, array: &Array) -> Result<Option<Array>> {
+        let is_copied =
+            |own: &&Array| own.shape().len() > array.shape().len() && !own.shares_memory(array);
+        Ok(Array::of(&self.operand(name)?).filter(is_copied).cloned())
+    }
+
     /// What to return for `array`, which with `overwrite` is the new value of the operand `name`.
-    pub fn result(&self, array: Operand<'_>, name: &str, overwrite: bool) -> Result<Object<'py>> {
+    /// It takes that operand's shape.
+    pub fn result(
+        &self,
+        mut array: Operand<'_>,
+        name: &str,
+        overwrite: bool,
+    ) -> Result<Object<'py>> {
+        if self.has(name)
+            && let shape = self.shape(name, None)?
+            && shape.len() != array.shape().len()
+        {
+            let original = self.copied_from(name, &array)?.filter(|_| overwrite);
+            array = Cow::Owned(reshaped_by_columns(&self.device, &array, &shape)?);
+            if let Some(original) = original {
+                assign(&self.device, &original, &array)?;
+                array = Cow::Owned(original);
+            }
+        }
         let target = self.given(name).filter(|_| overwrite);
         Ok(match (target, &self.converted) {
             (Some(target), _) if Array::of(target).is_some() => target.clone(),
@@ -231,8 +294,8 @@ impl<'a, 'py> Call<'a, 'py> {
         })
     }
 
-    /// The same for a vector of which only `part` has changed. A NumPy operand gets no more than
-    /// that back, since the rest of it may be another output's.
+    /// The same for a vector of which only `part` has changed. An operand that was copied gets no
+    /// more than that back, since the rest of it may be another output's.
     pub fn vector_result(
         &self,
         vector: &Array,
@@ -240,6 +303,14 @@ impl<'a, 'py> Call<'a, 'py> {
         name: &str,
         overwrite: bool,
     ) -> Result<Object<'py>> {
+        if overwrite
+            && self.has(name)
+            && let Some(original) = self.copied_from(name, vector)?
+        {
+            let present = reshaped_by_columns(&self.device, &original, vector.shape())?;
+            assign(&self.device, &present.view(part.layout.clone()), part)?;
+            return self.result(Cow::Owned(present), name, true);
+        }
         if self.converted.is_some()
             && let Some(target) = self.given(name).filter(|_| overwrite)
         {
@@ -263,14 +334,4 @@ fn converted_shape(operand: &Object<'_>) -> Result<List<usize>> {
             .map_err(PyErr::from)?
             .shape(),
     }))
-}
-
-fn check_ndim(name: &str, shape: &[usize], ndim: Option<usize>) -> Result<()> {
-    match ndim {
-        Some(ndim) if ndim != shape.len() => Err(Failure::of_value(format!(
-            "`{name}` has the shape {}, but must be {ndim}-dimensional",
-            shown(shape)
-        ))),
-        _ => Ok(()),
-    }
 }

@@ -10,9 +10,12 @@ use crate::array::Array;
 use crate::call::{Call, Place};
 use crate::copy::reshaped;
 use crate::error::{Failure, Result, renaming};
-use crate::layout::{Layout, List, shown};
-use crate::number::Number;
-use crate::product::{Settings, multiply};
+use crate::layout::{List, shown};
+use crate::product::Settings;
+
+/// Images whose pixels are not evenly spaced must be copied. They may be overlapping windows of one
+/// picture, so only about this many elements are copied at a time.
+const COPIED_ELEMENTS: usize = 1 << 23;
 
 fn pair(name: &str, value: &Object<'_>) -> Result<[usize; 2]> {
     let problem = || {
@@ -37,10 +40,15 @@ pub fn conv2d<'py>(
     let given = [("input", input), ("weight", weight), ("bias", bias)];
     let call = Call::new(&given, &place)?;
     let (images, filters) = (
-        call.input_as("input", None, call.dtype)?,
-        call.input("weight", 4)?,
+        call.input_as("input", call.dtype)?,
+        call.input_as("weight", call.dtype)?,
     );
-    let [count, channels, high, wide] = std::array::from_fn(|axis| filters.shape()[axis]);
+    let &[count, channels, high, wide] = filters.shape() else {
+        return Err(Failure::of_value(format!(
+            "`weight` has the shape {}, but must have (filters, channels, height, width)",
+            shown(filters.shape())
+        )));
+    };
     let (batch, height, width) = match images.shape() {
         &[ref batch @ .., own, height, width] if batch.len() < 2 && own == channels => {
             (batch, height, width)
@@ -56,11 +64,7 @@ pub fn conv2d<'py>(
     };
     call.check_shape("bias", &[count])?;
     let bias = call.optional_input("bias", 1)?;
-    let epilogue = Settings {
-        alpha: Number::ZERO,
-        beta: Number::ONE,
-        ..Settings::activated(activation)?
-    };
+    let settings = Settings::activated(activation)?;
     let convolution = Convolution::new([height, width], [high, wide])
         .stride(pair("stride", &geometry.0)?)
         .padding(pair("padding", &geometry.1)?)
@@ -72,27 +76,55 @@ pub fn conv2d<'py>(
     let on = &call.device;
     let each = |own: &[usize]| batch.iter().chain(own).copied().collect::<List<_>>();
     let result = Array::new(on, &each(&[count, rows, columns]), call.dtype, false)?;
-    if result.layout.size() > 0 {
-        let images = reshaped(on, &images, &each(&[channels, height * width]))?;
-        let filters = reshaped(on, &filters, &[count, channels * high * wide])?;
-        let output = reshaped(on, &result, &each(&[count, rows * columns]))?;
-        let pixels = output.matrices_transposed()?;
+    if result.layout.size() == 0 {
+        return call.result(Cow::Owned(result), "", false);
+    }
+    let depth = channels * high * wide;
+    let filters = reshaped(on, &filters, &[count, depth])?;
+    let convolve = |images: &Array, output: &Array| {
+        let images = reshaped(on, images, &with_pixels_merged(images))?;
+        let output = reshaped(on, output, &with_pixels_merged(output))?;
         let reads = [&images, &filters, bias.as_deref().unwrap_or(&filters)];
-        call.run(&reads, &[&output], |stream| {
-            with_scalar!(output.dtype(), T => stream.conv2d::<T>(
-                convolution,
-                images.matrix()?,
-                filters.matrix()?,
-                output.matrix()?
-            ))?;
-            if bias.is_none() && epilogue.activation.is_none() {
-                return Ok(());
+        call.run_sums(depth, &reads, &output, |stream| {
+            with_scalar!(output.dtype(), T => {
+                let mut options = settings.options::<T>();
+                if let Some(bias) = &bias {
+                    options = options.bias_per_row(bias.vector()?);
+                }
+                let (images, filters) = (images.matrix()?, filters.matrix()?);
+                Ok(stream.conv2d_with(convolution, images, filters, output.matrix()?, options)?)
+            })
+        })
+    };
+    match *batch {
+        [members]
+            if images
+                .layout
+                .reshaped(&with_pixels_merged(&images))
+                .is_none() =>
+        {
+            let step = (COPIED_ELEMENTS / (channels * height * width)).max(1);
+            for first in (0..members).step_by(step) {
+                let part = |array: &Array| {
+                    let mut layout = array.layout.clone();
+                    layout.advance(first, layout.strides[0]);
+                    layout.shape[0] = step.min(members - first);
+                    array.view(layout)
+                };
+                convolve(&part(&images), &part(&result))?;
             }
-            // A product with no terms is the epilogue alone.
-            let [a, b] = [[rows * columns, 0], [0, count]]
-                .map(|shape| filters.view(Layout::new(0, shape.map(|extent| (extent, 1)))));
-            multiply(stream, [&a, &b, &pixels], bias.as_deref(), &epilogue)
-        })?;
+        }
+        _ => convolve(&images, &result)?,
     }
     call.result(Cow::Owned(result), "", false)
+}
+
+/// The shape in which the library takes images: one axis for their rows and columns.
+fn with_pixels_merged(images: &Array) -> List<usize> {
+    let (front, pixels) = images.shape().split_at(images.shape().len() - 2);
+    front
+        .iter()
+        .copied()
+        .chain([pixels[0] * pixels[1]])
+        .collect()
 }

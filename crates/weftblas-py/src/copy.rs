@@ -23,6 +23,7 @@ fn scale_into(
     source: &Array,
     conjugate: bool,
 ) -> Result<()> {
+    let source = &*source.readable();
     let (from, to) = (&source.layout, &target.layout);
     if to.size() == 0 {
         return Ok(());
@@ -89,7 +90,7 @@ pub fn fill(target: &Array, value: &Object<'_>) -> Result<()> {
         numpy_dtype(py, target.dtype())?.clone(),
         on.as_any().clone(),
     );
-    let mut source = Call::on_numbers(&given, &place)?.input_as("value", None, target.dtype())?;
+    let mut source = Call::on_numbers(&given, &place)?.input_as("value", target.dtype())?;
     let ndim = source.shape().len();
     // As in NumPy, axes of one element may stand in front.
     let extra = ndim.saturating_sub(target.shape().len());
@@ -98,7 +99,7 @@ pub fn fill(target: &Array, value: &Object<'_>) -> Result<()> {
         || common_shape(own, target.shape()).as_deref() != Some(target.shape())
     {
         return Err(Failure::of_value(format!(
-            "a value of shape {} does not broadcast to the shape {}",
+            "`value` has the shape {}, which does not broadcast to the target's {}",
             shown(source.shape()),
             shown(target.shape())
         )));

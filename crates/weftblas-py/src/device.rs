@@ -9,10 +9,14 @@ use weftblas_cl::Queue;
 
 use crate::argument::{Object, python};
 use crate::array::Array;
+use crate::backlog::wait_for_room;
 use crate::error::{Failure, Result, lock};
 use crate::process::{driver_is_lost, enter_driver};
 use crate::shared_stream::{SharedStream, tunings};
 use crate::storage::Pool;
+
+/// Reading or writing an element takes about as long as this many multiply-adds.
+const ELEMENT_WORK: f64 = 16.0;
 
 /// The base of `weftblas.Device`.
 #[pyclass(frozen, subclass, module = "weftblas._native")]
@@ -61,7 +65,7 @@ impl Engine {
 
     /// Waits until the work that this thread has given the device is done.
     fn synchronize(&self, py: Python<'_>) -> Result<()> {
-        py.detach(|| Ok(self.shared_stream()?.queue.finish()?))
+        py.detach(|| self.shared_stream()?.finish())
     }
 
     /// Frees the device memory that is kept for later calls.
@@ -118,33 +122,56 @@ impl Engine {
         writes: &[&Array],
         work: impl FnOnce(&mut Stream) -> Result<R> + Send,
     ) -> Result<R> {
+        self.run_sums(py, 0, reads, writes, work)
+    }
+
+    /// The same for work that sums `terms` products for each element that it writes.
+    pub fn run_sums<R: Send>(
+        &self,
+        py: Python<'_>,
+        terms: usize,
+        reads: &[&Array],
+        writes: &[&Array],
+        work: impl FnOnce(&mut Stream) -> Result<R> + Send,
+    ) -> Result<R> {
+        let arrays = || reads.iter().chain(writes);
+        arrays().try_for_each(|array| array.storage.expand(py))?;
+        let elements = |arrays: &[&Array]| -> f64 {
+            arrays.iter().map(|array| array.layout.size() as f64).sum()
+        };
+        let cost =
+            ELEMENT_WORK * elements(reads) + (ELEMENT_WORK + terms as f64) * elements(writes);
         py.detach(|| {
-            let shared = self.acquire(reads, writes)?;
+            let shared = self.shared_stream()?;
+            wait_for_room(&shared.backlog)?;
+            self.acquire(&shared, reads, writes)?;
             let result = shared.with_stream(work);
-            for array in reads.iter().chain(writes) {
-                array.storage.release_to_owner(&shared.queue)?;
+            arrays().try_for_each(|array| array.storage.release_to_owner(&shared.queue))?;
+            if result.is_ok() {
+                lock(&shared.backlog).add(&shared.queue, cost)?;
             }
             result
         })
     }
 
-    fn acquire(&self, reads: &[&Array], writes: &[&Array]) -> Result<Arc<SharedStream>> {
-        let shared = self.shared_stream()?;
+    fn acquire(&self, shared: &SharedStream, reads: &[&Array], writes: &[&Array]) -> Result<()> {
         for (index, array) in reads.iter().chain(writes).enumerate() {
             let theirs = &array.storage.device.get().device;
             if theirs.raw_context() != self.device.raw_context() {
                 return Err(Failure::of_value(format!(
-                    "an array is on {}, in another OpenCL context than the call on {}",
+                    "an array is on {}, in another OpenCL context than the call on {}; \
+                     copy it over with `weftblas.asarray(array, device=...)`",
                     theirs.info().name,
                     self.device.info().name
                 )));
             }
             array.storage.acquire(&shared.queue, index >= reads.len())?;
         }
-        Ok(shared)
+        Ok(())
     }
 
-    /// Does `work` with a `Host` that no other thread has.
+    /// Does `work` with a `Host` that no other thread has. If a signal's handler raises meanwhile,
+    /// the work fails and that exception is left set.
     pub fn with_host(&self, work: impl FnOnce(&mut Host) -> Result<()>) -> Result<()> {
         // This also reads the database again, if that is due.
         self.shared_stream()?.with_stream(|_| ());
@@ -152,10 +179,19 @@ impl Engine {
             .pop()
             .filter(|(_, seen)| *seen == tunings());
         let mut host = spare.unwrap_or_else(|| (Host::new(&self.device), tunings()));
+        internals::interrupt_host_if(&mut host.0, signal_raised);
         let result = work(&mut host.0);
         lock(&self.hosts).push(host);
         result
     }
+}
+
+fn signal_raised() -> bool {
+    Python::try_attach(|py| {
+        py.check_signals()
+            .map_err(|error| error.restore(py))
+            .is_err()
+    }) == Some(true)
 }
 
 impl Drop for Engine {

@@ -53,7 +53,7 @@ pub fn dtype_of(name: &str, object: &Object<'_>) -> Result<DType> {
         .ok_or_else(|| {
             let listed =
                 Vec::from_iter(DType::ALL.iter().map(|dtype| dtype.numpy_name())).join(", ");
-            Failure::of_type(format!("`{name}` is {given}, but must be one of {listed}"))
+            Failure::of_type(format!("`{name}` is {given}, but must be one of {listed}; choose one with `dtype` or `astype`"))
         })?;
     numpy_dtype(py, dtype).map(|_| dtype)
 }

@@ -81,7 +81,11 @@ pub fn renaming(names: &'static [(&str, &str)]) -> impl Fn(weftblas::Error) -> F
         let rename = |message: String, (theirs, ours): &(&str, &str)| {
             message.replace(&format!("`{theirs}`"), &format!("`{ours}`"))
         };
-        Failure::from(raise(names.iter().fold(error.to_string(), rename)))
+        let advice = match error.kind() {
+            ErrorKind::Overlap => "; give the output memory of its own, for example with `.copy()`",
+            _ => "",
+        };
+        Failure::from(raise(names.iter().fold(error.to_string(), rename) + advice))
     }
 }
 

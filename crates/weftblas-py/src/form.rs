@@ -74,6 +74,14 @@ impl StoredTriangle {
         }
     }
 
+    /// Converts an error of a routine on it, which the library always calls `a`.
+    pub fn named(self, error: weftblas::Error) -> Failure {
+        match self.scheme {
+            Scheme::Packed { .. } => renaming(&[("a", "ap")])(error),
+            _ => error.into(),
+        }
+    }
+
     /// The call's array, and the order of the matrix.
     pub fn input<'a>(self, call: &Call<'a, '_>) -> Result<(Operand<'a>, usize)> {
         if let Scheme::Packed { order } = self.scheme {

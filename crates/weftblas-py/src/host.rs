@@ -128,11 +128,12 @@ pub fn host_gemm(
     let bias = bias
         .map(|bias| Window::of(bias, output, false))
         .transpose()?;
-    py.detach(|| {
+    let outcome = py.detach(|| {
         on.with_host(|host| {
             weftblas::with_product_types!(input, output, T, Out => product::<T, Out>(host, windows, bias, settings))
         })
-    })
+    });
+    PyErr::take(py).map_or(outcome, |raised| Err(raised.into()))
 }
 
 fn product<T: Scalar, Out: Scalar<Acc = T::Acc>>(

@@ -10,18 +10,17 @@ use weftblas::{Complex64, DType, Scalar, Stream, VecMut, with_scalar};
 use crate::argument::{Object, optional_count};
 use crate::array::Array;
 use crate::call::{Call, Place};
-use crate::copy::assign;
 use crate::error::{Failure, Result, renaming};
-use crate::layout::{Layout, shown};
-use crate::number::{Number, factor};
-use crate::step::{Step, Steps, pair};
+use crate::layout::Layout;
+use crate::number::{Number, factor, rounded};
+use crate::step::{Count, Step, Steps, pair};
 
 type Both<'py> = (Object<'py>, Object<'py>);
 
 /// Does `work` on the windows of x and y, or of their copies, and returns both.
 fn change_both<'py>(
     call: &Call<'_, 'py>,
-    (n, steps): (&Object<'py>, &Steps<'py>),
+    (n, default, steps): (&Object<'py>, Count, &Steps<'py>),
     overwrite: [bool; 2],
     reads: &[&Array],
     work: impl FnOnce(&mut Stream, &Array, &Array) -> Result<()> + Send,
@@ -30,7 +29,7 @@ fn change_both<'py>(
         call.output("x", 1, overwrite[0])?,
         call.output("y", 1, overwrite[1])?,
     );
-    let (of_x, of_y) = pair(&x, &y, optional_count("n", n)?, steps)?;
+    let (of_x, of_y) = pair(call, [&x, &y], (optional_count("n", n)?, default), steps)?;
     call.run(reads, &[&x, &y], |stream| work(stream, &of_x, &of_y))?;
     Ok((
         call.vector_result(&x, &of_x, "x", overwrite[0])?,
@@ -49,7 +48,7 @@ pub fn swap<'py>(
     let given = [("x", x), ("y", y)];
     change_both(
         &Call::new(&given, &place)?,
-        (n, steps),
+        (n, Count::Steps, steps),
         [true; 2],
         &[],
         |stream, x, y| with_scalar!(x.dtype(), T => Ok(stream.swap::<T>(x.vector()?, y.vector()?)?)),
@@ -89,15 +88,16 @@ pub fn copy<'py>(
 ) -> Result<Object<'py>> {
     let given = [("x", x), ("y", y)];
     let call = Call::new(&given, &place)?;
-    let (x, y) = (call.input("x", 1)?, call.input("y", 1)?);
-    let (source, target) = pair(&x, &y, optional_count("n", n)?, steps)?;
-    if source.shape() != target.shape() {
-        let [x, y] = [source.shape(), target.shape()].map(shown);
-        return Err(Failure::of_value(format!(
-            "`y` has the shape {y}, but `x` has {x}"
-        )));
-    }
-    assign(&call.device, &target, &source)?;
+    let (x, y) = (call.input("x", 1)?, call.output("y", 1, true)?);
+    let (source, target) = pair(
+        &call,
+        [&x, &y],
+        (optional_count("n", n)?, Count::Steps),
+        steps,
+    )?;
+    call.run(&[&source], &[&target], |stream| {
+        with_scalar!(x.dtype(), T => Ok(stream.copy::<T>(source.vector()?, target.vector()?)?))
+    })?;
     call.vector_result(&y, &target, "y", true)
 }
 
@@ -112,11 +112,16 @@ pub fn axpy<'py>(
 ) -> Result<Object<'py>> {
     let given = [("x", x), ("y", y)];
     let call = Call::new(&given, &place)?;
-    let (x, y) = (call.input("x", 1)?, call.input("y", 1)?);
-    let (x, target) = pair(&x, &y, optional_count("n", n)?, steps)?;
+    let (x, y) = (call.input("x", 1)?, call.output("y", 1, true)?);
+    let (x, target) = pair(
+        &call,
+        [&x, &y],
+        (optional_count("n", n)?, Count::Steps),
+        steps,
+    )?;
     call.run(&[&x], &[&y], |stream| {
         with_scalar!(x.dtype(), T => Ok(stream.axpy::<T>(
-            factor("a", a)?,
+            factor("a", a.or(Number::ONE))?,
             x.vector()?,
             target.vector()?
         )?))
@@ -166,12 +171,12 @@ pub fn rot<'py>(
     let overwrite = [overwrite.0.is_truthy()?, overwrite.1.is_truthy()?];
     change_both(
         &Call::new(&given, &place)?,
-        (n, steps),
+        (n, Count::Reached, steps),
         overwrite,
         &[],
         |stream, x, y| {
             with_scalar!(x.dtype(), T => {
-                let (c, s) = (factor("c", c)?, factor("s", s)?);
+                let (c, s) = (rounded("c", c)?, rounded("s", s)?);
                 Ok(stream.rot::<T>(x.vector()?, y.vector()?, c, s)?)
             })
         },
@@ -192,12 +197,18 @@ pub fn rotm<'py>(
     let overwrite = [overwrite.0.is_truthy()?, overwrite.1.is_truthy()?];
     let call = Call::new(&given, &place)?;
     let param = call.input("param", 1)?;
-    change_both(&call, (n, steps), overwrite, &[&param], |stream, x, y| {
-        with_scalar!(x.dtype(), T => {
-            let done = stream.rotm::<T>(x.vector()?, y.vector()?, param.vector()?);
-            done.map_err(renaming(&[("parameters", "param")]))
-        })
-    })
+    change_both(
+        &call,
+        (n, Count::Steps, steps),
+        overwrite,
+        &[&param],
+        |stream, x, y| {
+            with_scalar!(x.dtype(), T => {
+                let done = stream.rotm::<T>(x.vector()?, y.vector()?, param.vector()?);
+                done.map_err(renaming(&[("parameters", "param")]))
+            })
+        },
+    )
 }
 
 /// A Python `complex` if `dtype` is complex, or else a `float`.
@@ -287,7 +298,12 @@ pub fn dot<'py>(
     let given = [("x", x), ("y", y)];
     let call = Call::new(&given, &place)?;
     let (x, y) = (call.input("x", 1)?, call.input("y", 1)?);
-    let (x, y) = pair(&x, &y, optional_count("n", n)?, steps)?;
+    let (x, y) = pair(
+        &call,
+        [&x, &y],
+        (optional_count("n", n)?, Count::Steps),
+        steps,
+    )?;
     let sum = call.run(&[&x, &y], &[], |stream| {
         with_scalar!(x.dtype(), T => {
             let (x, y) = (x.input(conjugate)?.col(0)?, y.vector()?);

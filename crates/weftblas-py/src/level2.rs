@@ -11,7 +11,7 @@ use crate::error::{Failure, Result, renaming};
 use crate::form::{Stored, StoredTriangle, mirrored, with_trans};
 use crate::layout::shown;
 use crate::number::{Number, factor};
-use crate::step::{Step, Steps, pair};
+use crate::step::{Count, Step, Steps, pair};
 
 /// What the array of a matrix-vector product stands for.
 enum Operator {
@@ -49,8 +49,11 @@ fn multiply<'py>(
         false => call.optional_output("y", &[of_y.reach(rows)], false, !of_y.is_whole())?,
     };
     let x = call.input("x", 1)?;
-    let x = of_x.exact_window(&x, columns)?;
-    let (target, beta) = (of_y.exact_window(&y, rows)?, beta.or_zero(call.has("y")));
+    let x = of_x.exact_window(call, &x, columns)?;
+    let (target, beta) = (
+        of_y.exact_window(call, &y, rows)?,
+        beta.or_zero(call.has("y")),
+    );
     call.run(&[a, &x], &[&y], |stream| {
         with_scalar!(a.dtype(), T => {
             let (alpha, beta) = (factor("alpha", alpha)?, factor("beta", beta)?);
@@ -71,7 +74,7 @@ fn multiply<'py>(
                 }
                 Operator::Mirrored { half, hermitian } => {
                     let a = mirrored(half.of_input(a, false)?, hermitian);
-                    stream.gemv(alpha, a, x, beta, y)
+                    return stream.gemv(alpha, a, x, beta, y).map_err(|error| half.named(error));
                 }
             }?)
         })
@@ -173,18 +176,15 @@ pub fn trxv<'py>(
     let call = Call::new(&given, &place)?;
     let (a, order) = half.input(&call)?;
     let x = call.output("x", 1, overwrite)?;
-    let target = Step::of_x(steps)?.exact_window(&x, order)?;
+    let target = Step::of_x(steps)?.exact_window(&call, &x, order)?;
     call.run(&[&a], &[&x], |stream| {
         with_scalar!(a.dtype(), T => {
             let (a, x) = (
                 with_trans!(half.of_input::<T>(&a, unit)?, trans),
                 target.vector()?,
             );
-            Ok(if solve {
-                stream.trsv(a, x)
-            } else {
-                stream.trmv(a, x)
-            }?)
+            let done = if solve { stream.trsv(a, x) } else { stream.trmv(a, x) };
+            done.map_err(|error| half.named(error))
         })
     })?;
     call.vector_result(&x, &target, "x", overwrite)
@@ -237,8 +237,13 @@ pub fn syr<'py>(
     let x = call.input("x", 1)?;
     let y = (steps.len() > 2).then(|| call.input("y", 1)).transpose()?;
     let (x, y) = match &y {
-        None => (Step::of_x(steps)?.window(&x, n)?, None),
-        Some(y) => pair(&x, y, n, steps).map(|(x, y)| (x, Some(y)))?,
+        None => {
+            let step = Step::of_x(steps)?;
+            (step.window(&x, n.or(Some(step.reached(&x))))?, None)
+        }
+        Some(y) => {
+            pair(&call, [&x, y], (n, Count::ReachedInBoth), steps).map(|(x, y)| (x, Some(y)))?
+        }
     };
     let a = match name {
         "ap" => call.output(name, 1, overwrite)?,
@@ -248,10 +253,11 @@ pub fn syr<'py>(
         with_scalar!(a.dtype(), T => {
             let alpha = factor("alpha", alpha)?;
             let a = mirrored::<T, _>(half.of(&a)?, hermitian);
-            Ok(match &y {
+            let done = match &y {
                 Some(y) => stream.syr2(alpha, x.vector()?, y.vector()?, a),
                 None => stream.syr(alpha, x.vector()?, a),
-            }?)
+            };
+            done.map_err(|error| half.named(error))
         })
     })?;
     call.result(a, name, overwrite)

@@ -45,21 +45,23 @@ pub fn gemm<'py>(
     let (left, right) = (shape_of("a", turn[0])?, shape_of("b", turn[1])?);
     if left[1] != right[0] {
         return Err(Failure::of_value(format!(
-            "op(`a`) has the shape {} and op(`b`) {}, which do not multiply",
+            "op(`a`) has the shape {} and op(`b`) {}, which do not multiply: \
+             the first must have a column for each row of the second",
             shown(&left),
             shown(&right)
         )));
     }
     let shape = [left[0], right[1]];
     if let Some(converted) = call.on_host()? {
-        call.check_shape("c", &shape)?;
-        let arguments = (converted, turn[0], turn[1], settings, overwrite);
+        call.check_conformed("c", &shape)?;
+        let sizes = (left[0], right[1], left[1]);
+        let arguments = (converted, sizes, (turn[0], turn[1]), settings, overwrite);
         return Ok(python(call.py(), "_host", "gemm")?.call1(arguments)?);
     }
     let (a, b) = (call.input("a", 2)?, call.input("b", 2)?);
     let (a, b) = (a.transposed_if(turn[0]), b.transposed_if(turn[1]));
     let c = call.optional_output("c", &shape, overwrite, false)?;
-    call.run(&[&a, &b], &[&c], |stream| {
+    call.run_sums(left[1], &[&a, &b], &c, |stream| {
         multiply(stream, [&a, &b, &c], None, &settings)
     })?;
     call.result(c, "c", overwrite)
@@ -105,7 +107,7 @@ pub fn symm<'py>(
     let (a, half, on_right) = on_the_left(&call, &b, side, lower)?;
     let c = call.optional_output("c", b.shape(), overwrite, false)?;
     let [a, b, output] = [&a, &b, &c].map(|array| array.transposed_if(on_right));
-    call.run(&[&a, &b], &[&c], |stream| {
+    call.run_sums(a.shape()[1], &[&a, &b], &c, |stream| {
         with_scalar!(a.dtype(), T => {
             let (alpha, beta) = (factor("alpha", alpha)?, factor("beta", beta)?);
             let a = mirrored::<T, _>(half.of(&a)?, hermitian);
@@ -143,7 +145,7 @@ pub fn syrk<'py>(
         )));
     }
     let a = call.input("a", 2)?;
-    call.check_shape("b", a.shape())?;
+    call.check_conformed("b", a.shape())?;
     let b = has_b.then(|| call.input("b", 2)).transpose()?;
     let (a, b) = (
         a.transposed_if(trans != 0),
@@ -151,16 +153,21 @@ pub fn syrk<'py>(
     );
     let c = call.optional_output("c", &[a.shape()[0]; 2], overwrite, true)?;
     let beta = beta.or_zero(call.has("c"));
-    call.run(&[&a, b.as_deref().unwrap_or(&a)], &[&c], |stream| {
-        with_scalar!(a.dtype(), T => {
-            let (alpha, beta) = (factor("alpha", alpha)?, factor("beta", beta)?);
-            let (a, c) = (a.input::<T>(trans == 2)?, mirrored(half.of(&c)?, hermitian));
-            Ok(match &b {
-                Some(b) => stream.syr2k(alpha, a, b.input(trans == 2)?, beta, c),
-                None => stream.syrk(alpha, a, beta, c),
-            }?)
-        })
-    })?;
+    call.run_sums(
+        a.shape()[1],
+        &[&a, b.as_deref().unwrap_or(&a)],
+        &c,
+        |stream| {
+            with_scalar!(a.dtype(), T => {
+                let (alpha, beta) = (factor("alpha", alpha)?, factor("beta", beta)?);
+                let (a, c) = (a.input::<T>(trans == 2)?, mirrored(half.of(&c)?, hermitian));
+                Ok(match &b {
+                    Some(b) => stream.syr2k(alpha, a, b.input(trans == 2)?, beta, c),
+                    None => stream.syrk(alpha, a, beta, c),
+                }?)
+            })
+        },
+    )?;
     call.result(c, "c", overwrite)
 }
 
@@ -184,7 +191,7 @@ pub fn trxm<'py>(
     let b = call.output("b", 2, overwrite)?;
     let (a, half, on_right) = on_the_left(&call, &b, side, lower)?;
     let [a, output] = [&a, &b].map(|array| array.transposed_if(on_right));
-    call.run(&[&a], &[&b], |stream| {
+    call.run_sums(a.shape()[1], &[&a], &b, |stream| {
         with_scalar!(a.dtype(), T => {
             let (alpha, b) = (factor("alpha", alpha)?, output.matrix()?);
             let a = with_trans!(half.of_input::<T>(&a, unit)?, trans);

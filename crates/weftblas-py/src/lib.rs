@@ -5,6 +5,7 @@
 
 mod argument;
 mod array;
+mod backlog;
 mod call;
 mod conv;
 mod copy;
@@ -24,6 +25,8 @@ mod number;
 mod pacer;
 mod process;
 mod product;
+mod rank;
+mod repeated;
 mod shared_stream;
 mod step;
 mod storage;
@@ -45,6 +48,7 @@ mod _native {
         pacer::{Pacer, PacerLane},
         process::{Recording, note_fork, version, weft},
         product::Settings,
+        repeated::repeat,
         shared_stream::{finish_thread, reload_tuning},
     };
 }

@@ -36,7 +36,7 @@ pub fn matmul<'py>(
         if own != wanted {
             let [own, wanted] = [own, wanted].map(DType::numpy_name);
             return Err(Failure::of_type(format!(
-                "`out` is {own}, but `dtype` is {wanted}"
+                "`out` is {own}, but `dtype` is {wanted}; leave `dtype` out, or make them agree"
             )));
         }
         place.0 = numpy_dtype(py, own)?.clone();
@@ -52,10 +52,7 @@ pub fn matmul<'py>(
         return Ok(python(py, "_host", "matmul")?.call1(arguments)?);
     }
 
-    let (a, b) = (
-        call.input_as("a", None, inputs)?,
-        call.input_as("b", None, inputs)?,
-    );
+    let (a, b) = (call.input_as("a", inputs)?, call.input_as("b", inputs)?);
     let bias = call.optional_input("bias", 1)?;
     let out = call.has("out").then(|| call.operand("out")).transpose()?;
     let target = out.as_ref().and_then(Array::of);
@@ -155,8 +152,13 @@ pub fn batched(
     bias: Option<&Array>,
     settings: &Settings,
 ) -> Result<()> {
-    let reads = [a, b, bias.unwrap_or(b)];
-    on.get().run(on.py(), &reads, &[c], |stream| {
+    let (a, b, bias) = (&*a.readable(), &*b.readable(), bias.map(Array::readable));
+    let bias = bias.as_deref();
+    let (reads, terms) = (
+        [a, b, bias.unwrap_or(b)],
+        a.shape().last().map_or(0, |&terms| terms),
+    );
+    on.get().run_sums(on.py(), terms, &reads, &[c], |stream| {
         let mut launch = |parts: [&Array; 3]| multiply(stream, parts, bias, settings);
         match (a.shape().len(), b.shape().len()) {
             (2, 1 | 2) => launch([a, b, c]),

@@ -18,6 +18,13 @@ fn download<'py>(array: &Bound<'py, Array>) -> Result<Object<'py>> {
     Ok(python(array.py(), "_transfer", "download")?.call1((array,))?)
 }
 
+/// `array op= other`. Without it, Python would bind the name to the result of NumPy's `op`.
+fn update<'py>(array: &Bound<'py, Array>, ufunc: &str, other: &Object<'py>) -> PyResult<()> {
+    python(array.py(), "_in_place", "update")?
+        .call1((array, ufunc, other))
+        .map(drop)
+}
+
 #[pymethods]
 impl Array {
     /// The length of each axis.
@@ -137,14 +144,21 @@ impl Array {
 
     /// Lends the memory for good: its `cl_mem`, the `cl_command_queue` to use it on, the offset in
     /// elements, and the PyOpenCL buffer if it came from one.
-    fn _share(&self) -> Result<(usize, usize, usize, Option<&Py<PyAny>>)> {
+    fn _share(&self, py: Python<'_>) -> Result<(usize, usize, usize, Option<&Py<PyAny>>)> {
         let storage = &self.storage;
+        let queue = storage.share(py)?;
         Ok((
             storage.handle(),
-            storage.share()?,
+            queue,
             self.layout.offset,
             storage.owner.as_ref(),
         ))
+    }
+
+    /// Whether it is an upload that still holds each repeated element once.
+    #[getter]
+    fn _repeats(&self) -> bool {
+        self.storage.source().is_some()
     }
 
     fn __getitem__(&self, key: &Object<'_>) -> Result<Self> {
@@ -180,6 +194,38 @@ impl Array {
 
     fn __imatmul__<'py>(slf: &Bound<'py, Self>, other: &Object<'py>) -> PyResult<()> {
         Ok(operator(slf, other, Some(slf)).map(drop)?)
+    }
+
+    fn __iadd__<'py>(slf: &Bound<'py, Self>, other: &Object<'py>) -> PyResult<()> {
+        update(slf, "add", other)
+    }
+
+    fn __isub__<'py>(slf: &Bound<'py, Self>, other: &Object<'py>) -> PyResult<()> {
+        update(slf, "subtract", other)
+    }
+
+    fn __imul__<'py>(slf: &Bound<'py, Self>, other: &Object<'py>) -> PyResult<()> {
+        update(slf, "multiply", other)
+    }
+
+    fn __itruediv__<'py>(slf: &Bound<'py, Self>, other: &Object<'py>) -> PyResult<()> {
+        update(slf, "divide", other)
+    }
+
+    fn __ifloordiv__<'py>(slf: &Bound<'py, Self>, other: &Object<'py>) -> PyResult<()> {
+        update(slf, "floor_divide", other)
+    }
+
+    fn __imod__<'py>(slf: &Bound<'py, Self>, other: &Object<'py>) -> PyResult<()> {
+        update(slf, "remainder", other)
+    }
+
+    fn __ipow__<'py>(
+        slf: &Bound<'py, Self>,
+        other: &Object<'py>,
+        _modulus: &Object<'py>,
+    ) -> PyResult<()> {
+        update(slf, "power", other)
     }
 
     /// Element by element, on a download. Python's own would compare identities.

@@ -45,6 +45,13 @@ impl Settings {
             ..Self::PLAIN
         })
     }
+
+    /// The library's options, with no bias yet.
+    pub fn options<'a, T: Scalar>(&self) -> GemmOptions<'a, T> {
+        let options = GemmOptions::new().allow_tf32(self.allow_tf32);
+        self.activation
+            .map_or(options, |activation| options.activation(activation))
+    }
 }
 
 /// C = A B with the `settings`. The bias has an element for each column.
@@ -67,12 +74,9 @@ fn product<T: Scalar, Out: Scalar<Acc = T::Acc>>(
     bias: Option<&Array>,
     settings: &Settings,
 ) -> Result<()> {
-    let mut options = GemmOptions::<Out>::new().allow_tf32(settings.allow_tf32);
+    let mut options = settings.options::<Out>();
     if let Some(bias) = bias {
         options = options.bias_per_col(bias.vector()?);
-    }
-    if let Some(activation) = settings.activation {
-        options = options.activation(activation);
     }
     let (alpha, beta) = (
         factor("alpha", settings.alpha)?,

@@ -10,6 +10,7 @@ use weftblas::internals::{control, db};
 use weftblas::{Device, Stream};
 use weftblas_cl::Queue;
 
+use crate::backlog::{Backlog, wait_for_room};
 use crate::error::{Result, lock};
 use crate::process::{driver_is_lost, enter_driver};
 
@@ -25,6 +26,7 @@ pub struct SharedStream {
     stream: ManuallyDrop<Mutex<(Stream, u64)>>,
     /// The stream's queue, which other threads can mark while the stream compiles.
     pub queue: Arc<Queue>,
+    pub backlog: Mutex<Backlog>,
 }
 
 impl SharedStream {
@@ -34,6 +36,7 @@ impl SharedStream {
         Ok(Arc::new(Self {
             stream: ManuallyDrop::new(Mutex::new((stream, 0))),
             queue,
+            backlog: Mutex::default(),
         }))
     }
 
@@ -59,12 +62,19 @@ impl SharedStream {
         }
         work(stream)
     }
+
+    /// Waits for all of its work. Ctrl-C gets through while much of it is left.
+    pub fn finish(&self) -> Result<()> {
+        enter_driver()?;
+        wait_for_room(&self.backlog)?;
+        Ok(self.queue.finish()?)
+    }
 }
 
 impl Drop for SharedStream {
     fn drop(&mut self) {
         if driver_is_lost() {
-            return std::mem::forget(self.queue.clone());
+            return std::mem::forget((self.queue.clone(), std::mem::take(&mut self.backlog)));
         }
         // So nobody need wait for a queue that is gone, and no kernel outlives the driver at exit.
         let _ = self.queue.finish();
@@ -139,12 +149,7 @@ pub fn reload_tuning() {
 /// Waits for all of this thread's own queues.
 #[pyfunction]
 pub fn finish_thread(py: Python<'_>) -> Result<()> {
-    py.detach(|| {
-        STREAMS.with_borrow(|streams| {
-            streams.iter().try_for_each(|(_, shared)| {
-                enter_driver()?;
-                Ok(shared.queue.finish()?)
-            })
-        })
-    })
+    // A signal's handler may use the list meanwhile.
+    let streams = STREAMS.with_borrow(Vec::clone);
+    py.detach(|| streams.iter().try_for_each(|(_, shared)| shared.finish()))
 }

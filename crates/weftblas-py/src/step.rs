@@ -5,9 +5,9 @@ use std::borrow::Cow;
 use pyo3::prelude::*;
 use pyo3::types::PyTuple;
 
-use crate::argument::{count, int};
+use crate::argument::{int, optional_count, present};
 use crate::array::Array;
-use crate::call::Operand;
+use crate::call::{Call, Operand};
 use crate::error::{Failure, Result};
 use crate::layout::Layout;
 
@@ -31,8 +31,8 @@ impl Step {
     }
 
     fn new(steps: &Steps<'_>, at: usize, [vector, off, inc]: [&'static str; 3]) -> Result<Self> {
-        let offset = count(off, &*steps.get_borrowed_item(at)?)?;
-        match int(inc, &*steps.get_borrowed_item(at + 1)?)? {
+        let offset = optional_count(off, &*steps.get_borrowed_item(at)?)?.unwrap_or(0);
+        match present(&*steps.get_borrowed_item(at + 1)?).map_or(Ok(1), |value| int(inc, value))? {
             0 => Err(Failure::of_value(format!("`{inc}` must not be 0"))),
             increment => Ok(Self {
                 vector,
@@ -53,7 +53,12 @@ impl Step {
         self.offset.saturating_add(n.checked_sub(1).map_or(0, span))
     }
 
-    /// The `n` elements, or SciPy's count, from the offset on. A negative increment reverses them.
+    /// How many elements the increment reaches, from the offset on.
+    pub fn reached(self, vector: &Array) -> usize {
+        (vector.shape()[0].saturating_sub(self.offset)).div_ceil(self.increment.unsigned_abs())
+    }
+
+    /// The `n` elements, or [`Count::Steps`], from the offset on. A negative increment reverses them.
     pub fn window(self, vector: &Array, n: Option<usize>) -> Result<Operand<'_>> {
         if n.is_none() && self.is_whole() {
             return Ok(Cow::Borrowed(vector));
@@ -64,8 +69,11 @@ impl Step {
         if n > 0 {
             if self.reach(n) > length {
                 return Err(Failure::of_value(format!(
-                    "`{}` has {length} elements, too few for {n} from {} on in steps of {}",
-                    self.vector, self.offset, self.increment
+                    "`{0}` has {length} elements, too few for {n} with off{0}={1} and inc{0}={2}: that takes {3}",
+                    self.vector,
+                    self.offset,
+                    self.increment,
+                    self.reach(n)
                 )));
             }
             let is_backwards = self.increment < 0;
@@ -80,22 +88,48 @@ impl Step {
         Ok(Cow::Owned(vector.view(layout)))
     }
 
-    /// The same, but a vector that is used as it stands must have `n` elements, which routines check.
-    pub fn exact_window(self, vector: &Array, n: usize) -> Result<Operand<'_>> {
-        self.window(vector, (!self.is_whole()).then_some(n))
+    /// The same, but in a call that names no type, a vector that is used as it stands must have `n`
+    /// elements, which routines check.
+    pub fn exact_window<'a>(
+        self,
+        call: &Call<'_, '_>,
+        vector: &'a Array,
+        n: usize,
+    ) -> Result<Operand<'a>> {
+        let is_as_it_stands = self.is_whole() && (!call.is_typed || vector.shape()[0] == n);
+        self.window(vector, (!is_as_it_stands).then_some(n))
     }
 }
 
-/// As many elements of `y` as of `x`, unless both are used as they stand.
+/// How SciPy counts the elements when `n` is left out. It differs from routine to routine.
+#[derive(Clone, Copy)]
+pub enum Count {
+    /// The whole increments that fit in x.
+    Steps,
+    /// All that the increment reaches in x.
+    Reached,
+    /// All that the increments reach in both vectors.
+    ReachedInBoth,
+}
+
+/// As many elements of `y` as of `x`. In a call that names no type, both may be used as they stand.
 pub fn pair<'a>(
-    x: &'a Array,
-    y: &'a Array,
-    n: Option<usize>,
+    call: &Call<'_, '_>,
+    [x, y]: [&'a Array; 2],
+    (n, default): (Option<usize>, Count),
     steps: &Steps<'_>,
 ) -> Result<(Operand<'a>, Operand<'a>)> {
     let (of_x, of_y) = (Step::of_x(steps)?, Step::of_y(steps)?);
     let is_whole = n.is_none() && of_x.is_whole() && of_y.is_whole();
+    if is_whole && (!call.is_typed || x.shape() == y.shape()) {
+        return Ok((Cow::Borrowed(x), Cow::Borrowed(y)));
+    }
+    let n = n.or_else(|| match default {
+        Count::Steps => None,
+        Count::Reached => Some(of_x.reached(x)),
+        Count::ReachedInBoth => Some(of_x.reached(x).min(of_y.reached(y))),
+    });
     let x = of_x.window(x, n)?;
-    let y = of_y.window(y, (!is_whole).then_some(x.shape()[0]))?;
+    let y = of_y.window(y, Some(x.shape()[0]))?;
     Ok((x, y))
 }

@@ -5,12 +5,14 @@ use std::collections::VecDeque;
 use std::sync::{Arc, Mutex, OnceLock};
 
 use pyo3::prelude::*;
-use weftblas::{Buffer, DType, RawHandle, Scalar, internals, with_scalar};
+use weftblas::{Buffer, DType, ErrorKind, RawHandle, Scalar, internals, with_scalar};
 use weftblas_cl::Queue;
 
 use crate::argument::Object;
+use crate::array::Array;
+use crate::copy::copied;
 use crate::device::Engine;
-use crate::error::{Failure, Result, lock};
+use crate::error::{Failure, OutOfMemoryError, Result, lock};
 use crate::process::driver_is_lost;
 use crate::shared_stream::{SharedStream, Users, order};
 
@@ -78,8 +80,10 @@ impl Pool {
 
 /// The memory behind an array and all its views.
 pub struct Storage {
-    /// Present until the storage is dropped.
-    allocation: Option<Allocation>,
+    /// Absent while `source` stands in for it.
+    allocation: OnceLock<Allocation>,
+    /// What the memory starts as, in C's order: a view that repeats elements.
+    source: Option<Box<Array>>,
     pub device: Py<Engine>,
     pub dtype: DType,
     /// The queue on which another library may use the memory at any time.
@@ -101,15 +105,19 @@ impl Storage {
         };
         let allocation = match spare {
             Some(spare) => spare,
-            None => device.py().detach(|| {
-                allocate().or_else(|_| {
-                    engine.release();
-                    allocate()
+            None => device
+                .py()
+                .detach(|| {
+                    allocate().or_else(|_| {
+                        engine.release();
+                        allocate()
+                    })
                 })
-            })?,
+                .map_err(|error| no_room(dtype, len, error))?,
         };
         Ok(Self {
-            allocation: Some(allocation),
+            allocation: allocation.into(),
+            source: None,
             device: device.clone().unbind(),
             dtype,
             home: OnceLock::new(),
@@ -126,7 +134,8 @@ impl Storage {
             Buffer::<T>::from_raw(handle as RawHandle)
         }?));
         Ok(Self {
-            allocation: Some(allocation),
+            allocation: allocation.into(),
+            source: None,
             device: device.clone().unbind(),
             dtype,
             home,
@@ -134,22 +143,58 @@ impl Storage {
         })
     }
 
+    /// One that takes no memory until it is [expanded](Self::expand).
+    pub fn repeating(py: Python<'_>, source: Array) -> Self {
+        Self {
+            allocation: OnceLock::new(),
+            device: source.storage.device.clone_ref(py),
+            dtype: source.dtype(),
+            source: Some(Box::new(source)),
+            home: OnceLock::new(),
+            owner: None,
+        }
+    }
+
+    /// The array that has its values, while it has no memory.
+    pub fn source(&self) -> Option<&Array> {
+        self.source
+            .as_deref()
+            .filter(|_| self.allocation.get().is_none())
+    }
+
+    /// Gives it memory of its own, if it has none.
+    pub fn expand(&self, py: Python<'_>) -> Result<()> {
+        if let Some(source) = self.source() {
+            let copy = copied(self.device.bind(py), source, false, false)?;
+            if let Some(filled) =
+                Arc::into_inner(copy.storage).and_then(|mut own| own.allocation.take())
+            {
+                // Another thread may have been quicker.
+                self.allocation.get_or_init(|| filled);
+            }
+        }
+        Ok(())
+    }
+
     /// Lends the memory for good, and returns the `cl_command_queue` to use it on.
-    pub fn share(&self) -> Result<usize> {
+    pub fn share(&self, py: Python<'_>) -> Result<usize> {
+        self.expand(py)?;
         let shared = self.device.get().shared_stream()?;
         self.acquire(&shared.queue, true)?;
         Ok(self.home.get_or_init(|| shared).queue.as_raw() as usize)
     }
 
-    /// Its `cl_mem`.
+    /// Its `cl_mem`, or until it has one its own address.
     pub fn handle(&self) -> usize {
-        self.allocation.as_ref().map_or(0, |own| own.handle)
+        self.allocation
+            .get()
+            .map_or(std::ptr::from_ref(self).addr(), |own| own.handle)
     }
 
     pub fn buffer<T: Scalar>(&self) -> Result<&Buffer<T>> {
         let buffer = self
             .allocation
-            .as_ref()
+            .get()
             .and_then(|own| own.buffer.downcast_ref());
         buffer.ok_or_else(|| {
             Failure::of_type(format!(
@@ -162,7 +207,7 @@ impl Storage {
 
     /// Makes `queue` wait for whatever else must come before its reading or writing.
     pub fn acquire(&self, queue: &Arc<Queue>, writes: bool) -> Result<()> {
-        match (self.home.get(), &self.allocation) {
+        match (self.home.get(), self.allocation.get()) {
             (Some(home), _) => order(&home.queue, queue),
             (None, Some(own)) if writes => lock(&own.users).acquire_to_write(queue),
             (None, Some(own)) => lock(&own.users).acquire_to_read(queue),
@@ -176,6 +221,19 @@ impl Storage {
             .get()
             .map_or(Ok(()), |home| order(queue, &home.queue))
     }
+}
+
+#[cold]
+fn no_room(dtype: DType, len: usize, error: weftblas::Error) -> Failure {
+    if error.kind() != ErrorKind::OutOfMemory {
+        return error.into();
+    }
+    let cause = error.to_string();
+    Failure::from(OutOfMemoryError::new_err(format!(
+        "no room for an array of {len} {} elements ({}); free other device arrays, or work in parts",
+        dtype.numpy_name(),
+        cause.trim_start_matches("`len`: ")
+    )))
 }
 
 impl Drop for Storage {

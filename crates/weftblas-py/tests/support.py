@@ -18,6 +18,20 @@ def whole(*shape, dtype=np.float32):
     return np.array(values, dtype)
 
 
+def random_key(rng, shape):
+    key = []
+    for extent in shape:
+        start, stop = (None if rng.random() < 0.6 else int(rng.integers(-7, 8)) for _ in range(2))
+        is_index = extent and rng.random() < 0.2
+        key.append(
+            rng.integers(-extent, extent) if is_index else slice(start, stop, rng.choice([1, 1, -1, 2, -3]))
+        )
+    first = rng.integers(len(key) + 1)
+    key[first : first + rng.integers(3)] = [...]
+    key.insert(rng.integers(len(key) + 1), None)
+    return tuple(key)
+
+
 def same(actual, expected):
     np.testing.assert_array_equal(np.asarray(actual), expected, strict=True)
 

@@ -1,25 +1,12 @@
 import copy
+import operator
 import pickle
 
 import numpy as np
 import pytest
 
 import weftblas
-from support import same, whole
-
-
-def random_key(rng, shape):
-    key = []
-    for extent in shape:
-        start, stop = (None if rng.random() < 0.6 else int(rng.integers(-7, 8)) for _ in range(2))
-        is_index = extent and rng.random() < 0.2
-        key.append(
-            rng.integers(-extent, extent) if is_index else slice(start, stop, rng.choice([1, 1, -1, 2, -3]))
-        )
-    first = rng.integers(len(key) + 1)
-    key[first : first + rng.integers(3)] = [...]
-    key.insert(rng.integers(len(key) + 1), None)
-    return tuple(key)
+from support import random_key, same, whole
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -78,8 +65,48 @@ def test_numpys_functions_work_on_a_download():
     x = weftblas.asarray(a)
     same(a + x, 2 * a)
     assert np.sum(x) == a.sum()
-    with pytest.raises(TypeError):
-        np.negative(a, out=x)
+    np.add.at(a, [0], x[1])
+    same(a[0], np.asarray(x)[:2].sum(0))
+
+
+@pytest.mark.parametrize("name", ["iadd", "isub", "imul", "itruediv", "ifloordiv", "imod", "ipow"])
+def test_in_place_operators_change_the_array(name):
+    update, values = getattr(operator, name), np.array([1, 2, 4], np.float32)
+    for other in (2, 2.0, np.float64(2), [1, 2, 4], values, values.astype(float), weftblas.asarray(values)):
+        a = whole(4, 3)
+        x = weftblas.asarray(a)
+        view = x[::-2]
+        assert update(view, other) is view
+        update(a[::-2], np.asarray(other))
+        same(x, a)
+
+
+@pytest.mark.parametrize(
+    "write",
+    [
+        lambda x, a: np.negative(a, out=x),
+        lambda x, a: np.add.at(x, [0], 1),
+        lambda x, a: np.copyto(x, a),
+        lambda x, a: np.put(x, [0], 9),
+        lambda x, a: np.putmask(x, a < 9, a),
+        lambda x, a: np.place(x, a < 9, a),
+        lambda x, a: np.clip(a, 0, 1, out=x),
+        lambda x, a: np.cumsum(a, 0, out=x),
+        lambda x, a: np.dot(a, a, out=x),
+        lambda x, a: np.einsum("ij->ji", a, out=x),
+        lambda x, a: np.concatenate([a], out=x),
+        lambda x, a: np.nan_to_num(x, copy=False),
+        lambda x, a: operator.iand(x, a < 9),
+        lambda x, a: operator.iadd(x, 1j),
+        lambda x, a: operator.iadd(x[0], a),
+    ],
+)
+def test_a_write_that_cannot_reach_the_device_is_refused(write):
+    a = whole(3, 3)
+    x = weftblas.asarray(a)
+    with pytest.raises((TypeError, ValueError)):
+        write(x, a + 1)
+    same(x, a)
 
 
 def test_comparisons_are_by_element():

@@ -26,6 +26,19 @@ def test_agrees_with_numpy(geometry):
     same(layer, (expected + bias[:, None, None]).clip(0))
 
 
+@pytest.mark.parametrize("shape", [(8, 3, 3), (5, 8, 4, 7)])
+def test_halves_are_rounded_after_the_bias(shape):
+    images, filters = np.full(shape, 100, np.float16), np.full((3, 8, 3, 3), 10, np.float16)
+    result = weftblas.conv2d(images, filters, np.array([-60000, -64000, -32000], np.float16))
+    same(result, np.broadcast_to(np.array([12000, 8000, 40000], np.float16)[:, None, None], result.shape))
+
+
+def test_images_with_no_channels_give_the_bias():
+    bias = np.array([-1, 2], np.float32)
+    result = weftblas.conv2d(whole(3, 0, 2, 2), whole(2, 0, 1, 1), bias, activation="relu")
+    same(result, np.broadcast_to(bias.clip(0)[:, None, None], (3, 2, 2, 2)))
+
+
 def test_cropped_and_empty_batches():
     images, filters = whole(2, 3, 9, 8), whole(5, 3, 3, 2)
     for key in (np.s_[..., 1:, 2:7], np.s_[:0]):

@@ -100,6 +100,38 @@ except KeyboardInterrupt:
         time.sleep(0.05)
 
 
+@pytest.mark.parametrize(
+    "work",
+    [
+        "weftblas.matmul(wide, wide.T)",
+        "while True: y = x[:64, :64] @ x[:64, :64]",
+        "for size in [64] * 3000 + [1024] * 10**7: y = x[:size, :size] @ x[:size, :size]",
+    ],
+    ids=["streamed", "small calls", "small then large calls"],
+)
+def test_ctrl_c_ends_long_work_and_leaves_the_library_usable(work):
+    program = f"""
+import signal, numpy as np, weftblas
+signal.signal(signal.SIGINT, signal.default_int_handler)
+a, wide = np.ones((1024, 1024), "f4"), np.broadcast_to(np.float32(1), (512, 1 << 30))
+x = weftblas.asarray(a)
+x @ x, weftblas.matmul(a, a)
+try:
+    print("ready", flush=True)
+    {work}
+except KeyboardInterrupt:
+    print((weftblas.matmul(a, a) == 1024).all() and (x @ x == 1024).all())
+"""
+    process = python("-c", program)
+    try:
+        assert process.stdout.readline() == "ready\n"
+        time.sleep(1.5)
+        process.send_signal(signal.SIGINT)
+        assert output_of(process) == "True\n"
+    finally:
+        process.kill()
+
+
 def test_tuning_refusals(tmp_path):
     with pytest.raises(ValueError, match="gemx"):
         weftblas.tune("gemx")

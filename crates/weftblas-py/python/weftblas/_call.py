@@ -1,5 +1,6 @@
 """What the compiled module asks for when an operand is not a device array."""
 
+from numbers import Number
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,9 @@ from ._device import Device
 from ._dtypes import DType
 from ._native import DeviceArray, supported
 from ._transfer import download
+from ._views import taken_apart
+
+_UNTYPED = (list, tuple, range, Number)
 
 
 def as_operand(name: str, value: Any, device: Device | None) -> DeviceArray | NDArray[Any]:
@@ -29,39 +33,52 @@ def dtype_of_out(out: Any) -> Any:
     if not (isinstance(out, np.ndarray) or _pyopencl.is_array(out)):
         raise TypeError(f"`out` must be an array, not {type(out).__name__}")
     if isinstance(out, np.ndarray) and not out.flags.writeable:
-        raise ValueError("`out` is read-only")
+        raise ValueError("`out` is read-only; pass a copy of it, or leave it out")
+    if isinstance(out, np.ndarray) and taken_apart(out):
+        raise ValueError("`out` is a view whose elements overlap; pass a copy of it, or leave it out")
     return out.dtype
+
+
+def _takes(target: Any, dtype: DType) -> bool:
+    return isinstance(target, np.ndarray) and target.flags.writeable and target.dtype.type is dtype.type
 
 
 def write_back(target: Any, value: DeviceArray | NDArray[Any]) -> bool:
     """Stores `value` in `target`, if that is a writable NumPy array of its type."""
-    if isinstance(target, np.ndarray) and target.flags.writeable and target.dtype.type is value.dtype.type:
+    if _takes(target, value.dtype):
         target[...] = np.asarray(value)
         return True
     return False
 
 
 def write_part_back(target: Any, start: int, step: int, part: DeviceArray) -> bool:
-    """The same for the elements of a vector from `start` on."""
-    return isinstance(target, np.ndarray) and write_back(target[start::step][: part.size], part)
+    """The same for some elements of a vector, from `start` on. A matrix counts column by column."""
+    if not _takes(target, part.dtype):
+        return False
+    stop = start + step * part.size
+    elements = (
+        target.T.reshape(-1) if target.flags.f_contiguous else target if target.ndim == 1 else target.T.flat
+    )
+    elements[start : stop if stop >= 0 else None : step] = download(part)
+    return True
 
 
-def _with_numbers_typed(given: dict[str, Any], dtype: DType | None) -> dict[str, Any]:
-    """As in NumPy, Python's own numbers have no precision to lose, and take the call's type."""
+def only_element(value: Any) -> Any:
+    """The element of a list or array that has just one, or else None."""
+    if isinstance(value, list | tuple) and len(value) == 1:
+        return value[0]
+    return value.item() if type(value) is np.ndarray and value.size == 1 else None
+
+
+def _type_of_numbers(given: dict[str, Any], present: dict[str, Any]) -> DType:
+    """As in NumPy, Python's own numbers take the type of the other operands."""
     numbers = {name: value for name, value in given.items() if type(value) in (int, float, complex)}
-    if dtype is None:
-        others = {
-            name: as_operand(name, value, None).dtype
-            for name, value in given.items()
-            if name not in numbers and value is not None
-        }
-        floating = [supported(name, own) for name, own in others.items() if own.kind not in "biu"]
-        dtype = np.result_type(1.0, *floating, *numbers.values())
-    return given | {
-        name: np.array(value, dtype)
-        for name, value in numbers.items()
-        if type(value) is not complex or dtype.kind == "c"
-    }
+    floating = [
+        supported(name, operand.dtype)
+        for name, operand in present.items()
+        if name not in numbers and operand.dtype.kind not in "biu"
+    ]
+    return np.result_type(1.0, *floating, *(1j for value in numbers.values() if type(value) is complex))
 
 
 class Converted:
@@ -73,16 +90,25 @@ class Converted:
     def __init__(
         self, given: dict[str, Any], dtype: DType | None, device: Device | None, numbers: bool
     ) -> None:
-        self.given = given = _with_numbers_typed(given, dtype) if numbers else given
+        self.given = given
         present = {
             name: as_operand(name, value, device) for name, value in given.items() if value is not None
         }
+        resident = {name: x for name, x in present.items() if isinstance(x, DeviceArray)}
+        if dtype is None and numbers:
+            dtype = _type_of_numbers(given, present)
+        # Lists and numbers have no type of their own to lose, so they take one that the call fixes.
+        untyped = [name for name in present if isinstance(given[name], _UNTYPED)]
+        if untyped and (dtype is not None or resident):
+            typed = {name: x.dtype for name, x in present.items() if name not in untyped}
+            dtype = _dtypes.common(typed) if dtype is None else dtype
+            present |= {name: _dtypes.converted(name, np.asarray(present[name]), dtype) for name in untyped}
         dtypes = {name: operand.dtype for name, operand in present.items()}
         self.dtype = _dtypes.common(dtypes) if dtype is None else dtype
         for name, operand in present.items():
             if isinstance(operand, np.ndarray):
                 _dtypes.check_widens(name, operand.dtype, self.dtype)
-        devices = [operand.device for operand in present.values() if isinstance(operand, DeviceArray)]
+        devices = [operand.device for operand in resident.values()]
         self.device = device or (devices[0] if devices else Device())
         self.on_host = not devices
         self.operands: dict[str, Any] = dict.fromkeys(given) | present

@@ -8,6 +8,7 @@ from numpy.typing import DTypeLike
 
 from ._call import as_operand
 from ._device import Device, DeviceLike
+from ._dtypes import converted
 from ._native import DeviceArray, allocate, supported
 from ._transfer import download, upload
 
@@ -15,7 +16,7 @@ from ._transfer import download, upload
 def asarray(a: Any, dtype: DTypeLike | None = None, *, device: DeviceLike = None) -> DeviceArray:
     """`a` as a device array. One that is there already, PyOpenCL's too, is not copied.
 
-    `dtype` converts as `astype` does, on the host.
+    `dtype` converts on the host, to the nearest numbers. One that is too large for it is an error.
     """
     chosen = None if device is None else Device(device)
     operand = as_operand("a", a, chosen)
@@ -25,8 +26,8 @@ def asarray(a: Any, dtype: DTypeLike | None = None, *, device: DeviceLike = None
         if wanted == operand.dtype and chosen._handles == operand.device._handles:
             return operand
         operand = download(operand)
-    if operand.dtype.kind not in "biu" and supported("a", operand.dtype).kind == "c" != wanted.kind:
-        raise TypeError(f"`a` is {operand.dtype}, whose imaginary part {wanted} would lose")
+    if operand.dtype != wanted:
+        operand = converted("a", operand, wanted)
     return upload(Device(chosen), operand, wanted)
 
 

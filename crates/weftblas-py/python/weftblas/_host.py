@@ -1,6 +1,7 @@
 """Products of NumPy arrays, whose shapes and types the compiled module has checked."""
 
 import math
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -9,9 +10,10 @@ from numpy.typing import NDArray
 from . import _native
 from ._call import Converted, write_back
 from ._device import Device
-from ._dtypes import DType
+from ._dtypes import DType, converted
 from ._native import Settings
 from ._transfer import contiguous, download, upload
+from ._views import taken_apart
 
 # Members of a NumPy batch that have this many elements are streamed one by one. Smaller ones go
 # to the device together, up to this many elements at a time.
@@ -19,14 +21,26 @@ _STREAMED_MEMBER = 1 << 22
 _UPLOADED_BATCH = 1 << 24
 
 
-def gemm(call: Converted, transpose_a: bool, transpose_b: bool, settings: Settings, overwrite: bool) -> Any:
-    a, b, given = call.operands.values()
-    a, b = a.T if transpose_a else a, b.T if transpose_b else b
-    if overwrite and _can_write(given, call.dtype, (a, b)):
+def gemm(
+    call: Converted,
+    sizes: tuple[int, int, int],
+    transposed: tuple[bool, bool],
+    settings: Settings,
+    overwrite: bool,
+) -> Any:
+    (m, n, k), (a, b, given) = sizes, call.operands.values()
+    # An array of another rank counts column by column.
+    a, b = (
+        x.reshape(shape[::-1], order="F").T if is_transposed else x.reshape(shape, order="F")
+        for x, shape, is_transposed in zip((a, b), [(m, k), (k, n)], transposed)
+    )
+    if given is None:
+        c = np.empty((m, n), call.dtype, "F")
+    elif overwrite and given.ndim == 2 and _can_write(given, call.dtype, (a, b)):
         c = given
     else:
-        c = np.empty((len(a), b.shape[1]), call.dtype, "F") if given is None else given.astype(call.dtype)
-    _stream(call.device, call.dtype, a, b, c, None, settings)
+        c = given.astype(call.dtype, "K" if given.ndim == 2 else "F")
+    _stream(call.device, call.dtype, a, b, c.reshape((m, n), order="F"), None, settings)
     return call.given["c"] if c is call.given["c"] or (overwrite and write_back(call.given["c"], c)) else c
 
 
@@ -50,7 +64,7 @@ def matmul(call: Converted, inputs: DType, shape: list[int], settings: Settings)
 def _batch(
     device: Device, inputs: DType, a: Any, b: Any, c: Any, bias: NDArray[Any] | None, settings: Settings
 ) -> None:
-    if c.ndim > 2 and b.ndim == 2 and c.flags.c_contiguous:
+    if c.ndim > 2 and b.ndim == 2 and c.flags.c_contiguous and _rows_are_evenly_spaced(a):
         rows = math.prod(c.shape[:-1])
         a, c = a.reshape(rows, a.shape[-1]), c.reshape(rows, c.shape[-1])
     if c.ndim == 2:
@@ -72,6 +86,12 @@ def _batch(
         c[...] = download(product)
 
 
+def _rows_are_evenly_spaced(batch: NDArray[Any]) -> bool:
+    """Whether its members are one matrix without a copy."""
+    axes = [(extent, stride) for extent, stride in zip(batch.shape[:-1], batch.strides) if extent > 1]
+    return all(outer == extent * stride for (_, outer), (extent, stride) in pairwise(axes))
+
+
 def _is_addressable(array: NDArray[Any], dtype: DType) -> bool:
     return array.dtype == dtype and not any(stride % dtype.itemsize for stride in array.strides)
 
@@ -82,6 +102,7 @@ def _can_write(array: Any, dtype: DType, inputs: tuple[Any, ...]) -> bool:
         array is not None
         and _is_addressable(array, dtype)
         and array.flags.writeable
+        and not taken_apart(array)
         and not any(x is not None and np.may_share_memory(x, array) for x in inputs)
     )
 
@@ -96,5 +117,5 @@ def _stream(
     settings: Settings,
 ) -> None:
     """One product of NumPy matrices, which may be larger than the device's memory."""
-    a, b = (x if _is_addressable(x, inputs) else x.astype(inputs) for x in (a, b))
+    a, b = (x if _is_addressable(x, inputs) else converted(name, x, inputs) for name, x in zip("ab", (a, b)))
     _native.host_gemm(device, (a, b, c), bias, settings)
