@@ -28,6 +28,7 @@
 //! assert_eq!(search.best().unwrap().0, [64, 2]);
 //! ```
 
+mod features;
 mod importance;
 mod model;
 mod search;

@@ -1,21 +1,25 @@
 //! The strategy: seeds first, then local search whose moves a model puts in order.
 
+use std::cmp::Reverse;
 use std::collections::{HashSet, VecDeque};
 
 use fastrand::Rng;
 
-use crate::model::{Model, prior_weight};
+use crate::features::Features;
+use crate::model::{Model, Weights};
 use crate::{Point, Space};
 
 /// Random points that an unguided search hands out before it trusts the model.
-const OPENING: usize = 6;
+const OPENING: usize = 12;
 /// A guided search stays close to its leaders for this many points: its budget may be tiny.
 const CAUTIOUS: usize = 10;
 /// How many of the fastest points have their neighbours considered.
 const LEADERS: usize = 5;
 /// Standard deviations of benefit of the doubt that an untried point gets, while the search stays
 /// close to good starting points and otherwise.
-const OPTIMISM: [f64; 2] = [0.7, 1.8];
+const OPTIMISM: [f32; 2] = [0.7, 2.6];
+/// And this many more for each of its sizes that is a power of two.
+const ROUND_FAVOUR: f32 = 0.5;
 /// Measurements without progress after which the search starts to roam.
 const PATIENCE: usize = 12;
 /// The model's cost is cubic, so it sees only this many measurements: the fastest.
@@ -34,7 +38,8 @@ pub struct Search {
     pending: Vec<Point>,
     /// Fastest first; a failure took for ever.
     measured: Vec<(Point, f64)>,
-    weights: Vec<f64>,
+    features: Features,
+    weights: Weights,
     /// Its own proposals since the last clear improvement.
     stalled: usize,
     /// Whether it was given points to start from, which are then worth more than random ones.
@@ -45,7 +50,7 @@ pub struct Search {
 impl Search {
     /// Starts a search; `seed` fixes its random choices.
     pub fn new(space: Space, seed: u64) -> Self {
-        let count = space.parameters().len();
+        let features = Features::new(&space);
         Self {
             space,
             rng: Rng::with_seed(seed),
@@ -53,7 +58,8 @@ impl Search {
             known: HashSet::new(),
             pending: Vec::new(),
             measured: Vec::new(),
-            weights: vec![prior_weight(count); count],
+            weights: Weights::new(features.expected_weights()),
+            features,
             stalled: 0,
             guided: false,
             handed_out: 0,
@@ -90,7 +96,9 @@ impl Search {
             search.best().is_none() || (!search.guided && search.known.len() < OPENING)
         };
         if self.pending.len() < wanted && blind(self) {
-            for point in self.space.sample(64, &mut self.rng) {
+            let mut drawn = self.space.sample(64, &mut self.rng);
+            drawn.sort_by_key(|point| Reverse(self.features.roundness(point)));
+            for point in drawn {
                 if self.pending.len() < wanted && blind(self) {
                     self.hand_out(point);
                 }
@@ -105,7 +113,7 @@ impl Search {
     /// Records a point's time in any unit, or `None` if it failed. It need not have been asked
     /// for. Telling a point again replaces its time.
     pub fn tell(&mut self, point: Point, time: Option<f64>) {
-        if point.len() != self.weights.len() {
+        if point.len() != self.space.parameters().len() {
             return;
         }
         let time = time.filter(|&t| t > 0.0).unwrap_or(f64::INFINITY);
@@ -137,12 +145,15 @@ impl Search {
         ran.map(|(point, time)| (point.as_slice(), *time))
     }
 
+    fn changes_from_best(&self, point: &[u32]) -> Option<usize> {
+        let (best, _) = self.best()?;
+        Some(best.iter().zip(point).filter(|(a, b)| a != b).count())
+    }
+
     /// Whether `point` lies outside the best point's valley.
     fn is_far(&self, point: &[u32]) -> bool {
-        self.best().is_some_and(|(best, _)| {
-            let changes = best.iter().zip(point).filter(|(a, b)| a != b).count();
-            changes as f64 >= 0.45 * point.len() as f64
-        })
+        let changes = self.changes_from_best(point);
+        changes.is_some_and(|changes| changes as f64 >= 0.45 * self.space.varied() as f64)
     }
 
     fn is_adventurous(&self) -> bool {
@@ -183,48 +194,56 @@ impl Search {
         found
     }
 
-    /// Speed relative to the best, standardised. Unlike time, it is not dominated by the very slow.
-    fn scores(&self) -> Vec<f64> {
-        let fastest = self.best().map_or(0.0, |(_, time)| time);
-        let remembered = self.measured.iter().take(REMEMBERED);
-        let speeds: Vec<f64> = remembered.map(|(_, time)| fastest / time).collect();
-        let count = speeds.len() as f64;
-        let mean = speeds.iter().sum::<f64>() / count;
-        let variance = speeds.iter().map(|s| (s - mean).powi(2)).sum::<f64>() / count;
-        let deviation = variance.sqrt().max(1e-9);
+    /// Speeds, standardised, and shaped so that the model spends itself on the fast points: they
+    /// are squared, and failures and cliffs count as no worse than any other slow point.
+    fn scores(&self) -> Vec<f32> {
+        let remembered = &self.measured[..self.measured.len().min(REMEMBERED)];
+        let ran = remembered.partition_point(|(_, time)| time.is_finite());
+        if ran == 0 {
+            return vec![0.0; remembered.len()];
+        }
+        let (fastest, slow) = (remembered[0].1, remembered[3 * ran / 4].1);
+        let score = |(_, time): &(Point, f64)| (fastest / time.min(slow)).powi(2) as f32;
+        let speeds = Vec::from_iter(remembered.iter().map(score));
+        let count = speeds.len() as f32;
+        let mean = speeds.iter().sum::<f32>() / count;
+        let variance = speeds.iter().map(|s| (s - mean).powi(2)).sum::<f32>() / count;
+        let deviation = variance.sqrt().max(1e-6);
         speeds.iter().map(|s| (s - mean) / deviation).collect()
     }
 
+    /// Whether `point` is of the kind whose turn it is. A narrow optimum is one that the model
+    /// cannot foresee, so every other proposal changes one parameter of the best point. Once
+    /// progress stalls, the rest look for another valley.
+    fn is_due(&self, point: &[u32]) -> bool {
+        match self.known.len().is_multiple_of(2) {
+            true => self.stalled >= PATIENCE && self.is_far(point),
+            false => self.is_adventurous() && self.changes_from_best(point) == Some(1),
+        }
+    }
+
     fn propose(&mut self, wanted: usize) {
-        let candidates = self.candidates();
         let scores = self.scores();
         let measured = self.measured[..scores.len()].iter().map(|(point, _)| point);
-        let points = measured.chain(&self.pending).chain(&candidates);
-        let points = points.map(|point| self.space.coordinates(point)).collect();
-        let mut model = Model::fit(points, &scores, &mut self.weights);
-        let first = scores.len() + self.pending.len();
-        for index in scores.len()..first {
-            model.assume(index, index + 1);
-        }
+        let model = Model::fit(&self.features.table(measured), &scores, &mut self.weights);
+        let points = [self.pending.clone(), self.candidates()].concat();
+        let mut beliefs = model.predict(self.features.table(points.iter()), points.len());
+        (0..self.pending.len()).for_each(|index| beliefs.assume(index));
+
         let optimism = OPTIMISM[usize::from(self.is_adventurous())];
-        let mut open: Vec<usize> = (first..first + candidates.len()).collect();
+        let mut open = Vec::from_iter(self.pending.len()..points.len());
         while self.pending.len() < wanted {
-            let promise = |&place: &usize| model.promise(open[place], optimism);
-            // Once progress stalls, every other proposal looks for another valley.
-            let roam = self.stalled >= PATIENCE && self.known.len().is_multiple_of(2);
-            let merit = |place: &usize| {
-                (
-                    roam && self.is_far(&candidates[open[*place] - first]),
-                    promise(place),
-                )
+            let merit = |(place, &index): (usize, &usize)| {
+                let favour = ROUND_FAVOUR * self.features.roundness(&points[index]) as f32;
+                let promise = beliefs.promise(index, optimism + favour);
+                (self.is_due(&points[index]), promise, place)
             };
-            let merits = (0..open.len()).map(|place| (merit(&place), place));
-            let most = merits.max_by(|(a, _), (b, _)| a.0.cmp(&b.0).then(a.1.total_cmp(&b.1)));
-            let most = most.map(|(_, place)| place);
-            let Some(place) = most else { break };
+            let merits = open.iter().enumerate().map(merit);
+            let most = merits.max_by(|a, b| a.0.cmp(&b.0).then(a.1.total_cmp(&b.1)));
+            let Some((_, _, place)) = most else { break };
             let index = open.swap_remove(place);
-            model.assume(index, first);
-            self.hand_out(candidates[index - first].clone());
+            beliefs.assume(index);
+            self.hand_out(points[index].clone());
         }
     }
 }

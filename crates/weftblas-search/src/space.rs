@@ -138,6 +138,11 @@ impl Space {
         draws.filter(|p| self.allows(p)).take(count).collect()
     }
 
+    /// How many parameters have a choice of values.
+    pub(crate) fn varied(&self) -> usize {
+        self.values.iter().filter(|values| values.len() > 1).count()
+    }
+
     /// Each value's place in its list, from 0 to 1.
     pub(crate) fn coordinates(&self, point: &[u32]) -> Vec<f64> {
         let axes = self.values.iter().zip(point);
