@@ -69,6 +69,8 @@ class RandomCall:
         if name.startswith("inc"):
             # For these, BLAS takes a negative increment as a wish to do nothing.
             forwards = routine in ("scal", "rscal", "asum", "amax", "nrm2")
+            # With one, the complex `spr` of SciPy's OpenBLAS starts at the wrong element.
+            forwards |= routine == "spr" and self.dtype.kind == "c"
             return choose(1, -1) if routine.startswith("ger") else choose(1, 2, 3, *[-1, -2] * (not forwards))
         if name.startswith("off"):
             return choose(0, 1, 2)
@@ -176,7 +178,7 @@ def test_random_calls_give_scipys_results(name):
                     if call.routine in ("nrm2", "rotg", "rotmg"):
                         # SciPy leaves the imaginary part of a complex rotation's c unset.
                         wanted = np.real(wanted) if isinstance(result, float) else wanted
-                        assert result == pytest.approx(wanted, rel=8 * np.finfo(call.dtype).eps)
+                        assert result == pytest.approx(wanted, rel=8 * float(np.finfo(call.dtype).eps))
                     else:
                         same(result, wanted)
                 for own in arrays if place is not np.ndarray.tolist else ():
