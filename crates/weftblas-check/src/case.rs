@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use weftblas::internals::{Force, control, poison_scratch};
+use weftblas::internals::{Cut, Force, control, poison_scratch};
 use weftblas::{Device, ErrorKind, Stream};
 
 /// Why a case did not pass.
@@ -56,6 +56,8 @@ pub struct Case {
     pub name: String,
     /// The kernel or configuration that it checks; `None` for the device's own choice.
     pub force: Option<Force>,
+    /// How its products are cut, in place of the fastest way.
+    pub cut: Option<Cut>,
     body: Body,
 }
 
@@ -74,6 +76,7 @@ impl Case {
             name: format!("{subject} {details}"),
             subject,
             force,
+            cut: None,
             body: Box::new(body),
         }
     }
@@ -89,6 +92,7 @@ impl Case {
             name: format!("{} {remark}", self.name),
             subject: self.subject,
             force,
+            cut: None,
             body: Box::new(move |stream| {
                 let mut stream = elsewhere(stream.device())?.stream()?;
                 control(&mut stream).force(force);
@@ -106,13 +110,14 @@ impl Case {
     pub fn run(&self, stream: &mut Stream) -> Result<(), Failure> {
         poison_scratch(stream)?;
         control(stream).force(self.force);
-        control(stream).last = None;
+        (control(stream).cut, control(stream).last) = (self.cut, None);
         let outcome = (self.body)(stream);
         let config = match (self.force, control(stream).last) {
             (Some(Force::Config(config)), _) | (_, Some((_, config))) => format!("[{config}] "),
             _ => String::new(),
         };
         control(stream).force(None);
+        control(stream).cut = None;
         outcome.map_err(|failure| match failure {
             Failure::Declined(_) if self.force.is_some() => failure,
             Failure::Wrong(cause) => Failure::Wrong(config + &cause),

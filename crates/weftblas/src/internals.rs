@@ -1,7 +1,10 @@
 //! What this workspace's own tools need. Not part of the stable API.
 
 pub use crate::db::home::{Keep, digest, publish};
-pub use crate::family::gemm::{program_texts as gemm_program_texts, tile_of as gemm_tile};
+pub use crate::family::gemm::{
+    Costs, Cut, MOST_MEMBERS, Member, Model, Prediction, program_texts as gemm_program_texts,
+    tile_of as gemm_tile,
+};
 pub use crate::family::{Config, FAMILIES, FEATURES, Family, Feature, Kernel, Key, Param, family};
 pub use crate::runtime::{Control, Force, select, unregistered_driver_advice};
 pub use crate::tune::child::set_launcher;
@@ -22,6 +25,11 @@ pub mod call {
 /// The tuning database.
 pub mod db {
     pub use crate::db::*;
+
+    /// What was considered for one step of a call, in order.
+    pub fn choices_for(table: &Table, step: &crate::runtime::Step) -> Vec<Choice> {
+        table.choices_for(&step.key, step.product.as_ref(), f32::INFINITY)
+    }
 
     /// Makes `device` read the database again. Its streams keep their choices until they forget them.
     pub fn reload(device: &crate::Device) {
@@ -67,6 +75,19 @@ pub fn allocate<T: crate::Scalar>(stream: &Stream, len: usize) -> Result<crate::
 /// The configurations that the device would try for `key`, best first.
 pub fn candidates(device: &Device, key: &Key) -> Vec<Config> {
     device.candidates(key)
+}
+
+/// The configurations that products of the key's type and class choose from; none for other keys.
+pub fn portfolio(device: &Device, key: &Key) -> Vec<Config> {
+    let members = device
+        .table()
+        .portfolio(key)
+        .map(|portfolio| portfolio.members);
+    members
+        .iter()
+        .flatten()
+        .map(|member| member.config)
+        .collect()
 }
 
 /// Runs the feature's probe, unless it has run: `Ok` if the device has the feature.

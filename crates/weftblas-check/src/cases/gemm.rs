@@ -1,7 +1,7 @@
 //! GEMM: each main loop in each layout, at sizes on both sides of its tile's edges.
 
 use fastrand::Rng;
-use weftblas::internals::{Config, Force, Kernel, Key, family};
+use weftblas::internals::{Config, Cut, Force, Kernel, Key, family, portfolio};
 use weftblas::{Activation, DType};
 
 use super::cramped::{confine, copying, little_room_for_copies};
@@ -109,7 +109,10 @@ pub fn groups(scope: &Scope) -> Vec<Group> {
                 let waves = scope.random.is_some() || index % 4 == 0;
                 let trials = around_tile(scope, form, &config, waves, rng);
                 let forced = |trial: Trial| {
-                    trial.case(Some(Force::Config(scope.vary_launch(config, &key, rng))))
+                    let config = scope.vary_launch(config, &key, rng);
+                    let mut case = trial.case(Some(Force::Config(config)));
+                    case.cut = any_cut(scope.tile(&config), rng);
+                    case
                 };
                 groups.push(
                     trials
@@ -133,6 +136,16 @@ pub fn groups(scope: &Scope) -> Vec<Group> {
         }
     }
     groups
+}
+
+/// For two cases in three, a cut that no prediction need ever choose.
+fn any_cut([rows, ..]: [usize; 3], rng: &mut Rng) -> Option<Cut> {
+    let cut = Cut {
+        rows: [rows, rng.usize(1..=rows)][rng.usize(..2)],
+        wave: rng.usize(1..8),
+        splits: [1, 2, rng.usize(3..9)][rng.usize(..3)],
+    };
+    (rng.usize(..3) > 0).then_some(cut)
 }
 
 /// The forms to check `kernel` in, each with a configuration. Each pair costs a program.
@@ -174,6 +187,15 @@ fn configurations(
                 chosen.iter().all(|(_, _, known)| known != config)
             };
             chosen.extend(special.filter(is_new));
+        }
+        // Every program of the device's portfolios, each in one form.
+        for &form in forms[..8].iter().filter(|_| scope.only.is_none()) {
+            let key = key(&form, LARGE);
+            for config in portfolio(&scope.device, &key) {
+                if config.kernel == kernel && chosen.iter().all(|(_, _, known)| *known != config) {
+                    chosen.push((form, key, config));
+                }
+            }
         }
     }
     chosen
@@ -259,11 +281,10 @@ fn around_tile(
         ));
     }
     if waves && config.kernel.name == "wgmma" {
-        // Where tiles fill the device, it gives them the height that fits best.
+        // Every height of the instruction, with several tiles for each work-group.
         let units = scope.device.info().compute_units as usize;
-        for height in ((rows / 2).max(64)..=(2 * rows).min(224)).step_by(32) {
-            shapes.extend([1, 2].map(|tiles| ([tiles * height - 8, 24, 2 * step + 8], units)));
-        }
+        let heights = (16..=rows).step_by(16);
+        shapes.extend(heights.map(|height| ([height - 8, 40, 3 * step + 8], 3 * units)));
     }
     // An extent of one would change the class, or send the call to GEMV.
     let trial = |(sizes, batch): ([usize; 3], _)| {

@@ -1,12 +1,13 @@
 //! `weft db lookup`.
 
+use std::collections::HashSet;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
 use serde::Serialize;
 use weftblas::internals::call::Call;
-use weftblas::internals::db::{Choice, DeviceName, Level, Store};
-use weftblas::internals::{Config, FAMILIES, Key, family, pretend};
+use weftblas::internals::db::{Choice, DeviceName, Level, Store, Table, choices_for};
+use weftblas::internals::{FAMILIES, Key, Model, Prediction, family, pretend};
 use weftblas::{DType, DeviceInfo};
 
 use super::described::Described;
@@ -53,7 +54,7 @@ fn parse_shape(text: &str) -> Result<Vec<usize>> {
 }
 
 impl Args {
-    fn keys(&self) -> Result<Vec<Key>> {
+    fn keys(&self) -> Result<Vec<(Key, [usize; 4])>> {
         let (mut keys, mut classes) = (Vec::new(), Vec::<&str>::new());
         for name in &self.families {
             let family = family(&name.to_lowercase()).with_context(|| {
@@ -81,11 +82,10 @@ impl Args {
                     .as_ref()
                     .map_or(is_aligned, |wanted| wanted.eq_ignore_ascii_case(class))
                 {
-                    keys.push(Key::new(
-                        family,
-                        self.dtype.unwrap_or(DType::F32),
-                        index,
-                        &shape,
+                    let key = Key::new(family, self.dtype.unwrap_or(DType::F32), index, &shape);
+                    keys.push((
+                        key,
+                        std::array::from_fn(|axis| *shape.get(axis).unwrap_or(&1)),
                     ));
                 }
             }
@@ -118,11 +118,16 @@ impl Args {
     }
 }
 
-/// A key, perhaps with the call that has it and the configuration that was planned for that.
-type Question = (Key, Option<(Call, Config)>);
+/// A key, perhaps with the call that has it, and what is considered for it.
+type Question = (Key, Option<Call>, Vec<Choice>);
 
 /// The distinct tuned steps of each call. A device that is present stands in for a described one.
-fn planned(globals: &Globals, info: &DeviceInfo, calls: &[Call]) -> Result<Vec<Question>> {
+fn planned(
+    globals: &Globals,
+    table: &Table,
+    info: &DeviceInfo,
+    calls: &[Call],
+) -> Result<Vec<Question>> {
     let mut stream = pretend(&globals.open_device()?, info.clone())?.stream()?;
     let mut questions = Vec::new();
     for call in calls {
@@ -130,12 +135,17 @@ fn planned(globals: &Globals, info: &DeviceInfo, calls: &[Call]) -> Result<Vec<Q
         if steps.is_empty() {
             output::say!("weft: {call} runs no kernel that can be tuned");
         }
-        let start = questions.len();
-        for step in steps {
-            let question = (step.key, Some((*call, step.config)));
-            if !questions[start..].contains(&question) {
-                questions.push(question);
+        let mut seen = HashSet::new();
+        for step in steps
+            .iter()
+            .filter(|step| seen.insert((step.key, step.config)))
+        {
+            let mut choices = choices_for(table, step);
+            let is_ahead = |choice: &&mut Choice| choice.config != step.config;
+            for choice in choices.iter_mut().take_while(is_ahead) {
+                (choice.passed_over).get_or_insert("it cannot serve this call");
             }
+            questions.push((step.key, Some(*call), choices));
         }
     }
     Ok(questions)
@@ -169,6 +179,47 @@ struct Explained {
     shipped: bool,
     stale: bool,
     passed_over: Option<&'static str>,
+    /// For a member of the portfolio.
+    predicted: Option<Predicted>,
+}
+
+#[derive(Serialize)]
+struct Predicted {
+    microseconds: f32,
+    tile: [usize; 2],
+    tiles: usize,
+    /// The tiles whose sums are split, and into how many parts.
+    split_tiles: usize,
+    splits: usize,
+}
+
+impl Predicted {
+    fn of((model, Prediction { cut, microseconds }): (Model, Prediction)) -> Self {
+        let (tile, tiles) = model.tiles_of(cut);
+        Self {
+            microseconds,
+            tile,
+            tiles,
+            split_tiles: tiles % cut.wave,
+            splits: cut.splits,
+        }
+    }
+
+    fn describe(&self) -> String {
+        let Self {
+            microseconds,
+            tile: [rows, cols],
+            tiles,
+            split_tiles,
+            splits,
+        } = *self;
+        let split = format!(", {split_tiles} of them split {splits} ways");
+        let split = if split_tiles > 0 { &split } else { "" };
+        format!(
+            "predicted {microseconds:.1} us, as {} of {rows}x{cols}{split}",
+            count(tiles, "tile")
+        )
+    }
 }
 
 #[derive(Serialize)]
@@ -200,7 +251,25 @@ fn explain(choice: Choice) -> Explained {
         Level::Rule => ("rule", "built-in rule for this vendor".into()),
         Level::Computed => ("computed", "computed from the device's limits".into()),
     };
-    if let Some(row) = choice.row {
+    if choice.predicted.is_some() {
+        let costs = match choice.level {
+            Level::Architecture => "measured on a device of this architecture",
+            Level::Vendor => "measured on a device of this vendor and type",
+            _ => &why,
+        };
+        why = format!(
+            "{} portfolio: {costs}",
+            if choice.passed_over.is_none() {
+                "fastest of the"
+            } else {
+                "in the"
+            }
+        );
+        why += &choice
+            .row
+            .map(|row| format!(", for {}", row.class_name()))
+            .unwrap_or_default();
+    } else if let Some(row) = choice.row {
         why += &format!(", at {} {}", row.class_name(), shape_text(row.extents()));
     }
     for (applies, note) in [
@@ -217,6 +286,7 @@ fn explain(choice: Choice) -> Explained {
         shipped: choice.shipped,
         stale: choice.stale,
         passed_over: choice.passed_over,
+        predicted: choice.predicted.map(Predicted::of),
     }
 }
 
@@ -224,22 +294,16 @@ pub fn run(globals: &Globals, store: &Store, args: &Args) -> Result<()> {
     let calls = args.calls()?;
     let keys = calls.is_empty().then(|| args.keys()).transpose()?;
     let info = args.described.info(globals, store)?;
-    let questions = match keys {
-        Some(keys) => keys.into_iter().map(|key| (key, None)).collect(),
-        None => planned(globals, &info, &calls)?,
-    };
     let table = store.table(&info);
     warn_of(&table.problems);
+    let at = |(key, extents)| (key, None, table.choices_at(&key, extents));
+    let questions = match keys {
+        Some(keys) => keys.into_iter().map(at).collect(),
+        None => planned(globals, &table, &info, &calls)?,
+    };
     let device = DeviceName::of(&info);
     let mut answers = Vec::new();
-    for (key, planned) in questions {
-        let mut choices = table.choices(&key);
-        if let Some((_, config)) = planned {
-            let is_ahead = |choice: &&mut Choice| choice.config != config;
-            for choice in choices.iter_mut().take_while(is_ahead) {
-                (choice.passed_over).get_or_insert("it cannot serve this call");
-            }
-        }
+    for (key, call, choices) in questions {
         let mut choices: Vec<_> = choices.into_iter().map(explain).collect();
         choices.sort_by_key(|choice| choice.passed_over.is_some());
         ensure!(
@@ -249,7 +313,7 @@ pub fn run(globals: &Globals, store: &Store, args: &Args) -> Result<()> {
             "no kernel for {key} fits {device}"
         );
         answers.push(Answer {
-            call: planned.map(|(call, _)| call),
+            call,
             bucket: Bucket::of(key),
             choices,
         });
@@ -268,19 +332,29 @@ pub fn run(globals: &Globals, store: &Store, args: &Args) -> Result<()> {
         let (family, dtype, class) = (bucket.family, bucket.dtype, bucket.class);
         let shape = shape_text(bucket.shape);
         output::print(format!("{call}{family} {dtype} {class} {shape}"))?;
-        let shown = if args.all { choices.len() } else { 1 };
-        for Explained {
-            config,
-            why,
-            passed_over,
-            ..
-        } in &choices[..shown]
-        {
-            let verdict = passed_over.map(|cause| format!("; passed over: {cause}"));
-            output::print(format!(
-                "  {config}\n    {why}{}",
-                verdict.unwrap_or_default()
-            ))?;
+        // A member of a portfolio is shown with those that it beat.
+        let has_rivals = choices[0].predicted.is_some();
+        for (place, choice) in choices.iter().enumerate() {
+            let Explained {
+                config,
+                why,
+                passed_over,
+                predicted,
+                ..
+            } = choice;
+            let predicted = predicted.as_ref().map(Predicted::describe);
+            if place == 0 || args.all {
+                let verdict = passed_over.map(|cause| format!("; passed over: {cause}"));
+                output::print(format!(
+                    "  {config}\n    {why}{}",
+                    verdict.unwrap_or_default()
+                ))?;
+                predicted
+                    .map(|line| output::print(format!("    {line}")))
+                    .transpose()?;
+            } else if let Some(line) = predicted.filter(|_| has_rivals) {
+                output::print(format!("  slower: {config}\n    {line}"))?;
+            }
         }
     }
     Ok(())

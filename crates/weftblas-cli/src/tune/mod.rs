@@ -86,6 +86,7 @@ pub fn run(globals: &Globals, args: Args) -> Result<()> {
             .saturating_sub(start.elapsed())
             .max(args.budget / 2),
         weigh_by_time: counted,
+        any_size: args.shapes.is_none(),
         fresh: args.fresh,
         kernel: args.kernel,
         jobs: args.jobs.map(usize::from),

@@ -1,5 +1,6 @@
 //! The tuning file: JSON, with one row a line.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 use std::time::SystemTime;
 
@@ -7,11 +8,14 @@ use serde::{Deserialize, Serialize};
 use weftblas_cl::DeviceInfo;
 
 use super::DeviceName;
+use crate::family::gemm::{Costs, MOST_MEMBERS, Member};
 use crate::family::{Config, Key, family};
 use crate::types::{DType, Error, ErrorKind, Result};
 
 const FORMAT: &str = "weftblas-tuning";
 const VERSION: u64 = 1;
+/// Follows a family's name in the rows of its portfolios.
+const PORTFOLIO: &str = "-portfolio";
 pub(super) const MAX_FILE_BYTES: u64 = 256 << 20;
 
 /// One device's rows.
@@ -70,6 +74,9 @@ pub struct Row {
     pub driver: String,
     /// The winner, then others that ran correctly.
     pub timings: Vec<Timing>,
+    /// In a portfolio's row, the costs of each configuration.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub costs: Vec<BTreeMap<String, f64>>,
     /// Whether it comes with the library.
     #[serde(skip)]
     pub shipped: bool,
@@ -92,14 +99,36 @@ impl Row {
             date: now.as_millis() as u64,
             driver: info.driver.clone(),
             timings: timings.iter().map(timing).collect(),
+            costs: Vec::new(),
             shipped: false,
         }
+    }
+
+    /// The row of a portfolio for the key's type and class. Each member comes with the seconds of
+    /// a usual call that it serves.
+    pub fn portfolio(info: &DeviceInfo, key: &Key, members: &[(Member, f64)]) -> Self {
+        let timings = Vec::from_iter(members.iter().map(|(member, time)| (member.config, *time)));
+        Self {
+            family: format!("{}{PORTFOLIO}", key.family.name()),
+            shape: [1; 4],
+            costs: members
+                .iter()
+                .map(|(member, _)| member.costs.named())
+                .collect(),
+            ..Self::measured(info, key, &timings)
+        }
+    }
+
+    /// Whether it is a portfolio's row, which serves all shapes.
+    pub fn is_portfolio(&self) -> bool {
+        self.family.ends_with(PORTFOLIO)
     }
 
     /// Its key and its configurations with their times, or why this release cannot use it.
     pub fn resolve(&self) -> Result<(Key, Vec<(Config, f64)>)> {
         let unknown = |what: &str, name: &str| storage(format!("no {what} is called {name:?}"));
-        let family = family(&self.family).ok_or_else(|| unknown("family", &self.family))?;
+        let name = self.family.strip_suffix(PORTFOLIO).unwrap_or(&self.family);
+        let family = family(name).ok_or_else(|| unknown("family", &self.family))?;
         if self.version != family.version() {
             return Err(storage(format!(
                 "it is for version {} of {}, not {}",
@@ -120,7 +149,15 @@ impl Row {
             .map(|Timing(text, time)| Ok((Config::parse(family, text)?, *time)));
         // Without its winner a row would promote a loser.
         let winner: Result<_> = timings.next().ok_or_else(|| storage("it has no timings"))?;
-        let timings = [winner?].into_iter().chain(timings.flatten()).collect();
+        let timings: Vec<_> = [winner?].into_iter().chain(timings.flatten()).collect();
+        let costed = self.costs.iter().filter_map(Costs::from_named).count();
+        let is_whole = [timings.len(), self.costs.len(), costed] == [self.timings.len(); 3];
+        if self.is_portfolio() && !(is_whole && costed <= MOST_MEMBERS) {
+            let cause = format!(
+                "a portfolio has up to {MOST_MEMBERS} known configurations, each with all its costs"
+            );
+            return Err(storage(cause));
+        }
         Ok((Key::new(family, dtype, class as u8, &self.shape), timings))
     }
 }

@@ -32,6 +32,9 @@ pub(super) struct Entry {
     pub bucket: [u8; 4],
     /// Best first, each with whether it is only a fallback.
     pub configs: Vec<(String, bool)>,
+    /// If it is a portfolio, each configuration's costs.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub costs: Vec<BTreeMap<String, f64>>,
     pub source: Source,
     pub shipped: bool,
     /// The first device's.
@@ -44,6 +47,10 @@ pub(super) struct Entry {
 }
 
 impl Entry {
+    pub fn is_for_one_shape_of(&self, key: &Key) -> bool {
+        self.costs.is_empty() && self.family == key.family.name() && self.dtype == key.dtype.name()
+    }
+
     /// The newest whose winner fits the device. Another release may have admitted more.
     pub fn newest_that_fits(mut self, info: &DeviceInfo) -> Self {
         let mut older = std::mem::take(&mut self.replaced);
@@ -145,7 +152,7 @@ pub(super) fn rank(mut devices: Vec<DeviceRows>) -> Ranked {
                 .filter(|member| member.row.source == Source::Measured)
             {
                 let key = member.key;
-                keys.entry((key.family.name(), key.dtype, key.class, key.bucket))
+                keys.entry((&member.row.family, key.dtype, key.class, key.bucket))
                     .or_default()
                     .push(member);
             }
@@ -160,6 +167,25 @@ pub(super) fn rank(mut devices: Vec<DeviceRows>) -> Ranked {
 
 /// Ranks what one or more devices measured for one key.
 fn entry(members: &[&Member]) -> Entry {
+    // A portfolio's members were picked to suit each other, so one device's stands for the group.
+    let latest = members
+        .iter()
+        .max_by_key(|member| (!member.row.shipped, member.row.date));
+    if let Some(latest) = latest.filter(|member| member.row.is_portfolio()) {
+        let configs = latest
+            .timings
+            .iter()
+            .map(|(config, _)| (config.to_string(), false));
+        return Entry {
+            configs: configs.collect(),
+            costs: latest.row.costs.clone(),
+            ..ranked_entry(&[latest])
+        };
+    }
+    ranked_entry(members)
+}
+
+fn ranked_entry(members: &[&Member]) -> Entry {
     let costs = relative_times(members);
     let mut kernels = BTreeSet::new();
     let configs = (costs.iter().enumerate())
@@ -174,6 +200,7 @@ fn entry(members: &[&Member]) -> Entry {
         class: key.class,
         bucket: key.bucket,
         configs,
+        costs: Vec::new(),
         source: row.source,
         shipped: members.iter().all(|member| member.row.shipped),
         driver: row.driver.clone(),

@@ -13,7 +13,7 @@ use super::{DeviceName, Level, Store, Table};
 use crate::db::home::{Keep, digest, note_uncached, publish};
 
 /// Raised when the layout or the ranking changes.
-const VERSION: u32 = 3;
+const VERSION: u32 = 4;
 const CHECKSUM_DIGITS: usize = 16;
 
 #[derive(Serialize, Deserialize)]
@@ -62,10 +62,8 @@ pub(super) fn table(store: &Store, wanted: &DeviceName, info: &DeviceInfo) -> Ta
             read(Cursor::new(bytes), &fingerprint, wanted, info)
         });
         made.unwrap_or_else(|error| Table {
-            info: info.clone(),
-            entries: Vec::new(),
-            namesakes: Vec::new(),
             problems: vec![error.to_string()],
+            ..Table::empty(info)
         })
     })
 }

@@ -5,6 +5,7 @@ use weftblas_cl::{DeviceInfo, DeviceKind};
 use super::distance::{NEAR, between_classes, between_shapes, doublings};
 use super::groups::Entry;
 use super::{DeviceName, Source, vendors};
+use crate::family::gemm::{self, Model, Prediction, Problem};
 use crate::family::{Config, Key};
 
 /// A shipped row counts as this much further off than the user's own.
@@ -50,6 +51,8 @@ pub struct Choice {
     pub stale: bool,
     /// Why calls do not try it, if they do not.
     pub passed_over: Option<&'static str>,
+    /// For a member of a portfolio, how it would run the product.
+    pub predicted: Option<(Model, Prediction)>,
 }
 
 /// What the database holds for one device.
@@ -72,6 +75,20 @@ struct Neighbour<'a> {
 }
 
 impl Table {
+    /// One with no rows.
+    pub(crate) fn empty(info: &DeviceInfo) -> Self {
+        Self {
+            info: info.clone(),
+            entries: Vec::new(),
+            namesakes: Vec::new(),
+            problems: Vec::new(),
+        }
+    }
+
+    pub(crate) fn info(&self) -> &DeviceInfo {
+        &self.info
+    }
+
     /// The configurations that a call tries, best first. The computed defaults end the list.
     pub fn candidates(&self, key: &Key) -> Vec<Config> {
         let choices = self.choices_within(key, NEAR);
@@ -89,7 +106,7 @@ impl Table {
     pub fn is_tuned(&self, key: &Key) -> bool {
         let own =
             |choice: &Choice| choice.level == Level::Device && !choice.shipped && !choice.stale;
-        self.choices_within(key, 0.0)
+        self.rows_and_defaults(key, 0.0)
             .iter()
             .any(|choice| own(choice) && choice.row == Some(*key))
     }
@@ -99,7 +116,36 @@ impl Table {
         self.choices_within(key, f32::INFINITY)
     }
 
+    /// The same for a product of exactly these sizes.
+    pub fn choices_at(&self, key: &Key, extents: [usize; 4]) -> Vec<Choice> {
+        self.choices_for(key, gemm::typical(key, extents).as_ref(), f32::INFINITY)
+    }
+
     fn choices_within(&self, key: &Key, reach: f32) -> Vec<Choice> {
+        self.choices_for(key, gemm::typical(key, key.extents()).as_ref(), reach)
+    }
+
+    pub(crate) fn choices_for(
+        &self,
+        key: &Key,
+        problem: Option<&Problem>,
+        reach: f32,
+    ) -> Vec<Choice> {
+        let choices = self.rows_and_defaults(key, reach);
+        let Some((problem, portfolio)) = problem.zip(self.portfolio(key)) else {
+            return choices;
+        };
+        let (above, below): (Vec<_>, _) = choices
+            .into_iter()
+            .partition(|choice| portfolio.yields_to(key, choice));
+        [above, portfolio.choices(self, problem), below].concat()
+    }
+
+    pub(super) fn is_stale(&self, level: Level, entry: &Entry) -> bool {
+        level == Level::Device && !self.info.driver.is_empty() && entry.driver != self.info.driver
+    }
+
+    pub(super) fn rows_and_defaults(&self, key: &Key, reach: f32) -> Vec<Choice> {
         let defaults = key.family.defaults(&self.info, key);
         let rule = vendors::start(&self.info, key);
         let mut choices: Vec<Choice> = Vec::new();
@@ -162,10 +208,9 @@ impl Table {
                         }),
                         devices: entry.devices,
                         shipped: entry.shipped,
-                        stale: level == Level::Device
-                            && !self.info.driver.is_empty()
-                            && entry.driver != self.info.driver,
+                        stale: self.is_stale(level, entry),
                         passed_over,
+                        predicted: None,
                     });
                 }
             }
@@ -182,9 +227,7 @@ impl Table {
     /// The entries that bear on `key`, most telling first.
     fn neighbours(&self, key: &Key, reach: f32) -> Vec<Neighbour<'_>> {
         let mut neighbours: Vec<_> = (self.entries.iter())
-            .filter(|(_, entry)| {
-                entry.family == key.family.name() && entry.dtype == key.dtype.name()
-            })
+            .filter(|(_, entry)| entry.is_for_one_shape_of(key))
             .filter_map(|(level, entry)| {
                 let (level, bucket) = match entry.source {
                     Source::Measured => (*level, entry.bucket),
@@ -227,7 +270,12 @@ impl Table {
     }
 
     /// Whether the computed default has an advantage that the row's device may have lacked.
-    fn is_outclassed(&self, key: &Key, config: &Config, default: Option<&Config>) -> bool {
+    pub(crate) fn is_outclassed(
+        &self,
+        key: &Key,
+        config: &Config,
+        default: Option<&Config>,
+    ) -> bool {
         let uses_tensor_cores = |config| {
             key.family
                 .needs(&self.info, key, config)
@@ -250,6 +298,7 @@ impl Choice {
             shipped: false,
             stale: false,
             passed_over: None,
+            predicted: None,
         }
     }
 }

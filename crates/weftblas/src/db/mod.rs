@@ -15,6 +15,7 @@ mod index;
 pub(crate) mod lanes;
 mod lookup;
 mod merge;
+mod portfolio;
 mod store;
 mod vendors;
 
@@ -29,6 +30,7 @@ pub use history::{Addition, History, Origin, Removal};
 pub use identity::DeviceName;
 pub use lookup::{Choice, Level, Table};
 pub use merge::merge;
+pub use portfolio::Portfolio;
 pub use store::{Contents, Store};
 pub use vendors::describe;
 

@@ -36,7 +36,9 @@ T_TYPES
 OUT_TYPES
 ACC_TYPES
 
-#if IS_HALF || OUT_IS_HALF
+#if (IS_HALF && DTYPE != F16 && DTYPE != BF16) || (OUT_IS_HALF && OUT_DTYPE != F16 && OUT_DTYPE != BF16)
+#error this type needs its own conversions below
+#elif IS_HALF || OUT_IS_HALF
 INLINE float from_half(ushort bits, const int dtype) {
     return dtype == BF16 ? as_float((uint)bits << 16) : vload_half(0, (const half *)&bits);
 }

@@ -103,9 +103,7 @@ impl Stream {
         operands: [&Memory; 4],
     ) -> Result<()> {
         match has_terms {
-            true => self.dispatch(problem.key(), &operands, &|info, config, plan| {
-                gemm::plan(info, problem, config, plan)
-            }),
+            true => self.dispatch_product(problem, &operands),
             false => self.run_untuned(&operands, |info, plan| {
                 gemm::plan_without_terms(info, problem, plan)
             }),

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use weftblas_cl::{Context, DeviceId, DeviceInfo, DeviceKind, Queue, RawHandle};
 
-use crate::db::LazyTable;
+use crate::db::{LazyTable, Table};
 use crate::family::{Config, Key};
 use crate::runtime::Stream;
 use crate::runtime::probe::Probes;
@@ -108,7 +108,11 @@ impl Device {
 
     /// The configurations to try for `key`, best first.
     pub(crate) fn candidates(&self, key: &Key) -> Vec<Config> {
-        self.0.table.get(self.info()).candidates(key)
+        self.table().candidates(key)
+    }
+
+    pub(crate) fn table(&self) -> Arc<Table> {
+        self.0.table.get(self.info())
     }
 }
 

@@ -29,6 +29,7 @@ impl Device {
             date: (SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default()).as_millis() as u64,
             driver: self.info().driver.clone(),
             timings: found.iter().map(timing).collect(),
+            costs: Vec::new(),
             shipped: false,
         };
         let rows = DeviceRows::of(self.info(), vec![row]);

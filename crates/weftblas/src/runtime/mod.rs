@@ -17,7 +17,7 @@ pub use event::Event;
 pub use index_buffer::IndexBuffer;
 pub(crate) use programs::keeps_its_own_cache;
 pub(crate) use stream::Listed;
-pub use stream::{Control, Force, Stream};
+pub use stream::{Control, Force, Step, Stream};
 pub use view::{Banded, Operator, Symmetric, Triangular};
 pub use view::{MatMut, MatRef, Matrix, Read, VecMut, VecRef, Vector, Write};
 pub(crate) use view::{Structured, View};

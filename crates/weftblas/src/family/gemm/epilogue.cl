@@ -88,8 +88,18 @@ INLINE bool is_whole(const Gemm *g, const Piece *piece) {
     return piece->rows == g->tile_rows && piece->cols == g->tile_cols && (FORM != TRIANGULAR || clearance >= 0);
 }
 
+// A loop whose tile's sides are run-time values holds sums outside the tile.
+INLINE bool is_in_tile(const Target *target, int row, int col) {
+#ifdef VARIABLE_TILE
+    return (row < target->rows) & (col < target->cols);
+#else
+    return true;
+#endif
+}
+
 INLINE bool is_written(const Target *target, const int way, int row, int col) {
-    return way != CHECKED || ((row < target->rows) & (col < target->cols) & (inside_by(target, row, col) >= 0));
+    if (way != CHECKED) return is_in_tile(target, row, col);
+    return (row < target->rows) & (col < target->cols) & (inside_by(target, row, col) >= 0);
 }
 
 INLINE bool reads_c(const Target *target, const int way) {
@@ -124,7 +134,7 @@ INLINE void emit(const Target *target, const int way, int row, int col, Sums sum
     // whose banks collide with the operands' all through the main loop.
     UNROLL for (int i = 0; i < EMIT_RUN; i++) sums.at[i] = scale(target->alpha, sums.at[i]);
     if (way == PARTIAL) {
-        if (col < target->cols) *(global PASTE(ACC_, EMIT_RUN) *)(target->partial + row + col * target->tile_rows) = sums.all;
+        if (col < target->cols && is_in_tile(target, row, col)) *(global PASTE(ACC_, EMIT_RUN) *)(target->partial + row + col * target->tile_rows) = sums.all;
         return;
     }
     if (way != PLAIN) {

@@ -5,8 +5,8 @@ use weftblas_cl::DeviceInfo;
 use super::instruction::{LARGE_LOCAL, TileInstruction};
 use super::nvidia::{ASYNC_COPY_TEXT, emit_run, true_local_memory};
 use super::problem::{Form, Kind, Problem};
-use super::schedule::{FRAME, Schedule, Tiling, rank_by_time, resident_by_registers};
-use super::{FOR_A, FOR_B, MainLoop, channels_last, pack};
+use super::schedule::{FRAME, Schedule, rank_by_time, resident_by_registers};
+use super::{Costs, Cut, FOR_A, FOR_B, MainLoop, Patches, Tiling, channels_last, pack};
 use crate::family::plan::{INSTRUCTION, Plan, Source};
 use crate::family::{Config, Feature, Kernel, Param};
 use crate::types::{DType, Error, Precision, Result};
@@ -96,6 +96,14 @@ fn resources(
     ))
 }
 
+/// The patches of a convolution whose images this PACK copies.
+fn with_channels_last(problem: &Problem, pack: usize) -> Option<Patches> {
+    match problem.form {
+        Form::Patches(patches) if pack == 1 && problem.precision.a.is_half() => Some(patches),
+        _ => None,
+    }
+}
+
 impl MainLoop for Mma {
     fn kernel(&self) -> &'static Kernel {
         &KERNEL
@@ -177,27 +185,44 @@ impl MainLoop for Mma {
         })
     }
 
+    fn tiling(&self, _: &DeviceInfo, problem: &Problem, config: &Config) -> Option<Tiling> {
+        let [bm, bn, bk, _, _, _, _, _, pack] = config.unpack();
+        let copies = match with_channels_last(problem, pack) {
+            Some(patches) => pack::Copies::of(
+                [patches.images, problem.b.layout].map(Some),
+                problem.precision.a,
+            ),
+            None => pack::Copies::for_packing(problem, pack::packing(problem, pack, true)),
+        };
+        Some(Tiling::fixed([bm, bn, bk], copies))
+    }
+
+    fn estimate(&self, info: &DeviceInfo, kind: Kind, config: &Config) -> Option<Costs> {
+        let ([bm, bn, bk, _, _, _, _, _, pack, fill], dtype) = (config.unpack(), kind.precision.a);
+        let (instruction, threads, sum_bytes) = resources(info, kind.precision, config)?;
+        let by_memory = true_local_memory(info) / local_bytes(dtype, config);
+        let resident = resident_by_registers(threads, sum_bytes).min(by_memory);
+        let mut costs = Costs::guess(instruction.rate(dtype) as f32);
+        if dtype.is_half() && pack == 0 && (kind.patches || !kind.aligned) {
+            // Single halves pass through registers.
+            costs.load *= 4.0;
+        }
+        Some(costs.filled_by([bm, bn, bk], fill, resident, kind.precision.sum))
+    }
+
     fn plan(
         &self,
         info: &DeviceInfo,
         problem: &Problem,
         config: &Config,
+        cut: Cut,
         plan: &mut Plan,
     ) -> Result<()> {
-        let [bm, bn, bk, wm, wn, stages, _, emit, pack, fill] = config.unpack();
-        let (instruction, threads, sum_bytes) = resources(info, problem.precision, config)
+        let [bm, bn, bk, wm, wn, stages, _, emit, pack] = config.unpack();
+        let (instruction, threads, _) = resources(info, problem.precision, config)
             .ok_or_else(|| Error::unsupported("the device has no such instruction"))?;
-        let by_memory = true_local_memory(info) / local_bytes(problem.precision.a, config);
-        let tiling = Tiling {
-            tile: [bm, bn, bk],
-            fill,
-            resident: resident_by_registers(threads, sum_bytes)
-                .min(by_memory)
-                .max(1),
-            rate: instruction.rate(problem.precision.a),
-        };
         let multiply = |block: &Problem, scratch_start, plan: &mut Plan| {
-            let schedule = Schedule::new(info, block, tiling, scratch_start)?;
+            let schedule = Schedule::new(info, block, [bm, bn, bk], cut, scratch_start)?;
             instruction
                 .describe(schedule.launch_main(&SOURCE, block, plan))
                 .define("WM", wm)
@@ -212,10 +237,7 @@ impl MainLoop for Mma {
             schedule.finish(info, block, plan);
             Ok(())
         };
-        if let Form::Patches(patches) = problem.form
-            && pack == 1
-            && problem.precision.a.is_half()
-        {
+        if let Some(patches) = with_channels_last(problem, pack) {
             return channels_last::in_batches(info, problem, patches, plan, &multiply);
         }
         let mut problem = problem.folded();

@@ -61,6 +61,10 @@ INLINE void OP(fetch)(OP(Loader) *loader, local uchar *tile, int depth, const in
 #if OP(VECTORS)
         copy_async(SHARED_ADDRESS(tile) + place, from, 16, present > 0);
 #elif IS_HALF
+        if (loader->element_stride == 1 && (uint)(ulong)from % 4 == 0 && (present >= CHUNK || present % 2 == 0)) {
+            UNROLL for (int i = 0; i < CHUNK; i += 2) copy_async(SHARED_ADDRESS(tile) + place + 2 * i, from + i, 4, i < present);
+            continue;
+        }
         // No asynchronous copy is this narrow.
         RUN(T, 8) run;
         UNROLL for (int i = 0; i < 8; i++) run.at[i] = i < present ? from[i * loader->element_stride] : 0;

@@ -1,12 +1,15 @@
 //! The matrix-product family: a main loop between shared scheduling and a shared epilogue.
 
 mod channels_last;
+mod costs;
 mod instruction;
 mod mma;
+mod model;
 mod nvidia;
 mod pack;
 mod panels;
 mod patches;
+mod portfolio;
 mod problem;
 mod schedule;
 #[cfg(test)]
@@ -16,12 +19,17 @@ mod wgmma;
 
 use weftblas_cl::DeviceInfo;
 
+pub use costs::Costs;
 pub(crate) use instruction::{LARGE_LOCAL, MMA_SYNC, WGMMA};
+pub use model::{Cut, Model, Prediction};
 pub(crate) use patches::Patches;
-pub(crate) use problem::{Epilogue, Form, Problem};
+pub(crate) use portfolio::LANDMARKS;
+pub use portfolio::{MOST_MEMBERS, Member};
+pub(crate) use problem::{Epilogue, Form, Problem, Signature};
 pub(crate) use schedule::plan_without_terms;
 pub(crate) use tiles::ASYNC_COPY;
 
+use self::model::Tiling;
 use self::problem::Kind;
 use super::{Config, Family, Kernel, Key};
 use crate::family::Feature;
@@ -50,11 +58,18 @@ trait MainLoop: Sync {
         config.unpack()
     }
 
+    /// How it would divide this product, unless it cannot serve it.
+    fn tiling(&self, info: &DeviceInfo, problem: &Problem, config: &Config) -> Option<Tiling>;
+
+    /// The costs that a configuration's shape suggests.
+    fn estimate(&self, info: &DeviceInfo, kind: Kind, config: &Config) -> Option<Costs>;
+
     fn plan(
         &self,
         info: &DeviceInfo,
         problem: &Problem,
         config: &Config,
+        cut: Cut,
         plan: &mut Plan,
     ) -> Result<()>;
 }
@@ -145,11 +160,12 @@ pub(crate) fn plan(
     info: &DeviceInfo,
     problem: &Problem,
     config: &Config,
+    cut: Cut,
     plan: &mut Plan,
 ) -> Result<()> {
     let main_loop = main_loop(config)
         .ok_or_else(|| Error::unsupported(format!("{config} is no GEMM kernel")))?;
-    main_loop.plan(info, problem, config, plan)
+    main_loop.plan(info, problem, config, cut, plan)
 }
 
 /// The rows, columns and depth of the tile that a GEMM configuration works on.
@@ -157,23 +173,34 @@ pub fn tile_of(config: &Config) -> Option<[usize; 3]> {
     Some(main_loop(config)?.tile(config))
 }
 
+fn as_gemm(family: &dyn Family) -> Option<&'static Gemm> {
+    [&GEMM, &GEMM_TF32, &CONVOLUTION]
+        .into_iter()
+        .find(|own| own.name == family.name())
+}
+
+/// Whether the main loops serve this family.
+pub(crate) fn has_portfolios(family: &dyn Family) -> bool {
+    as_gemm(family).is_some()
+}
+
+/// A dense product of these sizes and of the key's type and class, if the key is a product's.
+pub(crate) fn typical(key: &Key, extents: [usize; 4]) -> Option<Problem> {
+    let own = as_gemm(key.family)?;
+    // No operand has more elements than can be counted.
+    Some(Problem::typical(
+        own.kind(key),
+        extents.map(|extent| extent.clamp(1, 1 << 20)),
+    ))
+}
+
 /// The OpenCL C that a described device would build for a typical call with `key`.
 pub fn program_texts(info: &DeviceInfo, key: &Key, config: &Config) -> Result<Vec<String>> {
     let mut planned = Plan::default();
-    let families = [&GEMM, &GEMM_TF32, &CONVOLUTION];
-    let own = families
-        .into_iter()
-        .find(|own| own.name == key.family.name());
-    let kind = own.unwrap_or(&GEMM).kind(key);
-    plan(
-        info,
-        &Problem::typical(kind, key.extents()),
-        config,
-        &mut planned,
-    )?;
-    Ok(planned
-        .launches
-        .iter()
-        .map(|launch| launch.program.text())
-        .collect())
+    if let Some(problem) = typical(key, key.extents()) {
+        plan(info, &problem, config, Cut::WHOLE, &mut planned)?;
+    }
+    Ok(Vec::from_iter(
+        planned.launches.iter().map(|launch| launch.program.text()),
+    ))
 }

@@ -44,6 +44,60 @@ pub(super) fn packing(problem: &Problem, level: usize, prefers_k_major: bool) ->
     })
 }
 
+/// What is copied before a product, in all.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Copies {
+    /// Whether A is, and B.
+    pub operands: [bool; 2],
+    pub launches: usize,
+    pub bytes: usize,
+}
+
+impl Copies {
+    /// One launch for each of the `layouts`.
+    pub fn of(layouts: [Option<Layout>; 2], dtype: DType) -> Self {
+        let elements = |layout: &Layout| {
+            let members = if layout.batch_stride == 0 {
+                1
+            } else {
+                layout.batch
+            };
+            layout
+                .rows
+                .saturating_mul(layout.cols)
+                .saturating_mul(members)
+        };
+        let copied = || layouts.iter().flatten();
+        Self {
+            operands: layouts.map(|layout| layout.is_some()),
+            launches: copied().count(),
+            bytes: copied()
+                .map(elements)
+                .fold(0, usize::saturating_add)
+                .saturating_mul(dtype.size()),
+        }
+    }
+
+    /// What [`in_blocks`] will copy.
+    pub fn for_packing(problem: &Problem, packing: Packing) -> Self {
+        let [a, b] = possible(problem, packing);
+        let layouts = [a.map(|_| problem.a.layout), b.map(|_| problem.b.layout)];
+        let mut copies = Self::of(layouts, problem.precision.a);
+        // The list of taps.
+        copies.launches += usize::from(matches!(problem.form, Form::Patches(_)));
+        copies
+    }
+}
+
+/// Only evenly spaced matrices can be copied; the main loops that take the rest read them in place.
+fn possible(problem: &Problem, packing: Packing) -> Packing {
+    match problem.form {
+        Form::Listed => [None, None],
+        Form::Patches(_) => [None, packing[1]],
+        Form::Dense | Form::Triangular { .. } => packing,
+    }
+}
+
 /// Plans the copies, and calls `multiply` for each block of C with the first free scratch byte.
 pub(super) fn in_blocks(
     info: &DeviceInfo,
@@ -52,12 +106,7 @@ pub(super) fn in_blocks(
     plan: &mut Plan,
     multiply: Multiply<'_>,
 ) -> Result<()> {
-    // Only evenly spaced matrices can be copied; the main loops that take the rest read them in place.
-    let packing = match problem.form {
-        Form::Listed => [None, None],
-        Form::Patches(_) => [None, packing[1]],
-        _ => packing,
-    };
+    let packing = possible(problem, packing);
     let multiply = |block: &Problem, start, plan: &mut Plan| {
         let mut block = *block;
         let start = block.list_taps(info, start, plan);

@@ -3,9 +3,9 @@
 
 use weftblas_cl::{DeviceInfo, DeviceKind};
 
-use super::MainLoop;
 use super::problem::{Form, Kind, Problem};
-use super::schedule::{FRAME, PARTIALS_SHARE, Schedule, Tiling};
+use super::schedule::{FRAME, PARTIALS_SHARE, Schedule};
+use super::{Costs, Cut, MainLoop, Tiling};
 use crate::family::chain::BLOCK_TERMS;
 use crate::family::lanes::{LANES, admits_lanes, native_lanes};
 use crate::family::plan::{Plan, Source, scratch_limit};
@@ -45,6 +45,35 @@ const LEAST_SPLIT_DEPTH: usize = 4096;
 
 pub(super) struct Panels;
 
+/// How the cores share a product.
+struct Division {
+    tile: [usize; 2],
+    cores: usize,
+    splits: bool,
+}
+
+impl Division {
+    fn new(info: &DeviceInfo, problem: &Problem, config: &Config) -> Self {
+        let [bm, bn, _, lanes, vectors, columns] = config.unpack();
+        let (c, depth) = (problem.c, problem.depth());
+        let work = (c.rows * c.cols * c.batch).saturating_mul(depth);
+        let cores = (work / LEAST_SHARE).clamp(1, info.compute_units.max(1) as usize);
+        let splits = depth >= LEAST_SPLIT_DEPTH.max(16 * c.rows.max(c.cols));
+        // Partial tiles are summed in runs of up to four rows.
+        let units = [(lanes * vectors).next_multiple_of(4), columns];
+        let sharers = if splits { 1 } else { cores };
+        let tile = match problem.form {
+            Form::Triangular { .. } => [square_side(c.rows, bm.min(bn), units, sharers); 2],
+            _ => even_tile([c.rows, c.cols], c.batch, [bm, bn], units, sharers),
+        };
+        Self {
+            tile,
+            cores,
+            splits,
+        }
+    }
+}
+
 impl MainLoop for Panels {
     fn kernel(&self) -> &'static Kernel {
         &KERNEL
@@ -77,33 +106,54 @@ impl MainLoop for Panels {
             .collect()
     }
 
+    fn tiling(&self, info: &DeviceInfo, problem: &Problem, config: &Config) -> Option<Tiling> {
+        let Division {
+            tile: [rows, cols],
+            splits,
+            ..
+        } = Division::new(info, problem, config);
+        Some(Tiling {
+            pads_depth: false,
+            splits,
+            ..Tiling::fixed([rows, cols, config.unpack::<3>()[2]], Default::default())
+        })
+    }
+
+    fn estimate(&self, _: &DeviceInfo, kind: Kind, config: &Config) -> Option<Costs> {
+        let [_, _, _, lanes] = config.unpack();
+        Some(Costs {
+            launch: 20.0,
+            split: 20.0,
+            load: 300.0,
+            write: 1000.0,
+            partial: 1000.0,
+            memory: 100.0,
+            ..Costs::guess((5000 * lanes / kind.precision.a.parts().pow(2)) as f32)
+        })
+    }
+
     fn plan(
         &self,
         info: &DeviceInfo,
         problem: &Problem,
         config: &Config,
+        cut: Cut,
         plan: &mut Plan,
     ) -> Result<()> {
-        let [bm, bn, bk, lanes, vectors, columns, block_kib] = config.unpack();
+        let [_, _, bk, lanes, vectors, columns, block_kib] = config.unpack();
         let mut problem = *problem;
         // The kernel writes unaligned vectors, so C's alignment must not make another program.
         problem.c.base_aligned = false;
-        let Problem { a, b, c, .. } = problem;
+        let Problem { a, b, .. } = problem;
         let dtype = problem.precision.a;
         let (depth, sum_size) = (problem.depth(), dtype.accumulator().size());
         let panel_rows = lanes * vectors;
 
-        let work = (c.rows * c.cols * c.batch).saturating_mul(depth);
-        let cores = (work / LEAST_SHARE).clamp(1, info.compute_units.max(1) as usize);
-        let splits = depth >= LEAST_SPLIT_DEPTH.max(16 * c.rows.max(c.cols));
-        // Partial tiles are summed in runs of up to four rows.
-        let units = [panel_rows.next_multiple_of(4), columns];
-        let sharers = if splits { 1 } else { cores };
-        let [rows, cols] = match problem.form {
-            Form::Triangular { .. } => [square_side(c.rows, bm.min(bn), units, sharers); 2],
-            _ => even_tile([c.rows, c.cols], c.batch, [bm, bn], units, sharers),
-        };
-
+        let Division {
+            tile: [rows, cols],
+            cores,
+            ..
+        } = Division::new(info, &problem, config);
         let step = depth.min(bk).next_multiple_of(lanes);
         let blocks = rows.div_ceil((block_kib * 1024 / (step * sum_size)).max(panel_rows));
         let block_rows = rows.div_ceil(blocks).next_multiple_of(panel_rows);
@@ -118,14 +168,8 @@ impl MainLoop for Panels {
         let room = scratch_limit(info) - scratch_limit(info) / PARTIALS_SHARE;
         let cores = cores.min(room / bytes).max(1);
 
-        let tiling = Tiling {
-            tile: [rows, cols, bk],
-            fill: usize::from(splits),
-            resident: 1,
-            rate: 5000 * lanes / dtype.parts().pow(2),
-        };
         let free = problem.list_taps(info, cores * bytes, plan);
-        let schedule = Schedule::new(info, &problem, tiling, free)?;
+        let schedule = Schedule::new(info, &problem, [rows, cols, bk], cut, free)?;
         let groups = cores.min(schedule.pieces());
         plan.need_scratch(groups * bytes);
         let workspace = [

@@ -1,6 +1,10 @@
 //! A product in the one form that the kernels take.
 
+use std::hash::BuildHasher;
+use std::mem::{Discriminant, discriminant};
+
 use num_complex::Complex64;
+use rustc_hash::FxBuildHasher;
 
 use super::patches::Patches;
 use super::{CONVOLUTION, GEMM, GEMM_TF32, Gemm};
@@ -210,6 +214,23 @@ impl Problem {
         }
     }
 
+    pub fn signature(&self) -> Signature {
+        let a = match self.form {
+            Form::Patches(patches) => patches.images,
+            _ => self.a.layout,
+        };
+        let anywhere = |layout: Layout| Layout {
+            offset: layout.offset % 16,
+            ..layout
+        };
+        Signature {
+            precision: self.precision,
+            layouts: [a, self.b.layout, self.c].map(anywhere),
+            form: discriminant(&self.form),
+            reads_c: self.epilogue.beta != Complex64::ZERO,
+        }
+    }
+
     pub fn key(&self) -> Key {
         let kind = self.kind();
         let (family, c) = match kind {
@@ -223,6 +244,25 @@ impl Problem {
             kind.class(),
             &[c.rows, c.cols, self.depth(), c.batch],
         )
+    }
+}
+
+/// All that the choice of a configuration depends on.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) struct Signature {
+    precision: Precision,
+    /// A, or a convolution's images; B; and C.
+    layouts: [Layout; 3],
+    form: Discriminant<Form>,
+    reads_c: bool,
+}
+
+impl Signature {
+    /// Differs between most signatures.
+    pub fn digest(&self) -> usize {
+        let [a, _, c] = self.layouts;
+        let sizes = (self.precision.a, c.rows, c.cols, a.cols, a.col_stride);
+        FxBuildHasher.hash_one(sizes) as usize
     }
 }
 

@@ -7,12 +7,13 @@
 use bytemuck::{Pod, Zeroable};
 use weftblas_cl::DeviceInfo;
 
+use super::model::Cut;
 use super::patches::Images;
 use super::problem::{C_SLOT, EXTRA_SLOT, Form, Problem};
 use crate::family::Config;
 use crate::family::plan::{Launch, Plan, Slot, Source, group_size_within, scratch_limit};
 use crate::family::strides::Strides;
-use crate::types::{Error, ErrorKind, Result, Triangle};
+use crate::types::{Error, ErrorKind, Precision, Result, Triangle};
 
 pub(super) const FRAME: &str = concat!(
     include_str!("../strides.cl"),
@@ -23,6 +24,8 @@ static FINISH: Source = Source::new("gemm_finish", &[FRAME, include_str!("finish
 
 /// Kernels count tiles and pieces in 32 bits.
 const MAX_TILES: usize = 1 << 30;
+/// A longer sum is split whatever that costs: past 2²⁴ terms, an `f32` would stop growing.
+const LONGEST_PIECE: usize = 1 << 20;
 /// Tiles are taken in bands of this many columns, so that a wave reads few rows and columns.
 const BAND: u32 = 8;
 /// The part of the scratch memory that partial tiles may take.
@@ -46,17 +49,22 @@ struct Arguments {
     triangle: [i32; 2],
 }
 
-/// What scheduling needs to know of a main loop's configuration.
-#[derive(Clone, Copy)]
-pub(super) struct Tiling {
-    /// Rows, columns and depth.
-    pub tile: [usize; 3],
-    /// The work-groups that keep one compute unit busy; 0 never splits.
-    pub fill: usize,
-    /// Roughly, the work-groups that one compute unit holds at once.
-    pub resident: usize,
-    /// Roughly, the multiply-adds that one compute unit does in a microsecond.
-    pub rate: usize,
+/// The sums that scratch memory has room for in partial tiles.
+pub(super) fn most_partial_sums(info: &DeviceInfo, precision: Precision) -> usize {
+    scratch_limit(info) / PARTIALS_SHARE / precision.sum.size()
+}
+
+/// The tiles down and across one C. A triangle's are counted as one column.
+pub(super) fn tile_counts(
+    [m, n]: [usize; 2],
+    [rows, cols]: [usize; 2],
+    triangular: bool,
+) -> [usize; 2] {
+    if !triangular {
+        return [m.div_ceil(rows), n.div_ceil(cols)];
+    }
+    let (side, lines) = (rows.max(cols), m.div_ceil(rows.max(cols)));
+    [lines * (lines + 1) / 2 * (side / rows.min(cols)), 1]
 }
 
 /// How many work-groups fit in 256 KiB of registers, where each work-item has `sum_bytes` of sums.
@@ -68,8 +76,6 @@ pub(super) fn resident_by_registers(threads: usize, sum_bytes: usize) -> usize {
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Schedule {
     pub tile: [usize; 3],
-    /// A rough estimate of its time.
-    pub microseconds: f32,
     tiles: [usize; 2],
     /// Tiles that one work-group sums alone. They come first.
     whole: usize,
@@ -85,23 +91,17 @@ impl Schedule {
     pub fn new(
         info: &DeviceInfo,
         problem: &Problem,
-        tiling: Tiling,
+        tile: [usize; 3],
+        cut: Cut,
         scratch_start: usize,
     ) -> Result<Self> {
-        let [tile_rows, tile_cols, step] = tiling.tile;
-        let tiles = if let Form::Triangular { .. } = problem.form {
-            let side = tile_rows.max(tile_cols);
-            let lines = problem.c.rows.div_ceil(side);
-            [
-                lines * (lines + 1) / 2 * (side / tile_rows.min(tile_cols)),
-                1,
-            ]
-        } else {
-            [
-                problem.c.rows.div_ceil(tile_rows),
-                problem.c.cols.div_ceil(tile_cols),
-            ]
-        };
+        let [tile_rows, tile_cols, step] = tile;
+        let triangular = matches!(problem.form, Form::Triangular { .. });
+        let tiles = tile_counts(
+            [problem.c.rows, problem.c.cols],
+            [tile_rows, tile_cols],
+            triangular,
+        );
         let count = tiles[0] * tiles[1] * problem.c.batch;
         let depth = problem.depth();
         if count > MAX_TILES || depth / step > MAX_TILES {
@@ -110,19 +110,19 @@ impl Schedule {
             );
             return Err(Error::of(ErrorKind::Unsupported, "c", cause));
         }
-        let rest = count
-            .checked_rem(info.compute_units as usize * tiling.fill)
-            .unwrap_or(0);
-        let whole_work =
-            (count - rest) as f32 * (tile_rows * tile_cols) as f32 * (depth + 2 * step) as f32;
-        let whole_time = whole_work / (info.compute_units as usize * tiling.rate) as f32;
-        let (rest_time, split_depth) = best_split(info, problem, tiling, rest, whole_time);
-        let microseconds = whole_time + rest_time;
+        let (rest, splits) = match depth.div_ceil(LONGEST_PIECE) {
+            ..=1 => (count % cut.wave.max(1), cut.splits),
+            least => (count, cut.splits.max(least)),
+        };
+        let room =
+            most_partial_sums(info, problem.precision) / (rest * tile_rows * tile_cols).max(1);
+        let split_depth = depth
+            .div_ceil(splits.min(room).max(1))
+            .next_multiple_of(step);
         let splits = depth.div_ceil(split_depth.max(1));
         let rest = if splits > 1 { rest } else { 0 };
         Ok(Self {
-            tile: tiling.tile,
-            microseconds,
+            tile,
             tiles,
             whole: count - rest,
             rest,
@@ -130,10 +130,6 @@ impl Schedule {
             split_depth,
             scratch_start,
         })
-    }
-
-    pub fn tile_count(&self) -> usize {
-        self.whole + self.rest
     }
 
     /// Whole tiles and parts of tiles.
@@ -257,80 +253,6 @@ impl Schedule {
     }
 }
 
-/// The least time that the `rest` leftover tiles should take, and the depth of their pieces then.
-fn best_split(
-    info: &DeviceInfo,
-    problem: &Problem,
-    tiling: Tiling,
-    rest: usize,
-    whole_time: f32,
-) -> (f32, usize) {
-    /// A second launch, in microseconds.
-    const LAUNCH: f32 = 3.0;
-    /// What the host takes to enqueue two.
-    const TWO_ENQUEUES: f32 = 11.0;
-    /// The least that a step takes, however small the tile.
-    const STEP_LATENCY: f32 = 0.25;
-    /// Sums that one compute unit writes and reads back in a microsecond.
-    const PARTIALS_RATE: f32 = 3000.0;
-
-    let depth = problem.depth();
-    if rest == 0 {
-        return (0.0, depth);
-    }
-    let Tiling {
-        tile: [rows, cols, step],
-        fill,
-        resident,
-        rate,
-    } = tiling;
-    let units = info.compute_units as usize;
-    let most_pieces =
-        scratch_limit(info) / PARTIALS_SHARE / (rows * cols * problem.precision.sum.size());
-    let microseconds = |piece_depth: usize| {
-        let splits = depth.div_ceil(piece_depth);
-        let load = (rest * splits).div_ceil(units);
-        // Work-groups that end together are replaced together, so a later wave is not spread evenly.
-        let load = if load > resident {
-            load.next_multiple_of(resident)
-        } else {
-            load
-        };
-        // A unit with too few work-groups cannot hide their latencies.
-        let slowdown = fill.saturating_sub(load) as f32 * 0.3;
-        let steps = (piece_depth.div_ceil(step) + 2) as f32;
-        let arithmetic = (load as f32 + slowdown) * (rows * cols * step) as f32 / rate as f32;
-        let summing = steps * arithmetic.max(STEP_LATENCY * load.div_ceil(2 * fill) as f32);
-        if splits == 1 {
-            return summing;
-        }
-        let adding = LAUNCH + (rest * splits * rows * cols) as f32 / units as f32 / PARTIALS_RATE;
-        (summing + adding).max(TWO_ENQUEUES - whole_time)
-    };
-    let mut best = (microseconds(depth), depth);
-    let mut loads = [
-        1,
-        fill,
-        2 * fill,
-        3 * fill,
-        4 * fill,
-        2 * resident,
-        3 * resident,
-    ];
-    loads.sort_unstable();
-    for pieces in loads.map(|load| (load * units).min(most_pieces)) {
-        let piece_depth = depth
-            .div_ceil((pieces / rest).max(1))
-            .next_multiple_of(step);
-        let time = microseconds(piece_depth);
-        // The estimate is rough, so a finer split has to promise a clear gain.
-        if time < 0.97 * best.0 {
-            best = (time, piece_depth);
-        }
-    }
-    best
-}
-
 /// The `count` configurations that should be fastest on `[m, n, k, batch]`. Each starts with its
 /// tile's rows and columns, and comes with its relative speed on full tiles and a full device.
 pub(super) fn rank_by_time(
@@ -367,13 +289,7 @@ pub(crate) fn plan_without_terms(
         Form::Triangular { .. } => 32,
         _ => problem.c.rows.clamp(4, 1024).next_power_of_two(),
     };
-    let tiling = Tiling {
-        tile: [rows, 1024 / rows, 1],
-        fill: 0,
-        resident: 1,
-        rate: 1,
-    };
-    let schedule = Schedule::new(info, &problem, tiling, 0)?;
+    let schedule = Schedule::new(info, &problem, [rows, 1024 / rows, 1], Cut::WHOLE, 0)?;
     Schedule {
         whole: 0,
         rest: schedule.whole,

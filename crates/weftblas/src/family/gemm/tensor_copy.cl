@@ -11,8 +11,11 @@ INLINE void barrier_arrive(uint barrier) {
     asm volatile("mbarrier.arrive.shared::cta.b64 _, [%0];" :: "r"(barrier) : "memory");
 }
 
+// A whole warp runs these, and one lane acts. With a branch round them, each would cost several times more.
+#define ELECTED(instruction) "{ .reg .pred elected; elect.sync _|elected, -1; @elected " instruction "; }"
+
 INLINE void barrier_expect(uint barrier, uint bytes) {
-    asm volatile("mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;" :: "r"(barrier), "r"(bytes) : "memory");
+    asm volatile(ELECTED("mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1") :: "r"(barrier), "r"(bytes) : "memory");
 }
 
 // Waits until the barrier's phase with this parity is over.
@@ -63,7 +66,7 @@ INLINE void acquire_map(global const void *map) {
 }
 
 INLINE void copy_box(uint to, global const void *map, int element, int line, int member, uint barrier) {
-    asm volatile("cp.async.bulk.tensor.3d.shared::cluster.global.mbarrier::complete_tx::bytes [%0], [%1, {%2, %3, %4}], [%5];"
+    asm volatile(ELECTED("cp.async.bulk.tensor.3d.shared::cluster.global.mbarrier::complete_tx::bytes [%0], [%1, {%2, %3, %4}], [%5]")
                  :: "r"(to), "l"(map), "r"(element), "r"(line), "r"(member), "r"(barrier) : "memory");
 }
 

@@ -6,7 +6,7 @@ use fastrand::Rng;
 use num_complex::Complex64;
 use weftblas_cl::{DeviceInfo, DeviceKind};
 
-use super::{Epilogue, Form, KERNELS, Patches, Problem, plan};
+use super::{Cut, Epilogue, Form, KERNELS, Patches, Problem, plan};
 use crate::family::plan::{Plan, scratch_limit};
 use crate::family::{Config, Param};
 use crate::types::{Convolution, DType, ErrorKind, Layout, Precision, Triangle};
@@ -101,8 +101,12 @@ fn problem(rng: &mut Rng) -> Option<Problem> {
 
 /// The plan, unless it passes the call on. It stays within the device's limits.
 fn checked_plan(info: &DeviceInfo, problem: &Problem, config: &Config) -> Option<Plan> {
+    let member = problem.estimate(info, *config).unwrap();
+    let cut = problem
+        .choose(info, &[member])
+        .map_or(Cut::WHOLE, |(_, best)| best.cut);
     let mut planned = Plan::default();
-    if let Err(error) = plan(info, problem, config, &mut planned) {
+    if let Err(error) = plan(info, problem, config, cut, &mut planned) {
         assert_eq!(error.kind(), ErrorKind::Unsupported, "{config} {problem:?}");
         return None;
     }

@@ -5,8 +5,8 @@ use weftblas_cl::{DeviceInfo, DeviceKind};
 
 use super::nvidia::ASYNC_COPY_TEXT;
 use super::problem::{Kind, Operand, Problem};
-use super::schedule::{FRAME, Schedule, Tiling, rank_by_time, resident_by_registers};
-use super::{FOR_A, FOR_B, MainLoop, pack};
+use super::schedule::{FRAME, Schedule, rank_by_time, resident_by_registers};
+use super::{Costs, Cut, FOR_A, FOR_B, MainLoop, Tiling, pack};
 use crate::family::plan::{Plan, Source};
 use crate::family::{Config, Feature, Kernel, Param};
 use crate::types::{DType, Result};
@@ -43,7 +43,7 @@ static PARAMS: [Param; 10] = [
     // The order of a work-item's products.
     Param::compiled("ORDER", &[0, 1, 2, 3]),
     Param::compiled("PACK", &[0, 1, 2]),
-    // There is no "never split": a row tuned on whole waves of tiles also serves ragged ones.
+    // The work-groups that keep a compute unit busy, where no costs have been measured.
     Param::run_time("FILL", &[1, 2, 3, 4, 6, 8]),
     Param::compiled("STAGES", &[2, 3, 4]),
     // Whether K-major operands are copied asynchronously too, one element at a time.
@@ -181,29 +181,33 @@ impl MainLoop for Tiles {
         self.asynchronous.then_some(&ASYNC_COPY)
     }
 
+    fn tiling(&self, _: &DeviceInfo, problem: &Problem, config: &Config) -> Option<Tiling> {
+        let [bm, bn, bk, _, _, _, pack] = config.unpack();
+        let copies = pack::Copies::for_packing(problem, pack::packing(problem, pack, false));
+        Some(Tiling::fixed([bm, bn, bk], copies))
+    }
+
+    fn estimate(&self, _: &DeviceInfo, kind: Kind, config: &Config) -> Option<Costs> {
+        let ([bm, bn, bk, tm, tn, _, _, fill], sum) = (config.unpack(), kind.precision.sum);
+        let operations = (sum.size() / 4 * sum.parts()) as f32;
+        // A work-item with few sums waits for local memory.
+        let reads = 3.6 * (tm + tn) as f32 / (tm * tn * sum.parts()) as f32;
+        let costs = Costs::guess(200_000.0 / operations / reads.max(1.0));
+        let resident = resident_by_registers(bm / tm * (bn / tn), tm * tn * sum.size());
+        Some(costs.filled_by([bm, bn, bk], fill, resident, sum))
+    }
+
     fn plan(
         &self,
         info: &DeviceInfo,
         problem: &Problem,
         config: &Config,
+        cut: Cut,
         plan: &mut Plan,
     ) -> Result<()> {
-        let [bm, bn, bk, tm, tn, order, pack, fill, _, k_major_async] = config.unpack();
+        let [bm, bn, bk, tm, tn, order, pack, _, _, k_major_async] = config.unpack();
         let threads = bm / tm * (bn / tn);
         let sum_run = problem.precision.sum.full_run();
-        let rate = 180_000
-            / (problem.precision.a.size() / 4).max(1)
-            / if problem.precision.a.is_complex() {
-                2
-            } else {
-                1
-            };
-        let tiling = Tiling {
-            tile: [bm, bn, bk],
-            fill,
-            resident: resident_by_registers(threads, tm * tn * problem.precision.sum.size()),
-            rate,
-        };
         let problem = &problem.folded();
         pack::in_blocks(
             info,
@@ -211,7 +215,7 @@ impl MainLoop for Tiles {
             pack::packing(problem, pack, false),
             plan,
             &|block, scratch_start, plan| {
-                let schedule = Schedule::new(info, block, tiling, scratch_start)?;
+                let schedule = Schedule::new(info, block, [bm, bn, bk], cut, scratch_start)?;
                 let is_async = |operand: &Operand| {
                     self.asynchronous && (k_major_async == 1 || !operand.k_major)
                 };

@@ -4,13 +4,13 @@ use bytemuck::{Pod, Zeroable};
 use weftblas_cl::DeviceInfo;
 
 use super::instruction::{WGMMA, WGMMA_TEXT};
-use super::nvidia::{ASYNC_COPY_TEXT, emit_run, true_local_memory};
+use super::nvidia::{ASYNC_COPY_TEXT, emit_run};
 use super::problem::{Form, Kind, Operand, Problem};
-use super::schedule::{FRAME, Schedule, Tiling, rank_by_time};
-use super::{MainLoop, pack};
+use super::schedule::{FRAME, Schedule, rank_by_time};
+use super::{Costs, Cut, MainLoop, Tiling, pack};
 use crate::family::plan::{Plan, Source};
 use crate::family::{Config, Feature, Kernel, Param};
-use crate::types::{DType, Error, ErrorKind, Result};
+use crate::types::{DType, Error, Result};
 
 static SOURCE: Source = Source {
     entry: "gemm_wgmma",
@@ -19,6 +19,8 @@ static SOURCE: Source = Source {
         ASYNC_COPY_TEXT,
         WGMMA_TEXT,
         include_str!("tensor_copy.cl"),
+        include_str!("wgmma_feed.cl"),
+        include_str!("wgmma_store.cl"),
         include_str!("wgmma.cl"),
     ],
     rewrite_binary: Some(retarget),
@@ -27,9 +29,11 @@ static SOURCE: Source = Source {
 pub(super) static KERNEL: Kernel = Kernel {
     name: "wgmma",
     params: &[
-        Param::compiled("BM", &[64, 128, 256]),
-        Param::compiled("BN", &[64, 128]),
-        Param::compiled("STAGES", &[2, 3, 4, 5, 6, 8]),
+        // The tallest tile. A call may use any multiple of 16 rows up to it.
+        Param::compiled("BM", &[64, 128, 192, 256]),
+        Param::compiled("BN", &[64, 128, 192]),
+        // The stages that the ring keeps, where the staging of C competes for local memory.
+        Param::run_time("STAGES", &[2, 3, 4, 5, 6, 8]),
         Param::compiled("EMIT", &[2, 4, 8]),
     ],
 };
@@ -41,14 +45,16 @@ const MAPS_BYTES: usize = 256;
 /// Tensor copies take 32-bit coordinates, which may pass the edge by a tile.
 const MAX_EXTENT: usize = (1 << 31) - 512;
 
-/// BM, BN and STAGES, with the speed on full tiles.
-const SHAPES: &[([u16; 3], f32)] = &[
-    ([256, 128, 4], 1.0),
-    ([128, 128, 6], 0.85),
-    ([128, 64, 4], 0.6),
-    ([64, 128, 4], 0.55),
-    ([64, 64, 6], 0.4),
-];
+/// The heights that the instruction is issued in are multiples of this.
+const HEIGHT_UNIT: usize = 16;
+/// All that a work-group can have, once it is aligned for the swizzle.
+const LOCAL_BYTES: usize = 226 << 10;
+/// The end of that, which holds the tensor maps, and the barriers and notes of up to so many stages.
+const SPARE_BYTES: usize = 1024;
+const MOST_STAGES: usize = 15;
+
+/// BM and BN, with the speed on full tiles.
+const SHAPES: &[([u16; 2], f32)] = &[([256, 128], 1.0), ([192, 192], 0.99), ([256, 64], 0.7)];
 
 pub(super) struct Wgmma;
 
@@ -70,11 +76,18 @@ struct Tensor {
     box_lines: u32,
 }
 
+/// `Pipeline` in wgmma_feed.cl.
 #[repr(C)]
 #[derive(Clone, Copy, Pod, Zeroable)]
-struct Tensors {
+struct Pipeline {
     operands: [Tensor; 2],
     maps_offset: u64,
+    stages: u32,
+    a_bytes: u32,
+    staged_rows: u32,
+    hands_over: u32,
+    busy_warps: u32,
+    unused: u32,
 }
 
 impl Tensor {
@@ -112,60 +125,43 @@ impl Tensor {
     }
 }
 
-/// Local memory beside the stages.
-const SPARE_BYTES: usize = 1536;
-
-/// A stage has room for whole squares of A.
-fn stage_bytes(rows: usize, cols: usize) -> usize {
-    (rows.next_multiple_of(64) + cols) * LINE_BYTES
+/// What is copied first, since tensor copies cannot read it where it is.
+fn packing(problem: &Problem) -> pack::Packing {
+    let dtype = problem.precision.a;
+    [problem.a, problem.b].map(|operand| {
+        let is_unreadable = Tensor::of(&operand, dtype, 0).is_none();
+        is_unreadable.then_some(operand.k_major || !dtype.is_half())
+    })
 }
 
-/// The tiling and the stages for tiles of `rows`, which need not be the configuration's.
-fn tiling(info: &DeviceInfo, dtype: DType, config: &Config, rows: usize) -> (Tiling, usize) {
-    /// Bytes that a compute unit loads in a microsecond, and bytes of A that it multiplies by a column.
-    const RATES: [usize; 2] = [95_000, 6_000_000];
-
-    let [_, cols, stages] = config.unpack();
-    let room = true_local_memory(info);
-    let stages = stages.min((room - SPARE_BYTES) / stage_bytes(rows, cols));
-    let by_registers = 65536 / (threads(cols) * (rows / 2 + 48));
-    let resident =
-        (room / (stages * stage_bytes(rows, cols) + SPARE_BYTES)).clamp(1, by_registers.max(1));
-    let tiling = Tiling {
-        tile: [rows, cols, LINE_BYTES / dtype.size()],
-        fill: resident,
-        resident,
-        rate: (RATES[0] * rows * cols / (rows + cols)).min(RATES[1]) / dtype.size(),
+fn check_addressable(problem: &Problem) -> Result<()> {
+    let c = problem.c;
+    let cause = match problem.form {
+        Form::Listed => "tensor copies need evenly spaced batch members",
+        _ if c.rows.max(c.cols).max(c.batch).max(problem.depth()) > MAX_EXTENT => TOO_LARGE,
+        _ => return Ok(()),
     };
-    (tiling, stages)
+    Err(Error::unsupported(cause))
 }
 
-fn threads(cols: usize) -> usize {
-    2 * cols + 32
+const TOO_LARGE: &str = "tensor copies cannot address operands this large";
+
+/// The height nearest below the cut's that the kernel has. A triangle's squares are whole tiles.
+fn height(problem: &Problem, cut: Cut, [bm, bn]: [usize; 2]) -> usize {
+    let divides = |rows: &usize| rows.is_multiple_of(bn) || bn.is_multiple_of(*rows);
+    let mut heights = (1..=cut.rows.min(bm) / HEIGHT_UNIT).map(|count| count * HEIGHT_UNIT);
+    let suits = |rows: &usize| !matches!(problem.form, Form::Triangular { .. }) || divides(rows);
+    heights.rfind(suits).unwrap_or(HEIGHT_UNIT)
 }
 
-/// The schedule with tiles of `usual_rows`, or of a height that fills the last wave clearly better.
-fn fit_to_waves(
-    info: &DeviceInfo,
-    usual_rows: usize,
-    form: Form,
-    schedule: impl Fn(usize) -> Result<Schedule>,
-) -> Result<Schedule> {
-    let mut best = schedule(usual_rows)?;
-    // Each height is a program of its own, which a small product or a slight gain is not worth.
-    if matches!(form, Form::Dense) && 2 * best.tile_count() >= info.compute_units as usize {
-        let mut to_beat = 0.97 * best.microseconds;
-        // The tallest tile is slow to write unaligned, so only a measurement chooses it.
-        for rows in ((usual_rows / 2).max(64)..=(2 * usual_rows).min(224)).step_by(32) {
-            if let Some(other) = schedule(rows)
-                .ok()
-                .filter(|other| other.microseconds < to_beat)
-            {
-                (best, to_beat) = (other, other.microseconds);
-            }
-        }
+/// The narrowest tile of which C needs no more than of the widest. Lines past the edge of B take
+/// the copy engine as long as real ones.
+fn width(problem: &Problem, bn: usize) -> usize {
+    let even = problem.c.cols.div_ceil(problem.c.cols.div_ceil(bn));
+    match problem.form {
+        Form::Triangular { .. } => bn,
+        _ => even.next_multiple_of(if problem.b.k_major { 8 } else { 64 }),
     }
-    Ok(best)
 }
 
 impl MainLoop for Wgmma {
@@ -174,19 +170,20 @@ impl MainLoop for Wgmma {
     }
 
     fn accepts(&self, info: &DeviceInfo, kind: Kind, config: &Config) -> bool {
-        let [bm, bn, stages, emit] = config.unpack();
+        let [bm, bn, _, emit] = config.unpack();
         (WGMMA.is_expected_on)(info)
             && !kind.patches
             && (kind.precision.a.is_half() || kind.precision.is_tf32())
             && emit <= kind.precision.a.full_run()
-            && stages * stage_bytes(bm, bn) + SPARE_BYTES <= true_local_memory(info)
+            // A fourth group of warps leaves each lane 128 registers.
+            && (bn < 192 || bm <= 192)
     }
 
     fn proposals(&self, info: &DeviceInfo, _: Kind, extents: [usize; 4]) -> Vec<Config> {
-        let configs = SHAPES.iter().filter_map(|&([bm, bn, stages], speed)| {
-            Some((Config::new(&KERNEL, &[bm, bn, stages, 4])?, speed))
-        });
-        rank_by_time(info, extents, configs, 2)
+        let configs = SHAPES
+            .iter()
+            .filter_map(|&([bm, bn], speed)| Some((Config::new(&KERNEL, &[bm, bn, 4, 4])?, speed)));
+        rank_by_time(info, extents, configs, SHAPES.len())
     }
 
     fn needs(&self, _: &DeviceInfo, _: Kind, _: &Config) -> Option<&'static Feature> {
@@ -198,60 +195,96 @@ impl MainLoop for Wgmma {
         [bm, bn, LINE_BYTES / 2]
     }
 
+    fn tiling(&self, _: &DeviceInfo, problem: &Problem, config: &Config) -> Option<Tiling> {
+        check_addressable(problem).ok()?;
+        let ([bm, bn], dtype) = (config.unpack(), problem.precision.a);
+        let copies = pack::Copies::for_packing(problem, packing(problem));
+        Some(Tiling {
+            height_unit: HEIGHT_UNIT,
+            width_unit: 64,
+            load_unit: if problem.a.k_major { 1 } else { 64 },
+            ..Tiling::fixed([bm, width(problem, bn), LINE_BYTES / dtype.size()], copies)
+        })
+    }
+
+    fn estimate(&self, _: &DeviceInfo, kind: Kind, _: &Config) -> Option<Costs> {
+        Some(Costs {
+            load: 11.0,
+            misaligned: 5.5,
+            split: 5.0,
+            ..Costs::guess(7.6e6 / kind.precision.a.size() as f32)
+        })
+    }
+
     fn plan(
         &self,
         info: &DeviceInfo,
         problem: &Problem,
         config: &Config,
+        cut: Cut,
         plan: &mut Plan,
     ) -> Result<()> {
-        let [bm, bn, _, emit] = config.unpack();
-        let Problem { c, .. } = *problem;
-        let dtype = problem.precision.a;
-        let too_large = || {
-            Error::new(
-                ErrorKind::Unsupported,
-                "tensor copies cannot address operands this large",
-            )
-        };
-        if c.rows.max(c.cols).max(c.batch).max(problem.depth()) > MAX_EXTENT {
-            return Err(too_large());
-        }
-        if matches!(problem.form, Form::Listed) {
-            return Err(Error::new(
-                ErrorKind::Unsupported,
-                "tensor copies need evenly spaced batch members",
-            ));
-        }
-        let tiling = |rows| tiling(info, dtype, config, rows);
-        let packing = [problem.a, problem.b].map(|operand| {
-            Tensor::of(&operand, dtype, bm)
-                .is_none()
-                .then_some(operand.k_major || !dtype.is_half())
-        });
+        check_addressable(problem)?;
+        let ([bm, bn, least_stages, emit], dtype) = (config.unpack(), problem.precision.a);
+        let (rows, depth) = (height(problem, cut, [bm, bn]), LINE_BYTES / dtype.size());
+        let cols = width(problem, bn);
+        let summed_cols = cols.next_multiple_of(64);
+        let most_groups = (info.compute_units as usize).clamp(1, pack::RESERVED / MAPS_BYTES);
 
-        pack::in_blocks(info, problem, packing, plan, &|block, maps_start, plan| {
-            let maps_end = maps_start + pack::RESERVED;
-            plan.need_scratch(maps_end);
-            let schedule = fit_to_waves(info, bm, block.form, |rows| {
-                Schedule::new(info, block, tiling(rows).0, maps_end)
-            })?;
-            let (Tiling { resident, .. }, stages) = tiling(schedule.tile[0]);
-            let most_groups =
-                (info.compute_units as usize * resident).min(pack::RESERVED / MAPS_BYTES);
-            let [a, b] = [(&block.a, schedule.tile[0]), (&block.b, bn)]
-                .map(|(operand, side)| Tensor::of(operand, dtype, side).ok_or_else(too_large));
-            schedule
-                .launch_main(&SOURCE, block, plan)
-                .define("STAGES", stages)
-                .define("EMIT_RUN", emit_run(block, emit, bm))
-                .value(Tensors {
-                    operands: [a?, b?],
-                    maps_offset: maps_start as u64,
-                })
-                .grid(schedule.pieces().min(most_groups), threads(bn));
-            schedule.finish(info, block, plan);
-            Ok(())
-        })
+        pack::in_blocks(
+            info,
+            problem,
+            packing(problem),
+            plan,
+            &|block, maps_start, plan| {
+                let maps_end = maps_start + pack::RESERVED;
+                plan.need_scratch(maps_end);
+                let schedule = Schedule::new(info, block, [rows, cols, depth], cut, maps_end)?;
+                let [a, b] = [(&block.a, rows), (&block.b, cols)].map(|(operand, side)| {
+                    Tensor::of(operand, dtype, side).ok_or_else(|| Error::unsupported(TOO_LARGE))
+                });
+                // A tile that is not K-major comes in whole squares.
+                let a_bytes =
+                    LINE_BYTES * rows.next_multiple_of(if block.a.k_major { 1 } else { 64 });
+                let stages_beside = |staged_rows: usize| {
+                    let staging = if block.precision.output.is_half() {
+                        summed_cols * (2 * staged_rows + 16)
+                    } else {
+                        0
+                    };
+                    ((LOCAL_BYTES - SPARE_BYTES - staging) / (a_bytes + summed_cols * LINE_BYTES))
+                        .min(MOST_STAGES)
+                };
+                // Two warps need a few steps' time to write what all the others have staged.
+                let hands_over = schedule.pieces() > most_groups && block.depth() > 2 * depth;
+                let mut passes = (2..=rows.div_ceil(64)).map(|squares| 64 * squares);
+                let staged_rows = passes
+                    .rfind(|&rows| hands_over && stages_beside(rows) >= least_stages)
+                    .unwrap_or(64);
+                schedule
+                    .launch(&SOURCE, block, plan)
+                    .define("BM", bm)
+                    .define("BN", bn)
+                    .define("BK", depth)
+                    .define("VARIABLE_TILE", true)
+                    .define("A_K_MAJOR", block.a.k_major)
+                    .define("B_K_MAJOR", block.b.k_major)
+                    .define("LOCAL_BYTES", LOCAL_BYTES)
+                    .define("EMIT_RUN", emit_run(block, emit.min(HEIGHT_UNIT / 4), bm))
+                    .value(Pipeline {
+                        operands: [a?, b?],
+                        maps_offset: maps_start as u64,
+                        stages: stages_beside(staged_rows) as u32,
+                        a_bytes: a_bytes as u32,
+                        staged_rows: staged_rows as u32,
+                        hands_over: hands_over.into(),
+                        busy_warps: summed_cols as u32 / 16,
+                        unused: 0,
+                    })
+                    .grid(schedule.pieces().min(most_groups), 2 * bn + 128);
+                schedule.finish(info, block, plan);
+                Ok(())
+            },
+        )
     }
 }

@@ -19,7 +19,9 @@ pub use random::{Draw, RandomKind};
 pub(crate) use record::RECORD_VARIABLE;
 pub use record::{Recording, SHAPES_FORMAT, SIZE_NAMES, shapes_header};
 pub use routines::{Flag, Kind, Op, Routine};
-pub use run::{AnyMatrix, ROTATION, Step};
+pub use run::{AnyMatrix, ROTATION};
+
+pub use crate::runtime::Step;
 
 use crate::types::{Activation, DType, Error, ErrorKind, Precision, Result, Triangle};
 

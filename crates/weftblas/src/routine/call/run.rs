@@ -3,12 +3,11 @@
 use num_complex::Complex64;
 
 use super::{Call, Flag, Kind, Operand};
-use crate::family::plan::Launch;
-use crate::family::{Config, Key, reduce};
+use crate::family::reduce;
 use crate::routine::GemmOptions;
 use crate::routine::gemm_listed::GemmMember;
 use crate::routine::reduce::Request;
-use crate::runtime::{Banded, MatMut, MatRef, Matrix, Stream, Symmetric, Triangular, View};
+use crate::runtime::{Banded, MatMut, MatRef, Matrix, Step, Stream, Symmetric, Triangular, View};
 use crate::types::{Layout, Result, Scalar};
 use crate::with_scalar;
 
@@ -22,22 +21,6 @@ pub struct AnyMatrix<'a>(pub(crate) View<'a>);
 impl<'a, T, Access> From<Matrix<'a, T, Access>> for AnyMatrix<'a> {
     fn from(matrix: Matrix<'a, T, Access>) -> Self {
         Self(matrix.view)
-    }
-}
-
-/// A step of a call that has a tuned kernel.
-pub struct Step {
-    /// What its configuration is looked up by.
-    pub key: Key,
-    /// The first candidate that can serve it.
-    pub config: Config,
-    pub(crate) launches: Vec<Launch>,
-}
-
-impl Step {
-    /// The OpenCL C of its programs.
-    pub fn texts(&self) -> impl Iterator<Item = String> {
-        self.launches.iter().map(|launch| launch.program.text())
     }
 }
 
@@ -76,13 +59,8 @@ impl Call {
     ) -> Result<Vec<Step>> {
         stream.control.plans = Some(Vec::new());
         let outcome = self.build_on(stream, operands, factors);
-        let plans = stream.control.plans.take().into_iter().flatten();
-        let step = |(key, config, launches)| Step {
-            key,
-            config,
-            launches,
-        };
-        outcome.map(|()| plans.map(step).collect())
+        let steps = stream.control.plans.take();
+        outcome.map(|()| steps.unwrap_or_default())
     }
 
     /// The views overrun their tiny buffers, which is harmless while nothing is launched.

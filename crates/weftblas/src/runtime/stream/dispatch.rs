@@ -1,9 +1,11 @@
 //! From a key to enqueued kernels: choose a configuration, plan, build, launch.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use weftblas_cl::{DeviceInfo, Memory};
 
 use super::Stream;
+use super::choose::Chooser;
+use crate::family::gemm::{Cut, Problem};
 use crate::family::plan::{Argument, Launch, Plan, Slot};
 use crate::family::{Config, FAMILIES, Family, Kernel, Key};
 use crate::types::{Error, ErrorKind, Result};
@@ -31,12 +33,17 @@ impl Force {
 #[derive(Default)]
 pub struct Control {
     force: Option<Force>,
-    /// For each key, the configurations that have not failed, best first.
+    /// For each key, its configurations, best first.
     candidates: FxHashMap<Key, Vec<Config>>,
+    pub(super) chooser: Chooser,
+    /// Configurations that did not build or launch.
+    broken: FxHashSet<(Key, Config)>,
+    /// Overrides the cut of every product.
+    pub cut: Option<Cut>,
     /// Calls build their programs, but launch nothing.
     pub build_only: bool,
-    /// If set, calls only plan, and add each key with its configuration and launches here.
-    pub(crate) plans: Option<Vec<(Key, Config, Vec<Launch>)>>,
+    /// If set, calls only plan, and add their steps here.
+    pub(crate) plans: Option<Vec<Step>>,
     /// The stream runs a probe, which must not wait for itself.
     pub(crate) probing: bool,
     /// The key and configuration of the latest call.
@@ -47,18 +54,38 @@ impl Control {
     /// Overrides the database, or with `None` returns to it. A forced choice has no fallback.
     pub fn force(&mut self, force: Option<Force>) {
         self.force = force;
-        self.forget();
+        self.candidates.clear();
+        self.broken.clear();
+        self.chooser.forget_choices();
     }
 
     /// Looks configurations up afresh from the next call on.
     pub fn forget(&mut self) {
-        self.candidates.clear();
+        self.force(self.force);
+        self.chooser = Chooser::default();
     }
 
     /// The forced choice, if it concerns `family`.
     pub(crate) fn forced(&self, family: &dyn Family) -> Option<Force> {
         self.force
             .filter(|force| family.kernels().contains(&force.kernel()))
+    }
+}
+
+/// A step of a call that has a tuned kernel.
+pub struct Step {
+    /// What its configuration is looked up by.
+    pub key: Key,
+    /// The first candidate that can serve it.
+    pub config: Config,
+    pub(crate) launches: Vec<Launch>,
+    pub(crate) product: Option<Problem>,
+}
+
+impl Step {
+    /// The OpenCL C of its programs.
+    pub fn texts(&self) -> impl Iterator<Item = String> {
+        self.launches.iter().map(|launch| launch.program.text())
     }
 }
 
@@ -109,32 +136,44 @@ impl Stream {
         operands: &[&Memory],
         planner: &dyn Fn(&DeviceInfo, &Config, &mut Plan) -> Result<()>,
     ) -> Result<()> {
-        let mut index = 0;
-        let mut last_error = None;
-        while let Some(config) = self.candidate(&key, index) {
+        self.dispatch_from(None, key, operands, planner)
+    }
+
+    /// The same, with a configuration to try `first`.
+    pub(super) fn dispatch_from(
+        &mut self,
+        mut first: Option<Config>,
+        key: Key,
+        operands: &[&Memory],
+        planner: &dyn Fn(&DeviceInfo, &Config, &mut Plan) -> Result<()>,
+    ) -> Result<()> {
+        let (mut index, mut last_error) = (0, None);
+        let (mut tried_first, is_sound) = (None, self.control.broken.is_empty());
+        while let Some(config) = first.or_else(|| self.candidate(&key, index)) {
+            let is_first = first.take().is_some();
+            index += usize::from(!is_first);
+            if tried_first == Some(config)
+                || (!is_sound && self.control.broken.contains(&(key, config)))
+            {
+                continue;
+            }
+            tried_first = tried_first.or(is_first.then_some(config));
             match self.attempt(&key, &config, operands, planner) {
                 Ok(()) => {
                     self.control.last = Some((key, config));
                     return Ok(());
                 }
                 Err(Failure::Final(error)) => return Err(error),
-                Err(Failure::Unfit(error)) => {
-                    index += 1;
-                    last_error = Some(error);
-                }
+                Err(Failure::Unfit(error)) => last_error = Some(error),
                 Err(Failure::Broken(error)) => {
                     tracing::warn!(%key, %config, %error, "a configuration failed; trying the next");
-                    self.control
-                        .candidates
-                        .entry(key)
-                        .or_default()
-                        .remove(index);
+                    self.control.broken.insert((key, config));
                     last_error = Some(error);
                 }
             }
         }
         // The failures may pass, so the next call starts again from the best.
-        self.control.candidates.remove(&key);
+        self.control.broken.retain(|(broken, _)| *broken != key);
         Err(last_error.unwrap_or_else(|| self.nothing_fits(&key)))
     }
 
@@ -197,7 +236,12 @@ impl Stream {
         if let Some(plans) = &mut self.control.plans {
             let mut plan = Plan::default();
             planner(self.device.info(), config, &mut plan).map_err(Failure::Unfit)?;
-            plans.push((*key, *config, plan.launches));
+            plans.push(Step {
+                key: *key,
+                config: *config,
+                launches: plan.launches,
+                product: None,
+            });
             return Ok(());
         }
         if let Some(feature) = key

@@ -1,5 +1,6 @@
 //! An ordered sequence of work on a device.
 
+mod choose;
 mod dispatch;
 mod listed;
 mod scratch;
@@ -9,7 +10,7 @@ mod validate;
 use rustc_hash::FxHashMap;
 use weftblas_cl::{Queue, RawHandle};
 
-pub use dispatch::{Control, Force};
+pub use dispatch::{Control, Force, Step};
 pub(crate) use listed::Listed;
 
 use crate::family::plan::{Plan, ProgramSpec};

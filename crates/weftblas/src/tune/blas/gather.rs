@@ -5,9 +5,9 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 use weftblas_cl::DeviceInfo;
 
+use super::Options;
 use super::outcome::Outcome;
 use super::routines::Tunable;
-use super::session::Options;
 use super::survey::Survey;
 use super::target::Target;
 use super::trial::{Trial, buffer_len};

@@ -26,12 +26,27 @@ pub struct Progress {
     pub timed: usize,
     /// Candidates that failed.
     pub failed: usize,
-    /// Buckets that have a verified row.
+    /// Buckets and portfolios that have a verified row.
     pub stored: usize,
     /// The time of all compiling processes together.
     pub compile_seconds: f64,
     /// The time for which the timing process was busy.
     pub timer_seconds: f64,
+}
+
+impl Progress {
+    /// The counts of this part of a run and of the `next`.
+    pub(super) fn plus(&self, next: &Self) -> Self {
+        Self {
+            elapsed: self.elapsed + next.elapsed,
+            compiled: self.compiled + next.compiled,
+            timed: self.timed + next.timed,
+            failed: self.failed + next.failed,
+            stored: self.stored + next.stored,
+            compile_seconds: self.compile_seconds + next.compile_seconds,
+            timer_seconds: self.timer_seconds + next.timer_seconds,
+        }
+    }
 }
 
 /// What an [`Outcome`] is about.

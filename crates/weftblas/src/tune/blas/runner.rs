@@ -7,6 +7,7 @@ use weftblas_search::timing::{calls_to_fill, finals, measure};
 use super::arena::{Arena, Data};
 use super::trial::Trial;
 use super::verify::Verifier;
+use crate::family::gemm::Cut;
 use crate::family::{Config, family};
 use crate::routine::call::Call;
 use crate::runtime::{Force, Stream};
@@ -18,7 +19,7 @@ use crate::types::{Error, ErrorKind, Result};
 #[derive(Serialize, Deserialize)]
 pub struct Request {
     pub family: String,
-    /// Only a final has more than one; its first is the incumbent.
+    /// Only finals have more than one. The first of a shape's final is the incumbent.
     pub configs: Vec<String>,
     pub task: Task,
 }
@@ -38,10 +39,35 @@ pub enum Task {
         shape: Call,
         seconds: f64,
     },
+    Sample {
+        timings: Vec<Timing>,
+    },
     /// Each shape comes with whether the call adds to its output.
     Verify {
         shapes: Vec<(Call, bool)>,
     },
+}
+
+/// A product to time, cut in one way.
+#[derive(Serialize, Deserialize)]
+pub struct Timing {
+    /// An index into the request's configurations.
+    pub config: usize,
+    pub shape: Call,
+    pub cut: Cut,
+}
+
+/// Seconds a call, from one batch: many such timings are fitted together, so each may be rough.
+fn roughly(batch_seconds: f64, run: &mut dyn FnMut(u32) -> Result<f64>) -> Result<f64> {
+    let mut seconds = run(1)?;
+    loop {
+        let calls = calls_to_fill(batch_seconds, seconds);
+        seconds = seconds.min(run(calls)? / f64::from(calls));
+        // A program's first launch may be a hundred times slower than its next.
+        if calls_to_fill(batch_seconds, seconds) <= 3 * calls {
+            return Ok(seconds);
+        }
+    }
 }
 
 #[derive(Default)]
@@ -81,12 +107,24 @@ impl Runner {
         match task {
             Task::Build { shape, guarded } => self.build(stream, configs[0], &shape, guarded)?,
             Task::Time { shape, best } => {
-                let (trial, views) = self.arena.prepare(stream, &shape, Data::Random)?;
-                trial.build(stream)?;
-                let seconds = measure(batch_seconds, best, |calls| {
-                    time_batch(stream, calls, |stream| trial.run(stream, &views))
-                })?;
-                answer.times = vec![Some(seconds)];
+                answer.times =
+                    vec![Some(self.time(stream, &shape, |run| {
+                        measure(batch_seconds, best, run)
+                    })?)];
+            }
+            Task::Sample { timings } => {
+                for Timing { config, shape, cut } in timings {
+                    stream
+                        .control
+                        .force(configs.get(config).copied().map(Force::Config));
+                    stream.control.cut = Some(cut);
+                    let seconds = self.time(stream, &shape, |run| roughly(batch_seconds, run));
+                    stream.control.cut = None;
+                    answer.times.push(match seconds {
+                        Err(error) if error.kind() == ErrorKind::Unsupported => None,
+                        seconds => Some(seconds?),
+                    });
+                }
             }
             Task::Final { shape, seconds } => {
                 let (trial, views) = self.arena.prepare(stream, &shape, Data::Random)?;
@@ -117,6 +155,18 @@ impl Runner {
             }
         }
         Ok(answer)
+    }
+
+    /// `method` gets a function that times so many calls back to back.
+    fn time(
+        &mut self,
+        stream: &mut Stream,
+        shape: &Call,
+        method: impl FnOnce(&mut dyn FnMut(u32) -> Result<f64>) -> Result<f64>,
+    ) -> Result<f64> {
+        let (trial, views) = self.arena.prepare(stream, shape, Data::Random)?;
+        trial.build(stream)?;
+        method(&mut |calls| time_batch(stream, calls, |stream| trial.run(stream, &views)))
     }
 
     /// Builds twice: from source, and then as the timer will, from the disk cache. Drivers that

@@ -1,7 +1,8 @@
-//! One run of the tuner: keeping the workers busy, and the budget.
+//! Tuning single shapes: keeping the workers busy, and the budget.
 
 use std::time::{Duration, Instant};
 
+use super::Options;
 use super::gather::gather;
 use super::job::{Build, Job, Step};
 use super::journal::Journal;
@@ -16,50 +17,24 @@ use crate::routine::call::Call;
 use crate::runtime::Device;
 use crate::tune::pool::{Done, Pool, TIMER};
 use crate::tune::protocol::Answer;
-use crate::tune::{Failure, FailureKind, MAX_BUDGET};
-use crate::types::{Error, Result};
+use crate::tune::{Failure, FailureKind};
+use crate::types::Result;
 
 /// Settling may run this far past the budget; then the workers are killed.
 const OVERTIME: f64 = 1.05;
 /// The share of the timer's time that goes to settling before the end.
 const SETTLING_SHARE: f64 = 0.1;
 
-/// How to tune.
-#[derive(Clone, Debug, Default)]
-pub struct Options {
-    /// What the rows are stored under: see [`Origin::new_id`](crate::db::Origin::new_id).
-    pub id: String,
-    /// The wall-clock time to take.
-    pub budget: Duration,
-    /// Weights are counts of calls, so a shape matters by its count times its duration.
-    pub weigh_by_time: bool,
-    /// Start from the families' own defaults, not from any stored row or interrupted run.
-    pub fresh: bool,
-    /// Search only the kernel of this name.
-    pub kernel: Option<String>,
-    /// The number of compiling processes; by default one for each free core.
-    pub jobs: Option<usize>,
-}
-
 /// Tunes `device` for weighted shapes and stores the winners as they are settled. Gives one
 /// outcome for each bucket that the shapes fall in.
 pub fn tune(
     device: &Device,
+    store: Store,
     shapes: &[(Call, f64)],
     options: &Options,
     progress: &mut dyn FnMut(&Progress),
 ) -> Result<Vec<Outcome>> {
     let start = Instant::now();
-    let refuse = |argument, cause: String| Err(Error::invalid(argument, cause));
-    if options.budget.is_zero() || options.budget > MAX_BUDGET {
-        return refuse(
-            "budget",
-            "it must be more than nothing and at most 30 days".into(),
-        );
-    }
-    // Refuses a name that no kernel has.
-    device.stream()?.force_kernel(options.kernel.as_deref())?;
-    let store = Store::open(device.info(), &options.id)?;
     let mut pool = Pool::new(device, None, options.jobs)?;
     pool.revive(TIMER)?;
     let mut survey = Survey::new(device)?;

@@ -154,7 +154,7 @@ fn resized(shape: &Call, size: impl Fn(usize, usize) -> usize) -> Call {
 }
 
 /// The routine's awkward sizes: aligned like `shape`, and odd with or without padding.
-fn awkward_shapes(shape: &Call) -> Vec<Call> {
+pub fn awkward_shapes(shape: &Call) -> Vec<Call> {
     let forms = awkward(shape)
         .iter()
         .enumerate()

@@ -6,6 +6,7 @@ use rustc_hash::FxHasher;
 
 use super::routines::Tunable;
 use super::trial::Trial;
+use crate::family::gemm::Problem;
 use crate::family::{Config, Key};
 use crate::routine::call::{Call, Step};
 use crate::runtime::{Device, Force, Stream};
@@ -51,6 +52,14 @@ impl Survey {
         own.or(keys.last())
             .copied()
             .ok_or_else(|| Error::unsupported("it runs no kernel that can be tuned"))
+    }
+
+    /// The product that `shape` is, unless it goes to other kernels than GEMM's.
+    pub fn product(&mut self, shape: &Call) -> Result<Option<Problem>> {
+        Ok(self
+            .plan(shape, false, None)?
+            .pop()
+            .and_then(|step| step.product))
     }
 
     /// `None` if `config` cannot serve the call, or if the call would go to other kernels.

@@ -1,0 +1,128 @@
+//! Which configuration a product gets, and how it is cut: a function of the call and the rows alone.
+
+use rustc_hash::FxHashMap;
+use weftblas_cl::{DeviceInfo, Memory};
+
+use super::{Force, Stream};
+use crate::db::Portfolio;
+use crate::family::gemm::{self, Cut, Member, Problem, Signature};
+use crate::family::{Config, Key};
+use crate::runtime::Device;
+use crate::types::Result;
+
+/// So many choices are remembered, so that memory stays flat however many shapes pass.
+const REMEMBERED: usize = 128;
+
+/// `None` leaves a product to its key's list of configurations.
+type Chosen = Option<(Config, Cut)>;
+
+/// A stream's share of the database, and its latest choices.
+#[derive(Default)]
+pub(super) struct Chooser {
+    /// For each type and class, with whether rows may stand above it.
+    portfolios: FxHashMap<Key, Option<(Portfolio, bool)>>,
+    rows: FxHashMap<Key, Option<Config>>,
+    latest: Vec<Option<(Signature, Chosen)>>,
+}
+
+impl Chooser {
+    /// Makes it choose afresh from the rows that it has.
+    pub fn forget_choices(&mut self) {
+        self.latest.clear();
+    }
+
+    fn remembered(
+        &mut self,
+        device: &Device,
+        key: &Key,
+        problem: &Problem,
+        force: Option<Force>,
+    ) -> Chosen {
+        let signature = problem.signature();
+        let slot = signature.digest() % REMEMBERED;
+        self.latest.resize(REMEMBERED, None);
+        if let Some((known, choice)) = self.latest[slot]
+            && known == signature
+        {
+            return choice;
+        }
+        let choice = self.choose(device, key, problem, force);
+        self.latest[slot] = Some((signature, choice));
+        choice
+    }
+
+    fn choose(
+        &mut self,
+        device: &Device,
+        key: &Key,
+        problem: &Problem,
+        force: Option<Force>,
+    ) -> Chosen {
+        let any_size = Key {
+            bucket: [0; 4],
+            ..*key
+        };
+        let stored = self.portfolios.entry(any_size).or_insert_with(|| {
+            let table = device.table();
+            let portfolio = table.portfolio(key)?;
+            let has_rows = table.has_rows_above(key, &portfolio);
+            Some((portfolio, has_rows))
+        });
+        let (info, (portfolio, has_rows)) = (device.info(), stored.as_ref()?);
+        let row = || device.table().row_above(key, portfolio);
+        let pinned = match force {
+            Some(Force::Config(config)) if key.family.accepts(info, key, &config) => Some(config),
+            Some(_) => return None,
+            None if *has_rows => *self.rows.entry(*key).or_insert_with(row),
+            None => None,
+        };
+        let Some(config) = pinned else {
+            let (config, best) = problem.choose(info, &portfolio.members)?;
+            return Some((config, best.cut));
+        };
+        let member = portfolio
+            .members
+            .iter()
+            .find(|member| member.config == config);
+        Some((config, best_cut(info, problem, config, member)))
+    }
+}
+
+/// By the configuration's costs as a member of the portfolio, or else by an estimate.
+fn best_cut(info: &DeviceInfo, problem: &Problem, config: Config, member: Option<&Member>) -> Cut {
+    let member = member.copied().or_else(|| problem.estimate(info, config));
+    let best = member.and_then(|member| problem.choose(info, &[member]));
+    best.map_or(Cut::WHOLE, |(_, best)| best.cut)
+}
+
+impl Stream {
+    /// Runs a product that has terms: as chosen, or if that fails with the key's other configurations.
+    pub(crate) fn dispatch_product(
+        &mut self,
+        problem: &Problem,
+        operands: &[&Memory],
+    ) -> Result<()> {
+        let key = problem.key();
+        let (force, forced_cut) = (self.control.forced(key.family), self.control.cut);
+        let chosen = self
+            .control
+            .chooser
+            .remembered(&self.device, &key, problem, force);
+        let first = chosen.map(|(config, _)| config);
+        self.dispatch_from(first, key, operands, &|info, config, plan| {
+            let own = chosen.filter(|(chosen, _)| chosen == config);
+            let cut = forced_cut.or(own.map(|(_, cut)| cut));
+            let cut = cut.unwrap_or_else(|| best_cut(info, problem, *config, None));
+            gemm::plan(info, problem, config, cut, plan)
+        })?;
+        if let Some(step) = self
+            .control
+            .plans
+            .as_mut()
+            .and_then(|steps| steps.last_mut())
+        {
+            step.product = Some(*problem);
+        }
+        Ok(())
+    }
+}
