@@ -1,6 +1,7 @@
 //! The main loop on Hopper's `wgmma`, fed by tensor copies.
 
 use bytemuck::{Pod, Zeroable};
+use num_complex::Complex64;
 use weftblas_cl::DeviceInfo;
 
 use super::instruction::{WGMMA, WGMMA_TEXT};
@@ -255,8 +256,10 @@ impl MainLoop for Wgmma {
                     ((LOCAL_BYTES - SPARE_BYTES - staging) / (a_bytes + summed_cols * LINE_BYTES))
                         .min(MOST_STAGES)
                 };
-                // Two warps need a few steps' time to write what all the others have staged.
-                let hands_over = schedule.pieces() > most_groups && block.depth() > 2 * depth;
+                // Only C that is not read is staged. Two warps need a few steps' time to write what all the others have staged.
+                let hands_over = block.epilogue.beta == Complex64::ZERO
+                    && schedule.pieces() > most_groups
+                    && block.depth() > 2 * depth;
                 let mut passes = (2..=rows.div_ceil(64)).map(|squares| 64 * squares);
                 let staged_rows = passes
                     .rfind(|&rows| hands_over && stages_beside(rows) >= least_stages)

@@ -93,7 +93,7 @@ INLINE void emit_staged(const Target *target, const Pipeline *pipeline, const fl
     }
 }
 
-// What each of the two spare warps does: it writes half of the columns that are handed over.
+// What each of the two spare warps does, where beta is 0: it writes half of the columns that are handed over.
 INLINE void store_handed_over(const Gemm *g, const Pipeline *pipeline, global OUT *c, uint base, uint spare) {
     uint parity = 0;
     EACH_PIECE(g, index) {
