@@ -10,6 +10,9 @@
 typedef PASTE(T_, RUN_LENGTH) RunBits;
 typedef RUN(T, RUN_LENGTH) Run;
 
+// Oclgrind cannot load a kernel that has a constant of 128 bits, so there this is computed.
+#define ZERO_RUN(not_zero) ((RunBits)(SIMULATED && (not_zero) == 0))
+
 INLINE RunBits load_run(global const T *first) { return *(global const RunBits *)first; }
 
 // For elements that nobody reads again.

@@ -1,7 +1,6 @@
 // The main loop of `dots` and `columns`, which define the two kinds of step.
 
-// Oclgrind cannot load a kernel that has a constant of 128 bits.
-#define NO_RUN ((RunBits)(SIMULATED && g->tile == 0))
+#define NO_RUN ZERO_RUN(g->tile)
 
 // Adds the work-item's columns from `col` on that lie within `left` of it.
 INLINE void add_step(const MatVec *g, global const T *a, global const T *x, const long *rows, long col,

@@ -114,6 +114,7 @@ pub(crate) fn plan(
         .define("VW", vw)
         .define("WORK", work)
         .define("AHEAD", ahead)
+        .define("SIMULATED", info.is_oclgrind())
         .define("RUN_LENGTH", a.run_length(vw));
     Ok(())
 }

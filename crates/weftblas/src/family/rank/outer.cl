@@ -28,7 +28,7 @@ GROUP_KERNEL rank_outer(RANK_ARGUMENTS) {
                     const bool inside = row < rows && col < cols;
                     global RunBits *run = (global RunBits *)(a + offset_of(&g.a, tile.row + row, tile.col + col));
                     if (pass == 0) {
-                        runs[c][r].all = inside ? *run : (RunBits)(0);
+                        runs[c][r].all = inside ? *run : ZERO_RUN(g.tile_rows);
                         continue;
                     }
                     UNROLL for (int i = 0; i < RUN_LENGTH; i++) {
