@@ -24,6 +24,11 @@ const PREFIXES: &[&str] = &[
     "pthread", "cpu", "amd", "ati", "arm", "intel", "nvidia", "qualcomm",
 ];
 
+/// Parts of drivers, whose versions some put in a device's name or architecture.
+const SOFTWARE: &[&str] = &[
+    "aco", "drm", "driver", "llvm", "mesa", "opencl", "radeonsi", "radv", "vulkan",
+];
+
 /// A device as its driver names it.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct DeviceName {
@@ -80,7 +85,10 @@ impl DeviceName {
         let (ours, theirs) = (self.identity(), other.identity());
         let agree = |a: &str, b: &str| a == b || a.is_empty() || b.is_empty();
         // A cut may have fallen just after a space, which is then trimmed.
-        let was_cut = |device: &Self| (CUT - 1..=CUT).contains(&device.name.trim().len());
+        let was_cut = |device: &Self| {
+            (CUT - 1..=CUT).contains(&device.name.trim().len())
+                && driver_note(&device.name).is_none()
+        };
         let same_name = ours.name == theirs.name
             || (was_cut(self) && theirs.name.starts_with(&ours.name))
             || (was_cut(other) && ours.name.starts_with(&theirs.name));
@@ -94,10 +102,11 @@ impl DeviceName {
     pub(super) fn identity(&self) -> Identity {
         // AMD appends build features: `gfx906:sramecc+:xnack-`.
         let chip = self.architecture.split(':').next().unwrap_or_default();
-        let architecture = words(chip).concat();
-        // Mesa appends its own and the kernel's versions.
-        let product = self.name.split("(radeonsi").next().unwrap_or_default();
-        let mut name = words(product);
+        let architecture = unversioned(chip).concat();
+        // A bracket that a cut has left open may have held a driver's note too.
+        let open = (self.name.rfind('(')).filter(|&at| at > 0 && !self.name[at..].contains(')'));
+        let end = driver_note(&self.name).or(open);
+        let mut name = unversioned(&self.name[..end.unwrap_or(self.name.len())]);
         let prefixes = name
             .iter()
             .take_while(|word| PREFIXES.contains(&word.as_str()))
@@ -152,6 +161,27 @@ fn known_vendor(words: &[String]) -> Option<&'static str> {
             .find(|(_, starts)| starts.contains(&first))?
             .0,
     )
+}
+
+/// Where a note such as Mesa's `(POLARIS10, DRM 3.40.0, 5.10.0, LLVM 11.0.1)` begins.
+fn driver_note(name: &str) -> Option<usize> {
+    let names_software = |&at: &usize| {
+        let note = name[at + 1..].split(['(', ')']).next().unwrap_or_default();
+        (words(note).iter()).any(|word| SOFTWARE.contains(&word.as_str()))
+    };
+    let brackets = name.match_indices('(').map(|(at, _)| at);
+    brackets.filter(|&at| at > 0).find(names_software)
+}
+
+/// The words of `text` but for versions such as `Vulkan 1.3` and `OpenCL C 2.0`.
+fn unversioned(text: &str) -> Vec<String> {
+    let (mut words, mut in_version) = (words(text), false);
+    words.retain(|word| {
+        let continues = word == "c" || word.bytes().all(|byte| byte.is_ascii_digit());
+        in_version = SOFTWARE.contains(&word.as_str()) || (in_version && continues);
+        !in_version
+    });
+    words
 }
 
 /// Lower-case words, without punctuation or trade marks.

@@ -13,7 +13,7 @@ use super::{DeviceName, Level, Store, Table};
 use crate::db::home::{Keep, digest, note_uncached, publish};
 
 /// Raised when the layout or the ranking changes.
-const VERSION: u32 = 4;
+const VERSION: u32 = 5;
 const CHECKSUM_DIGITS: usize = 16;
 
 #[derive(Serialize, Deserialize)]

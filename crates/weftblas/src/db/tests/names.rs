@@ -36,6 +36,78 @@ fn names_match_however_drivers_print_them() {
             ["AMD", "", "RX 590 (radeonsi, polaris10, LLVM 15)"],
             true,
         ),
+        (
+            ["AMD", "", "AMD PITCAIRN (DRM 2.46.0 / 4.8.0, LLVM 4.0.0)"],
+            [
+                "AMD",
+                "",
+                "AMD PITCAIRN (DRM 2.50.0, 5.4.0-42-generic, LLVM 10.0.0)",
+            ],
+            true,
+        ),
+        (
+            [
+                "AMD",
+                "",
+                "AMD Radeon (TM) RX 480 Graphics (POLARIS10 / DRM 3.19.0)",
+            ],
+            [
+                "AMD",
+                "",
+                "AMD Radeon (TM) RX 480 Graphics (radeonsi, polaris10, ACO)",
+            ],
+            true,
+        ),
+        (
+            [
+                "AMD",
+                "",
+                "AMD Radeon (TM) RX 480 Graphics Card (POLARIS10, D",
+            ],
+            [
+                "AMD",
+                "",
+                "AMD Radeon (TM) RX 480 Graphics Card (POLARIS10, DRM 3.40.0)",
+            ],
+            true,
+        ),
+        (
+            ["Mesa", "", "llvmpipe (LLVM 15.0.6, 256 bits)"],
+            ["Mesa", "", "llvmpipe (LLVM 19.1.1, 256 bits)"],
+            true,
+        ),
+        (
+            ["Mesa", "", "zink Vulkan 1.3(Arc A770 (DG2))"],
+            ["Mesa", "", "zink Vulkan 1.4(Arc A770 (DG2))"],
+            true,
+        ),
+        (
+            [
+                "QUALCOMM",
+                "OpenCL C 2.0 Adreno(TM) 640",
+                "QUALCOMM Adreno(TM)",
+            ],
+            [
+                "QUALCOMM",
+                "OpenCL C 3.0 Adreno(TM) 640",
+                "QUALCOMM Adreno(TM)",
+            ],
+            true,
+        ),
+        (
+            [
+                "AMD",
+                "",
+                "AMD Radeon RX 560 (POLARIS11, DRM 3.40.0, 5.10.0-8",
+            ],
+            ["AMD", "", "AMD Radeon RX 5600 XT (NAVI10, DRM 3.40.0)"],
+            false,
+        ),
+        (
+            ["Intel", "", "Mesa Intel(R) Graphics (ADL GT2)"],
+            ["Intel", "", "Mesa Intel(R) Graphics (RPL-P)"],
+            false,
+        ),
         (["", "", "tesla t4"], ["NVIDIA", "SM7.5", "Tesla T4"], true),
         (
             ["NVIDIA", "", "GeForce GTX 1650"],
