@@ -1,7 +1,8 @@
 //! CLBlast's operands, and the views that they come to once their sizes are known.
 
 use weftblas::{
-    Banded, Buffer, ErrorKind, Extreme, IndexBuffer, MatRef, Scalar, Symmetric, Triangular, VecRef,
+    Banded, Buffer, ErrorKind, Extreme, IndexBuffer, MatRef, Scalar, Stream, Symmetric, Triangular,
+    VecRef,
 };
 
 use crate::enums::{Diagonal, Layout, StatusCode, Transpose, Triangle};
@@ -35,6 +36,12 @@ roles! {
     Y: InvalidVectorY, InvalidIncrementY, InsufficientMemoryY;
     Z: InvalidVectorZ, InvalidIncrementZ, InsufficientMemoryZ;
     SCALAR: InvalidVectorScalar, InvalidValue, InsufficientMemoryScalar;
+}
+
+impl Role {
+    fn is_c(&self) -> bool {
+        self.bad_step == Self::C.bad_step
+    }
 }
 
 /// Elements from an offset in a buffer on, or a batch of such.
@@ -244,6 +251,61 @@ impl<T: Scalar> Matrix<'_, T> {
         }
     }
 
+    /// A longer copy of a band's storage, if the buffer holds every element of the matrix but not
+    /// the unused places after the last. Views need the whole rectangle.
+    pub fn padded_band(
+        &self,
+        extents: [usize; 2],
+        band: [usize; 2],
+        stream: &mut Stream,
+    ) -> Result<Option<Self>> {
+        let ([rows, cols], [below, above]) = match self.layout {
+            Layout::ColMajor => (extents, band),
+            Layout::RowMajor => ([extents[1], extents[0]], [band[1], band[0]]),
+        };
+        let (lead, diagonals) = (
+            self.leading_dimension,
+            below.saturating_add(above).saturating_add(1),
+        );
+        let whole = lead.saturating_mul(cols - 1).saturating_add(diagonals);
+        if lead < diagonals || whole <= self.array.buffer()?.len().saturating_sub(self.array.offset)
+        {
+            return Ok(None);
+        }
+        let last_col = cols.min(rows.saturating_add(above)) - 1;
+        let in_last_col = diagonals.min(rows.saturating_add(above) - last_col);
+        let used = lead.saturating_mul(last_col).saturating_add(in_last_col);
+        let elements = self.array.elements(used)?;
+        let copy = stream
+            .zeros::<T>(whole)
+            .map_err(|error| match error.kind() {
+                ErrorKind::Overflow => self.array.role.short_buffer,
+                _ => error.into(),
+            })?;
+        stream.copy(elements, weftblas::Vector::new(&copy, 0, used, 1)?)?;
+        Ok(Some(Self {
+            array: Array::new(self.array.role, Some(copy), 0),
+            ..*self
+        }))
+    }
+
+    /// The same for a triangle. Only a banded one has unused places at its end.
+    pub fn padded_triangle(
+        &self,
+        triangle: Triangle,
+        order: usize,
+        stream: &mut Stream,
+    ) -> Result<Option<Self>> {
+        let Storage::Banded { width } = self.storage else {
+            return Ok(None);
+        };
+        let band = match triangle {
+            Triangle::Upper => [0, width],
+            Triangle::Lower => [width, 0],
+        };
+        self.padded_band([order; 2], band, stream)
+    }
+
     /// A general band matrix, with so many diagonals below and above the main one.
     pub fn band(
         &self,
@@ -343,7 +405,9 @@ impl<T: Scalar> Matrix<'_, T> {
 
     /// The buffer read as a column-major matrix.
     fn columns<Access>(&self, extents: [usize; 2]) -> Result<weftblas::Matrix<'_, T, Access>> {
-        if self.leading_dimension < extents[0] {
+        // CLBlast lets the columns of a listed batch's inputs overlap.
+        let may_overlap = !self.array.offsets.is_empty() && !self.array.role.is_c();
+        if self.leading_dimension < extents[0] && !may_overlap {
             return Err(self.array.role.bad_step);
         }
         self.array

@@ -34,7 +34,8 @@ pub fn gbmv<T: Scalar>(
     y: &Vector<T>,
     stream: &mut Stream,
 ) -> Result {
-    let stored = a.band([m, n], [below, above])?;
+    let padded = a.padded_band([m, n], [below, above], stream)?;
+    let stored = padded.as_ref().unwrap_or(a).band([m, n], [below, above])?;
     let a = match transpose {
         Transpose::No => stored,
         Transpose::Yes => stored.transpose(),
@@ -53,7 +54,12 @@ pub fn hemv<T: Scalar>(
     y: &Vector<T>,
     stream: &mut Stream,
 ) -> Result {
-    let a = a.triangle(triangle, n)?.hermitian();
+    let padded = a.padded_triangle(triangle, n, stream)?;
+    let a = padded
+        .as_ref()
+        .unwrap_or(a)
+        .triangle(triangle, n)?
+        .hermitian();
     Ok(stream.gemv(alpha, a, x.view(n)?, beta, y.view(n)?)?)
 }
 
@@ -68,6 +74,8 @@ macro_rules! triangular_routines {
             x: &Vector<T>,
             stream: &mut Stream,
         ) -> Result {
+            let padded = a.padded_triangle(triangle, n, stream)?;
+            let a = padded.as_ref().unwrap_or(a);
             Ok(stream.$routine(a.triangular(triangle, transpose, diagonal, n)?, x.view(n)?)?)
         }
     )*};

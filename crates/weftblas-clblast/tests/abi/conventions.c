@@ -61,6 +61,37 @@ static void banded_and_packed_solves(void) {
     EXPECT_FLOATS(x, 1, 2, 3);
 }
 
+/* Each buffer ends with the last element of its matrix. */
+static void short_bands(void) {
+    cl_mem a = FLOATS(1, 2, 3, 4, 5, 6, 7), ones = filled(queue, 9, 1), y = filled(queue, 9, 1);
+    OK(CLBlastSgbmv(ROWS, N, 9, 4, 0, 1, 1, a, 0, 2, ones, 0, 1, 2, y, 0, 1, END));
+    EXPECT_FLOATS(y, 5, 9, 13, 9, 2, 2, 2, 2, 2);
+    OK(CLBlastSgbmv(COLUMNS, N, 4, 9, 1, 0, 1, a, 0, 2, ones, 0, 1, 0, y, 0, 1, END));
+    EXPECT_FLOATS(y, 1, 5, 9, 13);
+    OK(CLBlastSsbmv(COLUMNS, LOWER, 3, 1, 1, a, 2, 2, ones, 0, 1, 0, y, 0, 1, END));
+    EXPECT_FLOATS(y, 7, 15, 13);
+    OK(CLBlastStbmv(ROWS, UPPER, N, NON_UNIT, 4, 1, a, 0, 2, ones, 0, 1, END));
+    EXPECT_FLOATS(ones, 3, 7, 11, 7);
+    OK(CLBlastStbsv(ROWS, UPPER, N, NON_UNIT, 4, 1, a, 0, 2, ones, 0, 1, END));
+    EXPECT_FLOATS(ones, 1, 1, 1, 1);
+    EXPECT(CLBlastSgbmv(ROWS, N, 9, 4, 0, 1, 1, a, 1, 2, ones, 0, 1, 2, y, 0, 1, END), CLBlastInsufficientMemoryA);
+    EXPECT(CLBlastStbmv(ROWS, LOWER, N, NON_UNIT, 4, 1, a, 0, 2, ones, 0, 1, END), CLBlastInsufficientMemoryA);
+}
+
+static void overlapping_columns(void) {
+    cl_mem a = FLOATS(1, 2, 3, 4), b = FLOATS(1, 10), c = filled(queue, 6, 0);
+    const float one = 1, zero = 0;
+    const size_t start = 0;
+#define BATCHED(layout, m, n, a, a_ld, b, b_ld, c_ld) \
+    CLBlastSgemmBatched(layout, N, N, m, n, 2, &one, a, &start, a_ld, b, &start, b_ld, &zero, c, &start, c_ld, 1, END)
+    OK(BATCHED(COLUMNS, 3, 1, a, 1, b, 2, 3));
+    EXPECT_FLOATS(c, 21, 32, 43);
+    OK(BATCHED(ROWS, 2, 3, b, 0, a, 1, 3));
+    EXPECT_FLOATS(c, 21, 32, 43, 21, 32, 43);
+    EXPECT(BATCHED(COLUMNS, 3, 1, a, 1, b, 2, 2), CLBlastInvalidLeadDimC);
+    EXPECT(BATCHED(COLUMNS, 3, 1, a, 2, b, 2, 3), CLBlastInsufficientMemoryA);
+}
+
 static void matrices(void) {
     cl_mem y = FLOATS(NAN);
     OK(CLBlastSgemv(ROWS, N, 1, 2, 1, FLOATS(1, 2), 0, 2, FLOATS(3, 4), 0, 1, 0, y, 0, 1, END));
@@ -104,6 +135,8 @@ int main(void) {
     complex_results();
     rotations();
     banded_and_packed_solves();
+    short_bands();
+    overlapping_columns();
     matrices();
     halves();
     return verdict();

@@ -144,6 +144,8 @@ struct Drawn<'a> {
     arguments: Arguments<'a>,
     layout: Enum,
     fits: bool,
+    /// Whether the next runs may overlap, as the columns of a listed batch's inputs may.
+    may_overlap: bool,
 }
 
 impl Drawn<'_> {
@@ -168,12 +170,36 @@ impl Drawn<'_> {
 
     /// The offset and step of `count` runs of `len` elements, which reach `extra` further.
     fn runs(&mut self, len: u128, count: N, extra: u128) -> [N; 2] {
+        let step = self.step(len);
+        self.fits &= count > 0;
+        let reach = (count.saturating_sub(1) as u128 * step as u128).saturating_add(len);
+        [self.run(&[reach.saturating_add(extra)]), step]
+    }
+
+    fn step(&mut self, len: u128) -> N {
         let step = (len as N)
             .wrapping_add(self.arguments.size())
             .wrapping_sub(2);
-        self.fits &= step as u128 >= len && len > 0 && count > 0;
-        let reach = (count.saturating_sub(1) as u128 * step as u128).saturating_add(len);
-        [self.run(&[reach.saturating_add(extra)]), step]
+        self.fits &= (step as u128 >= len || self.may_overlap) && len > 0;
+        step
+    }
+
+    /// The offset and step of a band, whose buffer may end with its last element.
+    fn band(&mut self, mut extents: [N; 2], mut band: [N; 2]) -> [N; 2] {
+        if self.layout == ROWS {
+            extents.reverse();
+            band.reverse();
+        }
+        self.fits &= !extents.contains(&0);
+        let [rows, cols] = extents.map(|extent| extent.max(1) as u128);
+        let [below, above] = band.map(|width| width as u128);
+        let step = self.step(below + above + 1);
+        let j = (cols - 1).min(rows - 1 + above);
+        let i = (rows - 1).min(j + below);
+        [
+            self.run(&[(j * step as u128).saturating_add(above + i - j + 1)]),
+            step,
+        ]
     }
 
     fn vector(&mut self, len: N) -> [N; 2] {
@@ -236,12 +262,12 @@ impl Drawn<'_> {
                 }
                 4 => {
                     let [above] = self.sizes();
-                    let band = self.runs(k as u128 + above as u128 + 1, if layout == ROWS { m } else { n }, 0);
+                    let band = self.band([m, n], [k, above]);
                     let [x, y] = if turn == PLAIN { [n, m] } else { [m, n] }.map(|len| self.vector(len));
                     CLBlastSgbmv(layout, turn, m, n, k, above, 1.0, a, band[0], band[1], b, x[0], x[1], 1.0, c, y[0], y[1], queue, event)
                 }
                 5 => {
-                    let (band, x) = (self.runs(k as u128 + 1, n, 0), self.vector(n));
+                    let (band, x) = (self.band([n, n], if half == LOWER { [k, 0] } else { [0, k] }), self.vector(n));
                     CLBlastStbsv(layout, half, turn, UNIT, n, k, a, band[0], band[1], c, x[0], x[1], queue, event)
                 }
                 6 => {
@@ -257,6 +283,7 @@ impl Drawn<'_> {
                     let strides = self.sizes::<3>();
                     self.fits &= count > 0;
                     let [x, y, z] = [(0, [m, k], turn), (1, [k, n], other_turn), (2, [m, n], PLAIN)].map(|(operand, extents, turn)| {
+                        self.may_overlap = routine == 9 && operand < 2;
                         self.matrix(extents, turn, count.saturating_sub(1) as u128 * strides[operand] as u128)
                     });
                     let lists = [0, 1, 2].map(|operand| [x, y, z][operand][0]);
@@ -308,6 +335,7 @@ fn fuzz_sizes() {
                 arguments: Arguments(input),
                 layout: ROWS,
                 fits: true,
+                may_overlap: false,
             };
             drawn.layout = drawn.option(ROWS);
             // SAFETY: the handles are live.
