@@ -9,6 +9,7 @@ use libloading::Library;
 
 use crate::error::{Error, Result, check};
 use crate::handle::RawHandle as H;
+use crate::signals::{self, During};
 
 const LOADER: &str = if cfg!(target_os = "windows") {
     "OpenCL.dll"
@@ -50,7 +51,7 @@ include!("entry_points.rs");
 /// The loader is never unloaded: drivers keep threads running until the process ends.
 pub(crate) fn api() -> Result<&'static Api> {
     static API: OnceLock<Result<Api, String>> = OnceLock::new();
-    API.get_or_init(|| load().map_err(|error| error.to_string()))
+    API.get_or_init(|| signals::kept(During::Start, load).map_err(|error| error.to_string()))
         .as_ref()
         .map_err(|cause| Error::NoLoader {
             cause: cause.clone(),

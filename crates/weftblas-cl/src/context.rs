@@ -8,6 +8,7 @@ use crate::api::{api, info};
 use crate::device::DeviceId;
 use crate::error::{Error, Result};
 use crate::handle::{Handle, RawHandle};
+use crate::signals::{self, During};
 
 /// An OpenCL context, and the device of it that programs and queues are made for.
 #[derive(Debug)]
@@ -22,21 +23,19 @@ impl Context {
         let api = api()?;
         let properties = [cl::CL_CONTEXT_PLATFORM, device.platform()? as isize, 0];
         // SAFETY: the property list ends with 0, and one live device is passed.
-        let handle = Handle::create(
-            api,
-            "clCreateContext",
-            api.clReleaseContext,
-            |status| unsafe {
-                (api.clCreateContext)(
-                    properties.as_ptr(),
-                    1,
-                    &device.as_raw(),
-                    null(),
-                    null_mut(),
-                    status,
-                )
-            },
-        )?;
+        let create = |status| unsafe {
+            (api.clCreateContext)(
+                properties.as_ptr(),
+                1,
+                &device.as_raw(),
+                null(),
+                null_mut(),
+                status,
+            )
+        };
+        let handle = signals::kept(During::Start, || {
+            Handle::create(api, "clCreateContext", api.clReleaseContext, create)
+        })?;
         Ok(Self { handle, device })
     }
 

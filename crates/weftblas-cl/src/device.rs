@@ -9,11 +9,15 @@ use opencl_sys as cl;
 use crate::api::{api, info};
 use crate::error::Result;
 use crate::handle::RawHandle;
+use crate::room;
+use crate::signals::{self, During};
 
 // From cl_nv_device_attribute_query and cl_amd_device_attribute_query.
 const COMPUTE_CAPABILITY_MAJOR_NV: u32 = 0x4000;
 const COMPUTE_CAPABILITY_MINOR_NV: u32 = 0x4001;
 const BOARD_NAME_AMD: u32 = 0x4038;
+
+const POCL: &str = "Portable Computing Language";
 
 /// What sort of processor a device is.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -65,13 +69,19 @@ pub struct DeviceInfo {
 impl DeviceInfo {
     #[doc(hidden)]
     pub fn is_pocl(&self) -> bool {
-        self.platform == "Portable Computing Language"
+        self.platform == POCL
     }
 
     #[doc(hidden)]
     pub fn is_oclgrind(&self) -> bool {
         self.platform == "Oclgrind"
     }
+}
+
+/// What has taken its memory already.
+struct Started {
+    libraries: bool,
+    pocl: bool,
 }
 
 /// An OpenCL device.
@@ -91,19 +101,49 @@ impl DeviceId {
     /// Every device of every platform, in the loader's order.
     pub fn all() -> Result<Vec<Self>> {
         // Some drivers initialise on the first enumeration, and not thread-safely.
-        static ENUMERATING: Mutex<()> = Mutex::new(());
-        let _alone = ENUMERATING.lock().unwrap_or_else(PoisonError::into_inner);
-        let api = api()?;
-        // SAFETY: `list` passes room for `room` handles.
-        let platforms =
-            list(|room, out, count| unsafe { (api.clGetPlatformIDs)(room, out, count) });
-        let devices = platforms.into_iter().flat_map(|platform| {
-            // SAFETY: as above, on a platform that the loader has just named.
-            list(|room, out, count| unsafe {
-                (api.clGetDeviceIDs)(platform, cl::CL_DEVICE_TYPE_ALL, room, out, count)
-            })
+        static STARTED: Mutex<Started> = Mutex::new(Started {
+            libraries: false,
+            pocl: false,
         });
-        Ok(devices.map(|raw| Self(raw as usize)).collect())
+        let mut started = STARTED.lock().unwrap_or_else(PoisonError::into_inner);
+        signals::kept(During::Start, || Self::enumerate(&mut started))
+    }
+
+    fn enumerate(started: &mut Started) -> Result<Vec<Self>> {
+        let api = api()?;
+        if !started.libraries {
+            room::require(room::TO_LOAD, "loading an OpenCL driver")?;
+            started.libraries = true;
+        }
+        let (mut devices, mut shortage) = (Vec::new(), None);
+        // SAFETY: `list` passes room for `room` handles.
+        for platform in list(|room, out, count| unsafe { (api.clGetPlatformIDs)(room, out, count) })
+        {
+            let name = || {
+                info!(
+                    query_text,
+                    api.clGetPlatformInfo,
+                    platform,
+                    cl::CL_PLATFORM_NAME
+                )
+            };
+            if !started.pocl && room::limit().is_some() && name().is_ok_and(|name| name == POCL) {
+                shortage = room::require(room::to_start_pocl(), "starting PoCL's threads").err();
+                started.pocl = shortage.is_none();
+                if !started.pocl {
+                    continue;
+                }
+            }
+            // SAFETY: as above, on a platform that the loader has just named.
+            let found = list(|room, out, count| unsafe {
+                (api.clGetDeviceIDs)(platform, cl::CL_DEVICE_TYPE_ALL, room, out, count)
+            });
+            devices.extend(found.into_iter().map(|raw| Self(raw as usize)));
+        }
+        match shortage {
+            Some(error) if devices.is_empty() => Err(error),
+            _ => Ok(devices),
+        }
     }
 
     /// The `cl_device_id`.
@@ -174,6 +214,10 @@ impl DeviceId {
         })
     }
 
+    pub(crate) fn is_cpu(self) -> Result<bool> {
+        Ok(self.value::<u64>(cl::CL_DEVICE_TYPE)? & cl::CL_DEVICE_TYPE_CPU != 0)
+    }
+
     pub(crate) fn platform(self) -> Result<RawHandle> {
         Ok(self.value::<usize>(cl::CL_DEVICE_PLATFORM)? as RawHandle)
     }
@@ -200,7 +244,8 @@ fn list(get: impl Fn(u32, *mut RawHandle, *mut u32) -> i32) -> Vec<RawHandle> {
 /// Whether NVIDIA's OpenCL library is on this machine, registered with the loader or not.
 pub fn nvidia_driver_is_installed() -> bool {
     // SAFETY: the driver's initialisers have no preconditions, and it is never unloaded.
-    unsafe { libloading::Library::new("libnvidia-opencl.so.1") }
+    let load = || unsafe { libloading::Library::new("libnvidia-opencl.so.1") };
+    signals::kept(During::Start, load)
         .map(std::mem::forget)
         .is_ok()
 }

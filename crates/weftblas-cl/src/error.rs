@@ -32,6 +32,22 @@ pub enum Error {
         /// The compiler's log.
         log: String,
     },
+    /// The process's memory limit leaves the driver too little room.
+    #[error(
+        "out of memory: {purpose} needs {} MiB more, which the process's limit of {} MiB does not \
+         leave; raise the limit (`ulimit -v` or `-d`)",
+        bytes.div_ceil(1 << 20),
+        limit >> 20
+    )]
+    #[non_exhaustive]
+    MemoryLimit {
+        /// The step that was not tried.
+        purpose: &'static str,
+        /// What it may take.
+        bytes: u64,
+        /// The limit, in bytes.
+        limit: u64,
+    },
 }
 
 impl Error {
@@ -41,6 +57,7 @@ impl Error {
             Self::NoLoader { .. } => cl::CL_DEVICE_NOT_FOUND,
             Self::Call { status, .. } => *status,
             Self::Build { .. } => cl::CL_BUILD_PROGRAM_FAILURE,
+            Self::MemoryLimit { .. } => cl::CL_OUT_OF_HOST_MEMORY,
         }
     }
 

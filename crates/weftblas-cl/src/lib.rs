@@ -16,6 +16,8 @@ mod memory;
 mod pinned;
 mod program;
 mod queue;
+pub mod room;
+mod signals;
 mod timestamps;
 
 pub use context::Context;

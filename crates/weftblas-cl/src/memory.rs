@@ -8,6 +8,7 @@ use crate::api::{api, info};
 use crate::context::Context;
 use crate::error::{Error, Result};
 use crate::handle::{Handle, RawHandle};
+use crate::room;
 
 /// An OpenCL buffer.
 #[derive(Debug)]
@@ -43,7 +44,13 @@ impl Memory {
         contents: Option<&[u8]>,
     ) -> Result<Self> {
         let api = context.handle.api;
-        let flags = cl::CL_MEM_READ_WRITE | flags;
+        let mut flags = cl::CL_MEM_READ_WRITE | flags;
+        if room::limit().is_some() && context.device().is_cpu()? {
+            let needed = room::TO_LAUNCH.saturating_add(bytes as u64);
+            room::require(needed, "a buffer, with room to run kernels on it,")?;
+            // Otherwise PoCL allocates at the first use, where it cannot report a failure.
+            flags |= cl::CL_MEM_ALLOC_HOST_PTR;
+        }
         let host = contents.map_or(null_mut(), |data| data.as_ptr().cast_mut().cast());
         // SAFETY: the context is live; the driver only reads the `bytes` at `host`, and at once.
         let handle = Handle::create(

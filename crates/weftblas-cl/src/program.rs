@@ -2,6 +2,7 @@
 
 use std::ffi::CString;
 use std::ptr::{null, null_mut};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use opencl_sys as cl;
 
@@ -11,6 +12,8 @@ use crate::device::DeviceId;
 use crate::error::{Error, Result, check};
 use crate::handle::Handle;
 use crate::memory::Memory;
+use crate::room;
+use crate::signals::{self, During};
 
 /// A program built for one device.
 #[derive(Debug)]
@@ -22,6 +25,10 @@ pub struct Program {
 impl Program {
     /// Compiles OpenCL C.
     pub fn from_source(context: &Context, source: &str, options: &str) -> Result<Self> {
+        building(|| Self::compile(context, source, options))
+    }
+
+    fn compile(context: &Context, source: &str, options: &str) -> Result<Self> {
         // A length of 0 would make the driver look for a terminator.
         let source = if source.is_empty() { " " } else { source };
         let api = context.handle.api;
@@ -49,6 +56,10 @@ impl Program {
 
     /// Loads what [`binary`](Self::binary) returned. Drivers trust these bytes: check them first.
     pub fn from_binary(context: &Context, binary: &[u8], options: &str) -> Result<Self> {
+        building(|| Self::load(context, binary, options))
+    }
+
+    fn load(context: &Context, binary: &[u8], options: &str) -> Result<Self> {
         let api = context.handle.api;
         let device = context.device();
         // SAFETY: one device is passed, and one binary with its length.
@@ -105,6 +116,11 @@ impl Program {
 
     /// The driver's form of the program; PTX text on NVIDIA.
     pub fn binary(&self) -> Result<Vec<u8>> {
+        // Some drivers compile when they are asked.
+        building(|| self.fetch_binary())
+    }
+
+    fn fetch_binary(&self) -> Result<Vec<u8>> {
         let (api, raw) = (self.handle.api, self.handle.raw);
         let devices: Vec<usize> = info!(
             query_list,
@@ -145,15 +161,22 @@ impl Program {
     pub fn kernel(&self, name: &str) -> Result<Kernel> {
         let api = self.handle.api;
         let name = c_string("clCreateKernel", name)?;
+        room::require(room::TO_LAUNCH, "a kernel's first launch")?;
         // SAFETY: the program is live and the name is terminated.
-        Handle::create(
-            api,
-            "clCreateKernel",
-            api.clReleaseKernel,
-            |status| unsafe { (api.clCreateKernel)(self.handle.raw, name.as_ptr(), status) },
-        )
-        .map(Kernel)
+        let create =
+            |status| unsafe { (api.clCreateKernel)(self.handle.raw, name.as_ptr(), status) };
+        let create = |status| signals::kept(During::Compile, || create(status));
+        Ok(Kernel {
+            handle: Handle::create(api, "clCreateKernel", api.clReleaseKernel, create)?,
+            launched: AtomicBool::new(false),
+        })
     }
+}
+
+/// Runs a step of the driver's compiler, which must not disturb the process.
+fn building<T>(step: impl FnOnce() -> Result<T>) -> Result<T> {
+    room::require(room::TO_BUILD, "compiling a kernel")?;
+    signals::kept(During::Compile, step)
 }
 
 fn c_string(call: &'static str, text: &str) -> Result<CString> {
@@ -168,14 +191,31 @@ fn c_string(call: &'static str, text: &str) -> Result<CString> {
 /// What a kernel does with them is outside Rust's checks: its author keeps it within its buffers,
 /// gives each argument the kind that it declares, and sets every buffer before each launch.
 #[derive(Debug)]
-pub struct Kernel(pub(crate) Handle);
+pub struct Kernel {
+    pub(crate) handle: Handle,
+    launched: AtomicBool,
+}
 
 impl Kernel {
+    /// Runs `launch`. The first time, some drivers finish compiling.
+    pub(crate) fn launching<R>(&self, launch: impl FnOnce() -> R) -> R {
+        if self.launched.load(Relaxed) {
+            return launch();
+        }
+        self.launched.store(true, Relaxed);
+        signals::kept(During::Compile, launch)
+    }
+
     /// Sets an argument that is passed by value.
     pub fn set_value(&mut self, index: u32, value: &[u8]) -> Result<()> {
         // SAFETY: `&mut self` keeps other threads out, and the driver copies the bytes.
         check("clSetKernelArg", unsafe {
-            (self.0.api.clSetKernelArg)(self.0.raw, index, value.len(), value.as_ptr().cast())
+            (self.handle.api.clSetKernelArg)(
+                self.handle.raw,
+                index,
+                value.len(),
+                value.as_ptr().cast(),
+            )
         })
     }
 

@@ -118,15 +118,16 @@ impl Queue {
         let global: [usize; 3] =
             std::array::from_fn(|axis| groups[axis].saturating_mul(group_size[axis]));
         // SAFETY: the handles are live and both size arrays have three entries.
-        unsafe {
+        let launch = || unsafe {
             enqueue!(self.clEnqueueNDRangeKernel(
-                kernel.0.raw,
+                kernel.handle.raw,
                 3,
                 null(),
                 global.as_ptr(),
                 group_size.as_ptr()
             ))
-        }
+        };
+        kernel.launching(launch)
     }
 
     /// Copies `data` to `memory` at a byte offset, and returns when `data` is free again.

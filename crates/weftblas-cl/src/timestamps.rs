@@ -31,10 +31,10 @@ impl Queue {
             groups.saturating_mul(group_size),
         );
         // SAFETY: the handles are live, and each size is one entry.
-        self.recorded("clEnqueueNDRangeKernel", |queue, event| unsafe {
+        let enqueue = |queue, event| unsafe {
             launch(
                 queue,
-                kernel.0.raw,
+                kernel.handle.raw,
                 1,
                 null(),
                 &items,
@@ -43,7 +43,8 @@ impl Queue {
                 null(),
                 event,
             )
-        })
+        };
+        kernel.launching(|| self.recorded("clEnqueueNDRangeKernel", enqueue))
     }
 
     /// Enqueues a command after all earlier ones, and owns the event that it writes.

@@ -14,8 +14,19 @@ pub struct Array<T> {
     pub rows: usize,
     pub cols: usize,
     steps: [isize; 2],
-    /// The only half that may be touched.
-    half: Option<Triangle>,
+    part: Part,
+}
+
+/// The elements of an array that may be touched. The caller's memory may end with the last.
+#[derive(Clone, Copy)]
+enum Part {
+    Whole,
+    Half(Triangle),
+    /// Of band storage, those that stand for elements of a matrix with so many rows.
+    Band {
+        rows: usize,
+        above: usize,
+    },
 }
 
 impl<T: Element> Array<T> {
@@ -31,7 +42,7 @@ impl<T: Element> Array<T> {
             rows: len,
             cols: 1,
             steps: [step, 0],
-            half: None,
+            part: Part::Whole,
         }
     }
 
@@ -43,7 +54,7 @@ impl<T: Element> Array<T> {
             rows: len,
             cols: 1,
             steps: [1, 0],
-            half: None,
+            part: Part::Whole,
         }
     }
 
@@ -71,10 +82,13 @@ impl<T: Element> Array<T> {
     }
 
     fn stored_rows(&self, j: usize) -> Range<usize> {
-        match self.half {
-            None => 0..self.rows,
-            Some(Triangle::Upper) => 0..j + 1,
-            Some(Triangle::Lower) => j..self.rows,
+        match self.part {
+            Part::Whole => 0..self.rows,
+            Part::Half(Triangle::Upper) => 0..j + 1,
+            Part::Half(Triangle::Lower) => j..self.rows,
+            Part::Band { rows, above } => {
+                above.saturating_sub(j)..self.rows.min((rows + above).saturating_sub(j))
+            }
         }
     }
 
@@ -131,7 +145,7 @@ impl<T: Element> Matrix<T> {
                 rows,
                 cols,
                 steps: [1, lead.at_least(rows.max(1))? as isize],
-                half: None,
+                part: Part::Whole,
             },
             transposed: layout == Layout::RowMajor,
             extents,
@@ -148,12 +162,15 @@ impl<T: Element> Matrix<T> {
         origin: *mut T,
         lead: Int,
     ) -> Outcome<Self> {
-        let held = [band[0] + band[1] + 1, as_stored(extents, layout)[1]];
+        let ([rows, cols], [below, above]) = (as_stored(extents, layout), as_stored(band, layout));
+        let held = as_stored([below + above + 1, cols], layout);
+        // SAFETY: the caller's promise.
+        let mut matrix = unsafe { Self::dense(layout, held, origin, lead) }?;
+        matrix.array.part = Part::Band { rows, above };
         Ok(Self {
             extents,
-            band: Some(as_stored(band, layout)),
-            // SAFETY: the caller's promise.
-            ..unsafe { Self::dense(layout, as_stored(held, layout), origin, lead) }?
+            band: Some([below, above]),
+            ..matrix
         })
     }
 
@@ -209,9 +226,12 @@ impl<T: Element> StoredTriangle<T> {
             true => Triangle::Upper,
             false => Triangle::Lower,
         };
-        let half = matches!(storage, Storage::Dense).then_some(triangle);
+        let part = match storage {
+            Storage::Dense => Part::Half(triangle),
+            Storage::Banded(_) | Storage::Packed => array.part,
+        };
         Self {
-            array: Array { half, ..array },
+            array: Array { part, ..array },
             transposed,
             order,
             triangle,
@@ -244,8 +264,12 @@ impl<T: Element> StoredTriangle<T> {
         lead: Int,
     ) -> Outcome<Self> {
         let (n, k) = (n.count()?, k.count()?);
+        let band = match uplo {
+            Triangle::Upper => [0, k],
+            Triangle::Lower => [k, 0],
+        };
         // SAFETY: the caller's promise.
-        let array = unsafe { Matrix::banded(layout, [n, n], [k, 0], origin, lead) }?.array;
+        let array = unsafe { Matrix::banded(layout, [n, n], band, origin, lead) }?.array;
         Ok(Self::of(layout, uplo, n, array, Storage::Banded(k)))
     }
 

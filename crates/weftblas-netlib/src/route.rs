@@ -104,7 +104,9 @@ impl Symbol {
                 return R::default();
             }
             Failure::Interrupted(_) => None,
+            // Even with `always`. Drivers report a memory limit in many ways.
             Failure::Forked => self.next(),
+            _ if weftblas_cl::room::limit().is_some() => self.next(),
             _ => next,
         };
         let Some(next) = fallback else {

@@ -4,6 +4,7 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Mutex, OnceLock};
 
 use weftblas::{Buffer, Device, Host, Result, Scalar, Stream};
+use weftblas_cl::room;
 
 use crate::failure::{Failure, Outcome};
 use crate::process;
@@ -13,6 +14,13 @@ const WORKERS: usize = 4;
 
 /// Operands up to this size share a buffer that is kept.
 const KEPT_BYTES: usize = 1 << 20;
+
+/// Under a memory limit, the driver starts only with this much to spare. It keeps what it takes,
+/// and the program and the next BLAS need room too: OpenBLAS waits for ever for its buffers.
+const LEAST_ROOM: u64 = 2 << 30;
+
+/// What a worker's tiles may take under a memory limit.
+const LIMITED_TILE_BYTES: usize = 128 << 20;
 
 // Statics are never dropped, so no driver is called while the process exits.
 static DEVICE: OnceLock<Result<Device>> = OnceLock::new();
@@ -27,10 +35,13 @@ pub struct Worker {
 
 impl Worker {
     fn new(device: &Device) -> Result<Self> {
-        let stream = device.stream()?;
+        let (stream, mut host) = (device.stream()?, Host::new(device));
+        if room::limit().is_some() {
+            host.set_memory_limit(LIMITED_TILE_BYTES);
+        }
         Ok(Self {
             kept: stream.zeros(KEPT_BYTES / size_of::<f32>())?,
-            host: Host::new(device),
+            host,
             stream,
         })
     }
@@ -56,6 +67,9 @@ pub fn note_fork() {
 pub fn device() -> Outcome<&'static Device> {
     if DRIVER_LOST.load(Relaxed) {
         return Err(Failure::Forked);
+    }
+    if DEVICE.get().is_none() {
+        room::require(LEAST_ROOM, "using the device").map_err(weftblas::Error::from)?;
     }
     DRIVER_STARTED.store(true, Relaxed);
     let opened = DEVICE.get_or_init(|| process::without_fp_traps(Device::open_default));

@@ -75,10 +75,15 @@ impl Run {
 /// Runs a program and its steps with the library preloaded and the summary on. An empty value
 /// removes a variable.
 fn run(words: &str, settings: &[(&str, &str)]) -> Run {
-    let mut words = words.split(' ');
-    let mut command = Command::new(BUILT.join(words.next().unwrap()));
+    run_under("-v unlimited", words, settings)
+}
+
+/// The same with these options of `ulimit`.
+fn run_under(limit: &str, words: &str, settings: &[(&str, &str)]) -> Run {
+    let mut command = Command::new("sh");
     command
-        .args(words)
+        .args(["-c", &format!("ulimit {limit}; exec ./{words}")])
+        .current_dir(&*BUILT)
         .env_remove("WEFT_OFFLOAD")
         .env("WEFT_LOG", "info");
     command
@@ -186,6 +191,38 @@ fn many_calls_leak_nothing() {
 #[test]
 fn keeps_netlibs_edge_cases_and_the_callers_floating_point_flags() {
     assert_eq!(run("alone quietly edges", &[ALWAYS]).counts(), [[10, 0]]);
+}
+
+#[test]
+fn the_programs_signal_handlers_stay_but_for_pocls_sigfpe() {
+    let replaced = |settings: &[_]| {
+        let run = run("alone with_handlers", settings);
+        assert_eq!(run.counts(), [[42, 0]]);
+        run.output.trim().to_owned()
+    };
+    let is_pocl = weftblas::Device::open_default().unwrap().info().is_pocl();
+    let needed = (is_pocl && cfg!(target_arch = "x86_64")).then(|| libc::SIGFPE.to_string());
+    assert_eq!(replaced(&[ALWAYS]), needed.unwrap_or_default());
+    // LLVM then installs its handlers at the first compile, not at the start.
+    assert_eq!(replaced(&[ALWAYS, ("POCL_SIGFPE_HANDLER", "0")]), "");
+}
+
+#[test]
+fn under_a_memory_limit_calls_are_forwarded() {
+    for limit in ["-v 300000", "-v 550000", "-v 700000", "-d 200000"] {
+        let run = run_under(limit, "client warm_up large_product", &[]);
+        assert_eq!(run.counts(), [[0, 2]], "{limit}");
+        assert!(run.errors.contains("raise the limit"), "{}", run.errors);
+        let forced = run_under(limit, "client small_product", &[ALWAYS]);
+        assert_eq!(forced.counts(), [[0, 1]], "{limit}");
+    }
+    let roomy = run_under("-v 1000000000", "client small_product", &[ALWAYS]);
+    assert_eq!(roomy.counts(), [[1, 0]]);
+}
+
+#[test]
+fn a_band_may_end_with_its_last_element() {
+    assert_eq!(run("alone short_bands", &[ALWAYS]).counts(), [[2, 0]]);
 }
 
 #[test]

@@ -111,7 +111,7 @@ except KeyboardInterrupt:
 )
 def test_ctrl_c_ends_long_work_and_leaves_the_library_usable(work):
     program = f"""
-import signal, numpy as np, weftblas
+import signal, weftblas
 signal.signal(signal.SIGINT, signal.default_int_handler)
 a, wide = np.ones((1024, 1024), "f4"), np.broadcast_to(np.float32(1), (512, 1 << 30))
 x = weftblas.asarray(a)
@@ -147,3 +147,21 @@ def test_tuning_refusals(tmp_path):
         weftblas.record(tmp_path / "absent" / "shapes.csv"),
     ):
         pass
+
+
+def test_the_first_call_and_later_compiles_leave_signal_handlers_alone():
+    program = """
+import signal, numpy as np, weftblas
+signals = [signal.SIGUSR1, signal.SIGUSR2, signal.SIGTERM, signal.SIGHUP]
+caught = []
+for number in signals:
+    signal.signal(number, lambda number, _: caught.append(number))
+for dtype in ["f4", "c8"]:
+    x = weftblas.zeros((8, 8), dtype)
+    np.asarray(x @ x)
+    for number in signals:
+        signal.raise_signal(number)
+print(caught == 2 * signals)
+"""
+    for at_start in "01":
+        assert output_of(python("-c", program, POCL_SIGFPE_HANDLER=at_start)) == "True\n"

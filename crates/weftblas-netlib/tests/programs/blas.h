@@ -3,7 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-enum { ROW_MAJOR = 101, NO_TRANS = 111 };
+enum { ROW_MAJOR = 101, NO_TRANS = 111, UPPER = 121, NON_UNIT = 131 };
 
 void dgemm_(const char *, const char *, const int *, const int *, const int *, const double *,
             const double *, const int *, const double *, const int *, const double *, double *, const int *);
@@ -12,6 +12,9 @@ void cblas_dgemm(int, int, int, int, int, int, double, const double *, int, cons
 void cblas_sgemm(int, int, int, int, int, int, float, const float *, int, const float *, int, float, float *,
                  int);
 void cblas_dgemv(int, int, int, int, double, const double *, int, const double *, int, double, double *, int);
+void cblas_dgbmv(int, int, int, int, int, int, double, const double *, int, const double *, int, double, double *,
+                 int);
+void cblas_dtbmv(int, int, int, int, int, int, const double *, int, double *, int);
 void cblas_daxpy(int, double, const double *, int, double *, int);
 size_t cblas_idamax(int, const double *, int);
 double ddot_(const int *, const double *, const int *, const double *, const int *);

@@ -3,8 +3,10 @@
 #include <dirent.h>
 #include <fenv.h>
 #include <pthread.h>
+#include <signal.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -144,6 +146,41 @@ static void quietly(void) {
     assert(!fetestexcept(FE_ALL_EXCEPT));
 }
 
+static volatile sig_atomic_t caught;
+
+static void catch(int signal) { caught = signal; }
+
+static void with_handlers(void) {
+    struct sigaction before[NSIG] = {0}, after;
+    stack_t stack;
+    signal(SIGUSR1, catch), signal(SIGTERM, catch), signal(SIGHUP, SIG_IGN);
+    for (int i = 1; i < NSIG; i++) sigaction(i, NULL, &before[i]);
+    small_product();
+    in_threads();
+    assert(ddot_(&(int){1}, &(double){2}, &(int){1}, &(double){3}, &(int){1}) == 6);
+    for (int i = 1; i < NSIG; i++)
+        if (sigaction(i, NULL, &after) == 0 && after.sa_handler != before[i].sa_handler) printf("%d ", i);
+    assert(sigaltstack(NULL, &stack) == 0 && stack.ss_flags == SS_DISABLE);
+    assert(raise(SIGUSR1) == 0 && caught == SIGUSR1);
+}
+
+/* A copy of `values` after which the next byte cannot be read. */
+static double *at_the_edge(const double *values, size_t count) {
+    size_t page = sysconf(_SC_PAGESIZE);
+    char *pages = mmap(NULL, 2 * page, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    assert(pages != MAP_FAILED && mprotect(pages + page, page, PROT_NONE) == 0);
+    return memcpy(pages + page - count * sizeof *values, values, count * sizeof *values);
+}
+
+static void short_bands(void) {
+    /* The rows are (1 2), (0 3) and three of zeros. */
+    double *a = at_the_edge((double[]){1, 2, 3}, 3), x[] = {1, 10}, y[] = {1, 1, 1, 1, 1};
+    cblas_dgbmv(ROW_MAJOR, NO_TRANS, 5, 2, 0, 1, 1, a, 2, x, 1, 2, y, 1);
+    assert(y[0] == 23 && y[1] == 32 && y[2] == 2 && y[4] == 2);
+    cblas_dtbmv(ROW_MAJOR, UPPER, NO_TRANS, NON_UNIT, 2, 1, a, 2, x, 1);
+    assert(x[0] == 21 && x[1] == 30);
+}
+
 static void at_exit(void) { atexit(small_product); }
 
 int main(int count, char **words) {
@@ -153,7 +190,8 @@ int main(int count, char **words) {
         void (*run)(void);
     } steps[] = {STEP(small_product), STEP(large_product), STEP(warm_up), STEP(through_cblas),
                  STEP(intel_dot),     STEP(in_child),      STEP(in_threads), STEP(many_calls),
-                 STEP(edges),         STEP(illegal),       STEP(quietly),  STEP(at_exit)};
+                 STEP(edges),         STEP(illegal),       STEP(quietly),  STEP(at_exit),
+                 STEP(with_handlers), STEP(short_bands)};
     for (int word = 1; word < count; word++) {
         size_t i = 0;
         while (strcmp(steps[i].name, words[word])) assert(++i < sizeof steps / sizeof *steps);

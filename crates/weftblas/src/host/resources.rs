@@ -1,6 +1,6 @@
 //! What a [`Host`](super::Host) keeps on one device.
 
-use weftblas_cl::{DeviceKind, Memory};
+use weftblas_cl::{DeviceKind, Memory, room};
 
 use super::staging::Staging;
 use super::tiling::{Limits, Tiling};
@@ -11,6 +11,8 @@ use crate::types::Result;
 const LANES_FOR_A_GPU: usize = 8;
 const MOST_BYTES_FOR_A_GPU: u64 = 8 << 30;
 const MOST_BYTES_FOR_A_CPU: u64 = 1 << 30;
+/// A process's memory limit must leave this much for tiles. Tiny ones would fit, but take hours.
+const LEAST_BYTES_UNDER_A_LIMIT: usize = 64 << 20;
 
 /// What a lane keeps from call to call.
 pub(super) struct LaneResources {
@@ -68,8 +70,24 @@ impl DeviceResources {
         *self = Self::new(&self.device);
     }
 
+    /// Under a limit on the process's memory, makes sure of room for a whole call.
+    fn require_room(&self, tiling: &Tiling) -> Result<()> {
+        if room::limit().is_none() {
+            return Ok(());
+        }
+        // Neither figure shrinks with the tiling, or a tiny one would be found to fit.
+        let lanes = tiling.lanes.max(self.default_limits(1).lanes) as u64;
+        let tiles = tiling.bytes().max(LEAST_BYTES_UNDER_A_LIMIT);
+        // Tiles at the edges may need programs of their own, after the first has taken its share.
+        let bytes = tiles.saturating_sub(self.bytes()) as u64
+            + lanes * room::FOR_A_THREAD
+            + 2 * room::TO_BUILD;
+        Ok(room::require(bytes, "streaming a product")?)
+    }
+
     /// Gets all that `tiling` needs, so that no tile fails for memory after another is written.
     pub fn prepare(&mut self, tiling: &Tiling, limit: usize) -> Result<()> {
+        self.require_room(tiling)?;
         let (tile, block) = (tiling.tile_bytes(), tiling.block_bytes());
         while self.lanes.len() < tiling.lanes {
             self.lanes.push(LaneResources {
