@@ -3,9 +3,11 @@
 mod bench;
 mod check;
 mod db;
+mod destination;
 mod devices;
 mod filter;
 mod interleave;
+mod memory;
 mod multiply;
 mod npy;
 mod output;
@@ -22,7 +24,10 @@ use clap::{Args, Parser, Subcommand};
 use tracing_subscriber::EnvFilter;
 use weftblas::internals::call::Call;
 use weftblas::internals::{Force, control};
-use weftblas::{DType, Device, Stream};
+use weftblas::{Device, Stream};
+use weftblas_cl::room;
+
+use shapes::dtype as parse_dtype;
 
 /// A self-tuning OpenCL BLAS.
 #[derive(Parser)]
@@ -47,7 +52,10 @@ struct Globals {
 
 impl Globals {
     fn open_device(&self) -> Result<Device> {
-        Ok(Device::open(self.device.as_deref().unwrap_or_default())?)
+        let device = Device::open(self.device.as_deref().unwrap_or_default())?;
+        // Said once here, not by every case and worker.
+        room::require(room::TO_BUILD, "compiling a kernel")?;
+        Ok(device)
     }
 
     fn open_stream(&self, force: Option<Force>) -> Result<Stream> {
@@ -59,13 +67,6 @@ impl Globals {
 
 fn parse_call(text: &str) -> Result<Call> {
     (text.parse()).with_context(|| format!("cannot understand the call {text:?}"))
-}
-
-fn parse_dtype(name: &str) -> Result<DType> {
-    DType::from_name(name).with_context(|| {
-        let known = Vec::from_iter(DType::ALL.iter().map(|dtype| dtype.name()));
-        format!("the type must be one of {}, not {name:?}", known.join(", "))
-    })
 }
 
 #[derive(Subcommand)]
@@ -120,6 +121,7 @@ pub fn main(arguments: Vec<OsString>) -> u8 {
         .with_writer(std::io::stderr)
         .log_internal_errors(false)
         .init();
+    memory::explain_aborts();
     weftblas::tune::serve_if_worker();
     let name = OsString::from("weft");
     match run(Cli::parse_from([&name].into_iter().chain(arguments))) {

@@ -1,9 +1,8 @@
-//! Where results go: tables and JSON on standard output, and whole files.
+//! Where results go: tables and JSON on standard output.
 
 use std::fmt::Display;
-use std::fs::File;
-use std::io::{self, BufWriter, Write};
-use std::path::Path;
+use std::io::{self, Write};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use anyhow::{Context, Result};
 use comfy_table::{Table, presets};
@@ -19,9 +18,20 @@ pub fn table<T: ToString>(header: impl IntoIterator<Item = T>) -> Table {
     table
 }
 
+static CARRIES_A_FILE: AtomicBool = AtomicBool::new(false);
+
+/// Leaves standard output to a file's contents: [`print`] writes to standard error from now on.
+pub fn leave_standard_output() {
+    CARRIES_A_FILE.store(true, Relaxed);
+}
+
 /// Prints a line. Unlike `println!`, it does not panic when the reader has left (`| head`).
 pub fn print(text: impl Display) -> Result<()> {
-    match writeln!(io::stdout(), "{text}") {
+    let written = match CARRIES_A_FILE.load(Relaxed) {
+        true => writeln!(io::stderr(), "{text}"),
+        false => writeln!(io::stdout(), "{text}"),
+    };
+    match written {
         Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
         result => result.context("cannot write to standard output"),
     }
@@ -63,29 +73,4 @@ pub fn shorten(message: &str) -> String {
         "{:.400}",
         message.split_whitespace().collect::<Vec<_>>().join(" ")
     )
-}
-
-/// Writes a file beside `path` and renames it, so a failure leaves an existing file as it was.
-pub fn write_file(path: &Path, write: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<()> {
-    let replace = || -> Result<()> {
-        // Renaming would put a plain file in the place of a pipe, a device or a link.
-        if path.metadata().is_ok_and(|facts| !facts.is_file()) {
-            let mut writer = BufWriter::new(File::options().write(true).open(path)?);
-            write(&mut writer)?;
-            return Ok(writer.flush()?);
-        }
-        let path = &path.canonicalize().unwrap_or_else(|_| path.to_owned());
-        let builder = &mut tempfile::Builder::new();
-        // Temporary files are private by default; a result follows the umask.
-        #[cfg(unix)]
-        builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o666));
-        let mut file = builder.tempfile_in(path.parent().unwrap_or(Path::new(".")))?;
-        let mut writer = BufWriter::new(&mut file);
-        write(&mut writer)?;
-        writer.flush()?;
-        drop(writer);
-        file.persist(path).map_err(|failed| failed.error)?;
-        Ok(())
-    };
-    replace().with_context(|| format!("cannot write {}", path.display()))
 }

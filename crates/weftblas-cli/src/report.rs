@@ -5,7 +5,7 @@ use std::path::Path;
 use anyhow::Result;
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
-use crate::output;
+use crate::destination;
 
 /// Writes a page with a heading, a line under it, and `body`.
 pub fn write(path: &Path, title: &str, subtitle: &str, body: Markup) -> Result<()> {
@@ -21,7 +21,7 @@ pub fn write(path: &Path, title: &str, subtitle: &str, body: Markup) -> Result<(
             body { h1 { (title) } p.note { (subtitle) } (body) }
         }
     };
-    output::write_file(path, |file| Ok(file.write_all(page.0.as_bytes())?))
+    destination::write(path, |file| Ok(file.write_all(page.0.as_bytes())?))
 }
 
 /// What the colours of up to four series mean.

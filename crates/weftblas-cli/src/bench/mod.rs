@@ -141,6 +141,9 @@ impl Args {
 }
 
 pub fn run(globals: &Globals, mut args: Args) -> Result<()> {
+    for path in args.report.iter().chain(&args.chart) {
+        crate::destination::claim(path)?;
+    }
     let mut stream = globals.open_stream(args.kernel)?;
     let device = stream.device().clone();
     let mut random = args.random.draw(device.info())?;

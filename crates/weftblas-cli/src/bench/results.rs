@@ -267,6 +267,6 @@ impl Results {
     }
 
     pub fn write_chart(&self, path: &Path) -> Result<()> {
-        output::write_file(path, |file| Ok(writeln!(file, "{}", self.chart().0)?))
+        crate::destination::write(path, |file| Ok(writeln!(file, "{}", self.chart().0)?))
     }
 }

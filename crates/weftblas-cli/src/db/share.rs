@@ -157,7 +157,7 @@ pub fn export(globals: &Globals, store: &Store, args: &ExportArgs) -> Result<()>
     let Some(path) = &args.output else {
         return output::print(text.trim_end());
     };
-    output::write_file(path, |file| Ok(file.write_all(text.as_bytes())?))?;
+    crate::destination::write(path, |file| Ok(file.write_all(text.as_bytes())?))?;
     let tally = Tally::of(path, &devices);
     if globals.json {
         output::print_json(&tally)

@@ -265,6 +265,9 @@ impl Args {
 }
 
 pub fn run(globals: &Globals, args: Args) -> Result<()> {
+    if let Some(path) = &args.report {
+        crate::destination::claim(path)?;
+    }
     ensure!(
         args.width.is_none() || args.workload == Kind::Gemm,
         "--width is for the gemm workload"

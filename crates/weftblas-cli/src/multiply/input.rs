@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, bail};
 use weftblas::{DType, Stream};
 use weftblas_check::{Layout, Resident};
 
@@ -19,7 +19,17 @@ pub struct Input<'a> {
 impl<'a> Input<'a> {
     /// A vector becomes a column.
     pub fn read(path: &'a Path, axes: &[usize], what: &str) -> Result<Self> {
-        let npy = Npy::read(path)?;
+        Self::new(path, Npy::read(path)?, axes, what)
+    }
+
+    /// The file's array, repeated to fill the result's shape.
+    pub fn read_addend(path: &'a Path, shape: &[usize]) -> Result<Self> {
+        let npy = (Npy::read(path)?.broadcast(shape))
+            .with_context(|| format!("cannot use {} for --add", path.display()))?;
+        Self::new(path, npy, &[shape.len()], "an array of the result's shape")
+    }
+
+    fn new(path: &'a Path, npy: Npy, axes: &[usize], what: &str) -> Result<Self> {
         let (extents, strides) = match (&npy.shape[..], &npy.strides()[..]) {
             (shape, _) if !axes.contains(&shape.len()) => {
                 bail!(
@@ -53,12 +63,9 @@ impl<'a> Input<'a> {
     }
 
     pub fn converted(self, dtype: DType) -> Result<Batch> {
-        let (path, given) = (self.path.display(), self.npy.array.dtype());
-        ensure!(
-            dtype.is_complex() || !given.is_complex(),
-            "{path} is complex, so it cannot be used as {dtype}"
-        );
-        Ok((self.npy.array.converted(dtype), self.layout))
+        let array = (self.npy.converted(dtype))
+            .with_context(|| format!("cannot use {} as {dtype}", self.path.display()))?;
+        Ok((array, self.layout))
     }
 
     pub fn upload(self, stream: &Stream, dtype: DType) -> Result<Resident> {

@@ -2,33 +2,59 @@
 
 use std::path::Path;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use weftblas::internals::{control, force_on_host};
 use weftblas::{Complex64, DType, Device, DeviceInfo, Host, Stream};
-use weftblas_check::{Array, Layout, Op, Product, Resident};
+use weftblas_check::{Array, Layout, Op, Product, Resident, round};
 
 use super::input::Input;
 use super::{Common, streamed};
 use crate::devices::Identity;
-use crate::npy::{Npy, allocate, byte_count};
-use crate::{Globals, output};
+use crate::npy::{Npy, byte_count, overflowed, range_advice};
+use crate::{Globals, memory, output};
 
 /// A product with this many bytes in its three matrices is streamed.
 const STREAMED_BYTES: u64 = 64 << 20;
+const NO_RESULT: &str = "cannot hold the result";
 
-/// The type that NumPy would promote to.
-fn common_type(dtypes: impl Iterator<Item = DType> + Clone, complex_factor: bool) -> DType {
-    let any = |test: fn(DType) -> bool| dtypes.clone().any(test);
-    match (
-        complex_factor || any(DType::is_complex),
-        any(DType::is_double),
-    ) {
-        (true, true) => DType::C64,
-        (true, false) => DType::C32,
-        (false, true) => DType::F64,
-        (false, false) if any(|dtype| !dtype.is_half()) => DType::F32,
-        (false, false) => DType::F16,
+/// The type that NumPy would promote to. A product of integers is in f64, whose sums stay exact.
+fn common_type(inputs: &[&Input], complex_factor: bool) -> Result<DType> {
+    for Input { path, npy, .. } in inputs {
+        if let Some(value) = npy.inexact {
+            let path = path.display();
+            bail!(
+                "{path} holds {value}, which even f64 must round; pass --dtype f64 to allow that"
+            );
+        }
     }
+    let any = |test: fn(DType) -> bool| inputs.iter().any(|input| test(input.npy.array.dtype()));
+    let of_integers = inputs[..2].iter().all(|factor| factor.npy.is_integer);
+    Ok(
+        match (
+            complex_factor || any(DType::is_complex),
+            of_integers || any(DType::is_double),
+        ) {
+            (true, true) => DType::C64,
+            (true, false) => DType::C32,
+            (false, true) => DType::F64,
+            (false, false) if any(|dtype| !dtype.is_half()) => DType::F32,
+            (false, false) => DType::F16,
+        },
+    )
+}
+
+/// Refuses a factor that the type of the sums would make infinite, or zero.
+fn check_factor(option: &str, factor: Complex64, dtype: DType) -> Result<()> {
+    let dtype = dtype.accumulator();
+    let rounded = round(dtype, factor);
+    if let Some(part) = overflowed(factor, rounded) {
+        bail!("{option} is {part:e}, and {}", range_advice(dtype));
+    }
+    ensure!(
+        rounded != Complex64::ZERO || factor == Complex64::ZERO,
+        "{option} is so small that it is 0 in {dtype}; choose a wider type with --dtype"
+    );
+    Ok(())
 }
 
 /// A product whose operands fit each other.
@@ -55,7 +81,7 @@ impl<'a> Job<'a> {
         let (a_path, b_path) = (a.path.display(), b.path.display());
         ensure!(
             k == rows,
-            "shapes do not match: {a_path} gives {m}x{k} and {b_path} gives {rows}x{n}, but {k} is not {rows}"
+            "shapes do not match: {a_path} gives {m}x{k} and {b_path} gives {rows}x{n}, but {k} is not {rows}; does one of them need a transpose?"
         );
         ensure!(
             a_batch == b_batch || a_batch == 1 || b_batch == 1,
@@ -67,19 +93,10 @@ impl<'a> Job<'a> {
             (2, 2) => vec![m, n],
             _ => vec![batch, m, n],
         };
-        let added = common
-            .add
-            .as_deref()
-            .map(|path| Input::read(path, &[1, 2, 3], "an array of the result's shape"));
-        let added = added.transpose()?;
-        if let Some(Input { path, npy, .. }) = &added {
-            ensure!(
-                npy.shape == shape,
-                "{} has shape {:?}, but the result's is {shape:?}",
-                path.display(),
-                npy.shape
-            );
-        }
+        let added = common.add.as_deref();
+        let added = added
+            .map(|path| Input::read_addend(path, &shape))
+            .transpose()?;
 
         let beta = if added.is_some() {
             common.beta.unwrap_or(Complex64::ONE)
@@ -87,17 +104,21 @@ impl<'a> Job<'a> {
             Complex64::ZERO
         };
         let complex_factor = common.alpha.im != 0.0 || beta.im != 0.0;
-        let dtypes = [&a, &b]
-            .into_iter()
-            .chain(added.iter().chain(bias).filter(|_| !f32_out))
-            .map(|input| input.npy.array.dtype());
-        let dtype = common
-            .dtype
-            .unwrap_or_else(|| common_type(dtypes, complex_factor));
+        let inputs = || {
+            [&a, &b]
+                .into_iter()
+                .chain(added.iter().chain(bias).filter(|_| !f32_out))
+        };
+        let dtype = match common.dtype {
+            Some(dtype) => dtype,
+            None => common_type(&Vec::from_iter(inputs()), complex_factor)?,
+        };
         ensure!(
             dtype.is_complex() || !complex_factor,
-            "--alpha and --beta must be real in {dtype}"
+            "--alpha and --beta must be real in {dtype}; for complex ones use --dtype c32 or c64"
         );
+        check_factor("--alpha", common.alpha, dtype)?;
+        check_factor("--beta", beta, dtype)?;
         let buffer_len =
             byte_count(dtype, &shape).context("the result is too large")? / dtype.size();
         let fresh = Layout {
@@ -149,13 +170,15 @@ impl<'a> Job<'a> {
         control(&mut stream).force(self.common.kernel);
         let c = match self.added {
             Some(added) => added.upload(&stream, output_type)?,
-            None => Resident::zeros(&stream, output_type, self.layout)
-                .context("the result is too large")?,
+            None => Resident::zeros(&stream, output_type, self.layout).context(NO_RESULT)?,
         };
         let [a, b] = self
             .factors
             .map(|factor| factor.upload(&stream, self.dtype));
         call(&self.product, &mut stream, [&a?, &b?, &c])?;
+        // The driver may still be compiling, and must not be left without memory for that.
+        stream.finish()?;
+        memory::require(self.layout.buffer_len * output_type.size()).context(NO_RESULT)?;
         result.save(globals, device, c.download(&stream)?)
     }
 
@@ -174,11 +197,10 @@ impl<'a> Job<'a> {
         if let Some(bytes) = memory_limit {
             host.set_memory_limit(bytes);
         }
-        let bytes = self.layout.buffer_len * output_type.size();
         let mut c = match self.added {
             Some(added) => added.converted(output_type)?,
             None => (
-                allocate(output_type, bytes).context("the result is too large")?,
+                memory::zeros(output_type, self.layout.buffer_len).context(NO_RESULT)?,
                 self.layout,
             ),
         };
@@ -210,12 +232,7 @@ struct Destination<'a> {
 impl Destination<'_> {
     fn save(self, globals: &Globals, device: &Device, array: Array) -> Result<()> {
         let (shape, output_type) = (self.shape, array.dtype());
-        let npy = Npy {
-            array,
-            shape: shape.clone(),
-            fortran_order: self.fortran_order,
-        };
-        npy.write(self.path)?;
+        Npy::new(array, shape.clone(), self.fortran_order).write(self.path)?;
 
         let (path, device) = (self.path.display().to_string(), Identity::of(device.info()));
         if globals.json {

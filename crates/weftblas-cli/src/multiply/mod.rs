@@ -10,20 +10,21 @@ use anyhow::{Context, Result, ensure};
 use weftblas::internals::Force;
 use weftblas::{Activation, Complex64, DType};
 
-use crate::Globals;
+use crate::output::say;
+use crate::{Globals, destination};
 use input::Input;
 use job::Job;
 
 /// What both commands take.
 #[derive(clap::Args)]
 struct Common {
-    /// Where the result goes; an existing file is replaced only on success
+    /// Where the result goes, or - for standard output; an existing file is replaced only on success
     #[arg(short, long, value_name = "FILE.npy")]
     output: PathBuf,
     /// The product's factor, such as 2 or 1-0.5i
     #[arg(long, default_value = "1", allow_hyphen_values = true, value_parser = parse_factor)]
     alpha: Complex64,
-    /// An array of the result's shape, added after scaling by --beta
+    /// An array that broadcasts to the result's shape, added after scaling by --beta
     #[arg(long, value_name = "FILE.npy")]
     add: Option<PathBuf>,
     /// The factor of --add [default: 1]
@@ -83,11 +84,44 @@ pub struct GemvArgs {
 }
 
 fn parse_factor(text: &str) -> Result<Complex64> {
-    text.parse().ok().context("not a number")
+    let factor: Complex64 = text
+        .parse()
+        .ok()
+        .context("not a number; write one such as 2, 1e-3 or 1-0.5i")?;
+    // The parser gives infinity or zero for what f64 cannot hold.
+    let text = text.to_lowercase();
+    let digits = text.split('e').next().unwrap_or_default();
+    let is_too_large = factor.is_infinite() && !text.contains("inf");
+    let is_too_small = factor == Complex64::ZERO && digits.contains(|c| ('1'..='9').contains(&c));
+    ensure!(
+        !is_too_large && !is_too_small,
+        "it is outside the range of f64, the widest type"
+    );
+    Ok(factor)
+}
+
+impl Common {
+    fn claim_output(&self) -> Result<()> {
+        destination::claim(&self.output)?;
+        if (self.output.extension()).is_some_and(|ending| !ending.eq_ignore_ascii_case("npy")) {
+            let path = self.output.display();
+            say!(
+                "weft: warning: {path} is written in NumPy's .npy format, whatever its name; read it with np.load"
+            );
+        }
+        Ok(())
+    }
 }
 
 pub fn gemm(globals: &Globals, args: GemmArgs) -> Result<()> {
-    let matrix = |path| Input::read(path, &[2, 3], "a matrix or a stack of matrices");
+    args.common.claim_output()?;
+    let matrix = |path| {
+        Input::read(
+            path,
+            &[2, 3],
+            "a matrix or a stack of matrices (`weft gemv` takes a vector)",
+        )
+    };
     let factors = [
         matrix(&args.a)?,
         matrix(&args.b)?.transposed(args.transpose_b),
@@ -98,11 +132,11 @@ pub fn gemm(globals: &Globals, args: GemmArgs) -> Result<()> {
     let dtype = job.dtype;
     ensure!(
         !args.f32_out || dtype.is_half(),
-        "--f32-out is for f16 and bf16, and the inputs are {dtype}"
+        "--f32-out is for f16 and bf16, and the inputs are {dtype}; drop it, or add --dtype f16"
     );
     ensure!(
         !args.tf32 || dtype == DType::F32,
-        "--tf32 is for f32, and the inputs are {dtype}"
+        "--tf32 is for f32, and the inputs are {dtype}; drop it, or add --dtype f32"
     );
     let output_type = if args.f32_out { DType::F32 } else { dtype };
     job.product.tf32 = args.tf32;
@@ -149,6 +183,7 @@ fn fit_bias(bias: Input<'_>, m: usize, n: usize) -> Result<Input<'_>> {
 }
 
 pub fn gemv(globals: &Globals, args: GemvArgs) -> Result<()> {
+    args.common.claim_output()?;
     let (a, x) = (
         Input::read(&args.a, &[2], "a matrix")?,
         Input::read(&args.x, &[1, 2], "a vector")?,

@@ -1,6 +1,7 @@
 //! Files of shapes, as `WEFT_RECORD`, people and spreadsheets write them.
 
 mod row;
+mod table;
 mod words;
 
 use std::collections::HashMap;
@@ -8,26 +9,12 @@ use std::io::Read;
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
-use weftblas::internals::call::{Call, SIZE_NAMES};
+use weftblas::internals::call::Call;
 
-use row::Row;
-use words::plain;
-pub use words::routine;
+use crate::output::say;
+pub use words::{dtype, routine};
 
 const MAX_BYTES: u64 = 32 << 20;
-const OTHER_COLUMNS: &[&str] = &[
-    "routine",
-    "dtype",
-    "trans",
-    "transa",
-    "transb",
-    "layout",
-    "aligned",
-    "count",
-    "weight",
-    "weft_format",
-    "weft_options",
-];
 
 /// Distinct shapes in their first order, with their counts or weights summed.
 #[derive(Debug, PartialEq)]
@@ -48,7 +35,11 @@ pub fn read(path: &Path) -> Result<Shapes> {
             "it is larger than {} MiB",
             MAX_BYTES >> 20
         );
-        parse(&String::from_utf8_lossy(&bytes))
+        let (shapes, notes) = parse_with_notes(&String::from_utf8_lossy(&bytes))?;
+        for note in notes {
+            say!("weft: {}: {note}", path.display());
+        }
+        Ok(shapes)
     };
     read().with_context(|| format!("cannot read shapes from {}", path.display()))
 }
@@ -58,101 +49,45 @@ pub fn read_calls(path: &Path) -> Result<Vec<Call>> {
     Ok(read(path)?.weighted.iter().map(|(call, _)| *call).collect())
 }
 
-fn column_name(cell: &str) -> Option<&'static str> {
-    let cell = plain(cell);
-    let name = match cell.as_str() {
-        "function" | "op" | "operation" => "routine",
-        "type" | "datatype" | "precision" => "dtype",
-        "transposes" | "transpose" => "trans",
-        "transposea" => "transa",
-        "transposeb" => "transb",
-        "order" => "layout",
-        "batches" | "batchcount" | "batchsize" => "batch",
-        "calls" | "counts" => "count",
-        "weftformat" => "weft_format",
-        "weftoptions" => "weft_options",
-        name => name,
-    };
-    OTHER_COLUMNS
-        .iter()
-        .chain(SIZE_NAMES)
-        .copied()
-        .find(|known| *known == name)
-}
-
-/// Each cell's column, if the cells are a header.
-fn header<'a>(cells: impl Iterator<Item = &'a str>) -> Option<Vec<Option<&'static str>>> {
-    let columns: Vec<_> = cells.map(column_name).collect();
-    let has_size = columns
-        .iter()
-        .flatten()
-        .any(|name| SIZE_NAMES.contains(name));
-    (has_size && columns.contains(&Some("routine"))).then_some(columns)
-}
-
-fn parse(text: &str) -> Result<Shapes> {
-    let lines: Vec<&str> = text.lines().flat_map(|line| line.split('\r')).collect();
-    let mut splits = lines.iter().enumerate().flat_map(|(index, line)| {
-        [',', ';', '\t', '|', ' '].map(|separator| (index, line, separator))
-    });
-    let is_header = |line: &str, separator| {
-        header(line.split(separator)).is_some() && !(separator == ' ' && line.contains([',', ';']))
-    };
-    let (first, _, separator) = splits.find(|(_, line, separator)| is_header(line, *separator)).context(
-        "no header row names the columns; it needs UTF-8 text that starts like `routine,dtype,trans,m,n,k,count`",
-    )?;
-    let table = lines[first..]
-        .iter()
-        .enumerate()
-        .map(|(index, line)| match separator {
-            _ if index > 0 && line.trim_start().starts_with('#') => " ".to_owned(),
-            // The reader's line numbers leave out empty lines.
-            _ if line.trim().is_empty() => " ".to_owned(),
-            ' ' => line.split_whitespace().collect::<Vec<_>>().join(" "),
-            _ => (*line).to_owned(),
-        });
-    let table = table.collect::<Vec<_>>().join("\n");
-    let mut reader = csv::ReaderBuilder::new()
-        .delimiter(separator as u8)
-        .has_headers(false)
-        .flexible(true)
-        .from_reader(table.as_bytes());
-
+/// Also returns what the user should know of the parts that were passed over.
+fn parse_with_notes(text: &str) -> Result<(Shapes, Vec<String>)> {
+    // Other encodings keep ASCII as it is, and only notes have anything else.
+    ensure!(
+        text.chars().take(1024).filter(|&c| c == '\0').count() < 3,
+        "it is not UTF-8 text, but UTF-16 or a workbook perhaps; save it as CSV in UTF-8"
+    );
     let mut shapes = Shapes {
         weighted: Vec::new(),
         counted: false,
     };
-    let (mut columns, mut places) = (Vec::new(), HashMap::new());
-    for record in reader.records() {
-        let record = record?;
-        let line = first as u64 + record.position().map_or(0, csv::Position::line);
-        if let Some(named) = header(record.iter()) {
-            columns = named;
-        } else if record
-            .iter()
-            .map(plain)
-            .find(|cell| !cell.is_empty())
-            .is_some_and(|first| first != "total")
-        {
-            let read = Row::new(&columns, &record, separator)
-                .and_then(|row| Ok((row.shape()?, row.weight()?, row.get("count").is_some())));
-            let (shape, weight, counted) = read.with_context(|| format!("line {line}"))?;
-            shapes.counted |= counted;
-            let place = *places.entry(shape).or_insert(shapes.weighted.len());
-            match shapes.weighted.get_mut(place) {
-                Some((_, sum)) => *sum += weight,
-                None => shapes.weighted.push((shape, weight)),
-            }
+    let mut places = HashMap::new();
+    let notes = table::rows(text.trim_start_matches('\u{feff}'), |row| {
+        let (shape, weight) = (row.shape()?, row.weight()?);
+        shapes.counted |= row.get("count").is_some();
+        let place = *places.entry(shape).or_insert(shapes.weighted.len());
+        match shapes.weighted.get_mut(place) {
+            Some((_, sum)) => *sum += weight,
+            None => shapes.weighted.push((shape, weight)),
         }
-    }
+        Ok(())
+    })?;
     shapes.weighted.retain(|(_, weight)| *weight > 0.0);
-    ensure!(!shapes.weighted.is_empty(), "it lists no calls");
-    Ok(shapes)
+    ensure!(
+        !shapes.weighted.is_empty(),
+        "it lists no calls; add a row under the header, with a count above 0"
+    );
+    Ok((shapes, notes))
 }
 
 #[cfg(test)]
 mod tests {
+    use weftblas::internals::call::SIZE_NAMES;
+
     use super::*;
+
+    fn parse(text: &str) -> Result<Shapes> {
+        Ok(parse_with_notes(text)?.0)
+    }
 
     const CLEAN: &str =
         "routine,dtype,trans,m,n,k,count\ngemm,f32,TN,4096,16,1024,1500\ngemm,f64,NN,8,8,8,1\n";
@@ -177,6 +112,64 @@ mod tests {
             assert_eq!(parse(saved).unwrap(), clean, "{saved}");
         }
         assert!(!parse("routine,m,n,k\ngemm,1,2,3").unwrap().counted);
+    }
+
+    #[test]
+    fn blank_cells_labels_and_notes_move_no_value_and_hide_no_row() {
+        let clean =
+            parse("routine,dtype,m,n,k,batch,count\ngemm,f16,64,8,512,,5000\ngemv,f32,9,128,,4,")
+                .unwrap();
+        let left = "\
+            routine  dtype  m   n    k    note         batch  count\n\
+            gemm     f16    64  8    512  two words           5000\n\
+            gemv     f32    9   128       a \"stray 1   4";
+        let pandas = "  routine dtype   m    n      k  batch   count
+0    gemm   f16  64    8  512.0    NaN  5000.0
+1    gemv   f32   9  128           4.0";
+        for saved in [
+            left,
+            pandas,
+            "label,routine,dtype,m,n,k,batch,count\n\"two\nlines\",gemm,f16,64,8,512,,5000\n\0,gemv,f32,9,128,,4",
+            "Routine list by size\n# routine dtype m n k batch count\ngemm half 64 8 512 - 5000\ngemv f32 9 128 - 4 -",
+            "layer,routine,dtype,m,n,k,batch,count\nTotal,gemm,torch.float16,64,8,512,NA,5000\n#N/A,gemv,<class 'numpy.float32'>,9,128,null,4,\nTotal,,,,,,,5001",
+            "routine, note, dtype, trans, m, n, k, batch, count\ngemm, \"a, b\", dtype('float16'), NN, 64, 8, 512, —, \"5,000\"\ngemv, op, tf.float32, N, 9, 128, , 4",
+        ] {
+            assert_eq!(parse(saved).unwrap(), clean, "{saved}");
+        }
+        let (_, notes) = parse_with_notes("layer,routine,n,hits\n#fc,dot,8,2\nfc,dot,9,2").unwrap();
+        assert!(notes[0].ends_with(r#""layer", "hits""#) && notes[1].starts_with("line 2"));
+    }
+
+    #[test]
+    fn what_could_be_read_two_ways_is_refused() {
+        for (text, cause) in [
+            (
+                "routine n batch count\ntrsv 64 5000",
+                "line 2: a cell is missing",
+            ),
+            (
+                "routine m n k count\ngemv 64 64 5000",
+                "line 2: a cell is missing",
+            ),
+            ("routine,n,note\ndot,8,\"big\ndot,9,x", "line 2: a quote"),
+            ("routine,n,note\ndot,8,\"big\ndot,9,12\"", "line 2: a quote"),
+            ("routine,n,note,count\ndot,8,\"big,5", "line 2: a quote"),
+            (
+                "routine,n,a,count,b\ndot,8,\"big,5,\"small",
+                "line 2: a quote",
+            ),
+            ("id,routine,n\n1,dot,8\n#2,dot,9", "line 3: its `#`"),
+            ("dot,8\nroutine,n\ndot,9", "line 1: this call is above"),
+            (
+                "routine\tn\t\tcount\ndot\t8\t5",
+                "line 2: \"5\" is in a column with no name",
+            ),
+            ("r\0o\0u\0", "it is not UTF-8"),
+        ] {
+            let message = format!("{:#}", parse(text).unwrap_err());
+            assert!(message.starts_with(cause), "{text}: {message}");
+        }
+        assert!(parse("routine m n k batch count\ngemm 8 8 8").is_ok());
     }
 
     #[test]
@@ -244,9 +237,14 @@ mod tests {
             ("gemm,f32,NN,-1,2,3,1", "from 0 up"),
             ("gemm,f32,NN,1.5,2,3,1", "whole"),
             ("gemm,f32,NN,4.000,2,3,1", "ambiguous"),
-            ("gemm,f32,NN,1,2,3,1,000", "beyond the last column"),
+            ("gemm,f32,NN,1,2,3,1,5", "beyond the last column"),
+            ("gemm,f32,NN,4,096,2,3", "one number or two"),
+            ("gemm,f32,NN,8,192,2,3,", "one number or two"),
+            ("gemm,f32,NN,8 8,2,3,1", "from 0 up"),
+            ("gemm,f32,NN,1,2,N/A,1", "needs `k`"),
+            ("gemm,np.float,NN,1,2,3,1", "np.float"),
             ("gemm,f32,NN,1e12,1e12,3,1", "too large"),
-            ("gemm,f32,NN,1,2,3,NaN", "from 0 up"),
+            ("gemm,f32,NN,1,2,3,NaN", "leave the cell empty"),
         ] {
             let message = format!(
                 "{:#}",

@@ -4,21 +4,24 @@ use std::collections::HashMap;
 
 use anyhow::{Context, Result, bail, ensure};
 use weftblas::DType;
-use weftblas::internals::call::{Call, SHAPES_FORMAT};
+use weftblas::internals::call::{Call, SHAPES_FORMAT, SIZE_NAMES};
 use weftblas::internals::tune::Tunable;
 
-use super::words::{dtype, number, plain, routine};
+use super::words::{dtype, marks_no_value, number, plain, routine};
 
 pub struct Row<'a> {
     cells: HashMap<&'static str, &'a str>,
     separator: char,
+    /// Cells are missing, and they were taken to be the last.
+    is_guess: bool,
 }
 
 impl<'a> Row<'a> {
     pub fn new(
         columns: &[Option<&'static str>],
-        record: &'a csv::StringRecord,
+        record: &[&'a str],
         separator: char,
+        is_guess: bool,
     ) -> Result<Self> {
         let mut cells = HashMap::new();
         for (place, cell) in record
@@ -27,18 +30,32 @@ impl<'a> Row<'a> {
             .enumerate()
         {
             match columns.get(place) {
-                _ if matches!(cell, "" | "-") => {}
+                _ if cell.chars().all(|c| "-–—".contains(c)) => {}
+                // An unknown count or type is not the default one.
+                Some(Some("routine" | "dtype" | "count" | "weight")) if marks_no_value(cell) => {
+                    let name = columns[place].unwrap_or_default();
+                    bail!(
+                        "`{name}` is {cell:?}; give its value, or leave the cell empty for the default"
+                    )
+                }
+                _ if marks_no_value(cell) => {}
                 Some(Some(name)) => ensure!(
                     cells.insert(*name, cell).is_none_or(|other| other == cell),
-                    "two columns give `{name}`"
+                    "two columns give `{name}`; rename or remove one"
                 ),
                 Some(None) => {}
                 None => {
-                    bail!("{cell:?} is beyond the last column; write numbers without separators")
+                    bail!(
+                        "{cell:?} is beyond the last column; put text that has a separator in quotes, and write numbers without one"
+                    )
                 }
             }
         }
-        Ok(Self { cells, separator })
+        Ok(Self {
+            cells,
+            separator,
+            is_guess,
+        })
     }
 
     pub fn get(&self, column: &str) -> Option<&str> {
@@ -76,13 +93,16 @@ impl<'a> Row<'a> {
         let format = self.number("weft_format")?.unwrap_or(1.0);
         ensure!(
             format <= SHAPES_FORMAT.into(),
-            "it has the newer format {format}, and this release reads {SHAPES_FORMAT}"
+            "it has the newer format {format}, and this release reads {SHAPES_FORMAT}; update weftblas"
         );
-        let (routine, implied) = routine(self.get("routine").context("`routine` is empty")?)?;
+        let (routine, implied) =
+            routine(self.get("routine").context(
+                "`routine` is empty; name one, or put `# ` before a line that is no call",
+            )?)?;
         let given = self.get("dtype").map(dtype).transpose()?;
         ensure!(
             implied.zip(given).is_none_or(|(a, b)| a == b),
-            "`dtype` contradicts the routine's first letter"
+            "`dtype` contradicts the routine's first letter; drop one of the two"
         );
         let options = self.get("weft_options").unwrap_or_default();
         // Only a list makes a batch of `axpy` differ from one long vector.
@@ -90,11 +110,20 @@ impl<'a> Row<'a> {
             "axpy" if options.is_empty() => &["n"],
             _ => routine.sizes(),
         };
+        let is_needed = |name: &&str| names.contains(name) && !["batch", "stride"].contains(name);
+        let mut numbers = SIZE_NAMES.iter().chain(&["count", "weight"]);
+        ensure!(
+            !self.is_guess || numbers.all(|name| self.get(name).is_none() || is_needed(name)),
+            "a cell is missing, and the spaces do not show which; write `-` in each empty cell"
+        );
         let size = |name: &&str| match self.number(name)? {
             Some(size) if size.fract() == 0.0 => Ok(size as usize),
             Some(size) => bail!("`{name}` is {size}, not a whole number"),
             None if ["batch", "stride"].contains(name) => Ok(1),
-            None => bail!("{} needs `{name}`", routine.name),
+            None => bail!(
+                "{} needs `{name}`, and this row has no value for it",
+                routine.name
+            ),
         };
         let mut sizes = names.iter().map(size).collect::<Result<Vec<_>>>()?;
         let mut transposes = self.transposes(routine)?;

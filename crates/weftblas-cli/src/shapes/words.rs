@@ -1,8 +1,23 @@
-//! The ways to write a routine, a type or a number in a cell.
+//! The ways to write a column, a routine, a type or a number in a cell.
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use weftblas::DType;
+use weftblas::internals::call::SIZE_NAMES;
 use weftblas::internals::tune::{TUNABLE, Tunable};
+
+const OTHER_COLUMNS: &[&str] = &[
+    "routine",
+    "dtype",
+    "trans",
+    "transa",
+    "transb",
+    "layout",
+    "aligned",
+    "count",
+    "weight",
+    "weft_format",
+    "weft_options",
+];
 
 /// Letters and digits only, in lower case.
 pub fn plain(text: &str) -> String {
@@ -10,6 +25,33 @@ pub fn plain(text: &str) -> String {
         .filter(|c| c.is_alphanumeric())
         .flat_map(char::to_lowercase)
         .collect()
+}
+
+pub fn column_name(cell: &str) -> Option<&'static str> {
+    let cell = plain(cell);
+    let name = match cell.as_str() {
+        "function" | "op" | "operation" => "routine",
+        "type" | "datatype" | "precision" => "dtype",
+        "transposes" | "transpose" => "trans",
+        "transposea" => "transa",
+        "transposeb" => "transb",
+        "order" => "layout",
+        "batches" | "batchcount" | "batchsize" => "batch",
+        "calls" | "counts" | "numcalls" | "ncalls" | "callcount" => "count",
+        "weftformat" => "weft_format",
+        "weftoptions" => "weft_options",
+        name => name,
+    };
+    OTHER_COLUMNS
+        .iter()
+        .chain(SIZE_NAMES)
+        .copied()
+        .find(|known| *known == name)
+}
+
+/// Whether a cell is what spreadsheets, databases, R or pandas write for no value.
+pub fn marks_no_value(cell: &str) -> bool {
+    matches!(plain(cell).as_str(), "na" | "nan" | "null" | "none" | "nil") || cell == "\\N"
 }
 
 /// The routine called `name`, or the one whose rows serve it.
@@ -55,30 +97,47 @@ pub fn routine(name: &str) -> Result<(&'static Tunable, Option<DType>)> {
         .ok_or_else(|| {
             let known: Vec<_> = TUNABLE.iter().map(|routine| routine.name).collect();
             anyhow!(
-                "{name:?} is not a routine that can be tuned: {}",
+                "{name:?} is not a routine that can be tuned; those are {}",
                 known.join(", ")
             )
         })
 }
 
+/// A type by our name or another library's, such as `double` or `torch.float16`.
 pub fn dtype(name: &str) -> Result<DType> {
+    let unqualified = || {
+        // Python prints `dtype('float32')` and `<class 'numpy.float32'>`.
+        let name = name.split('\'').nth(1).unwrap_or(name);
+        let (library, bare) = name.rsplit_once(['.', ':']).unwrap_or(("", name));
+        // NumPy's `float` is a double.
+        let is_clear = plain(bare) != "float" || library == "torch";
+        bare_dtype(bare).filter(|_| is_clear && bare_dtype(library).is_none())
+    };
+    bare_dtype(name).or_else(unqualified).with_context(|| {
+        let known = Vec::from_iter(DType::ALL.iter().map(|dtype| dtype.name()));
+        format!("the type must be one of {}, not {name:?}", known.join(", "))
+    })
+}
+
+fn bare_dtype(name: &str) -> Option<DType> {
     match plain(name).as_str() {
-        "half" | "fp16" | "float16" => Ok(DType::F16),
-        "bfloat16" => Ok(DType::BF16),
-        "float" | "single" | "fp32" | "float32" => Ok(DType::F32),
-        "double" | "fp64" | "float64" => Ok(DType::F64),
-        "complex64" => Ok(DType::C32),
-        "complex128" => Ok(DType::C64),
-        _ => crate::parse_dtype(name),
+        "half" | "fp16" | "float16" => Some(DType::F16),
+        "bfloat16" => Some(DType::BF16),
+        "float" | "single" | "fp32" | "float32" => Some(DType::F32),
+        "double" | "fp64" | "float64" => Some(DType::F64),
+        "complex64" => Some(DType::C32),
+        "complex128" | "cdouble" => Some(DType::C64),
+        name => DType::from_name(name),
     }
 }
 
 /// A number that is not negative, perhaps with grouped thousands or a decimal comma.
 pub fn number(cell: &str, separator: char) -> Result<f64> {
-    let mut digits: String = cell
-        .chars()
-        .filter(|&c| !c.is_whitespace() && !"_'’".contains(c))
-        .collect();
+    let not_a_number = "that is not a number from 0 up";
+    let groups = Vec::from_iter(cell.split(|c: char| c.is_whitespace() || "_'’".contains(c)));
+    let is_thousands = |group: &&str| group.bytes().take_while(u8::is_ascii_digit).count() == 3;
+    ensure!(groups[1..].iter().all(is_thousands), not_a_number);
+    let mut digits = groups.concat();
     let marks: Vec<(usize, char)> = digits
         .char_indices()
         .filter(|(_, c)| ".,".contains(*c))
@@ -108,7 +167,7 @@ pub fn number(cell: &str, separator: char) -> Result<f64> {
         .parse()
         .ok()
         .filter(|value| (0.0..=1e30).contains(value))
-        .context("that is not a number from 0 up")
+        .context(not_a_number)
 }
 
 #[cfg(test)]

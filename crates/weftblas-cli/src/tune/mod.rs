@@ -66,14 +66,7 @@ pub fn run(globals: &Globals, args: Args) -> Result<()> {
     let start = Instant::now();
     let listed = args.shapes.as_deref().map(shapes::read).transpose()?;
     if let Some(path) = &args.report {
-        let folder = path
-            .parent()
-            .filter(|folder| !folder.as_os_str().is_empty());
-        ensure!(
-            folder.is_none_or(|folder| folder.is_dir()) && !path.is_dir(),
-            "cannot write {}: it is not a file in an existing folder",
-            path.display()
-        );
+        crate::destination::claim(path)?;
     }
     let device = globals.open_device()?;
     let Shapes { weighted, counted } = args.select(device.info(), listed)?;

@@ -4,7 +4,7 @@ use std::process::Command;
 
 use tempfile::tempdir;
 
-use crate::{fails, json, numpy, succeeds, weft};
+use crate::{fails, json, numpy, succeeds, text, weft};
 
 fn weft_in(folder: impl AsRef<Path>, arguments: &str) -> Command {
     let mut command = weft(&arguments.replace(' ', "|"));
@@ -116,6 +116,104 @@ assert np.array_equal(np.load('d.npy'), np.load('old.npy'))",
     );
 }
 
+#[test]
+fn integers_archives_and_addends_that_broadcast() {
+    let folder = tempdir().unwrap();
+    numpy(
+        folder.path(),
+        "for code in 'bool i1 u1 >i2 u2 i4 >u4 i8 u8'.split():
+    ends = (0, 1) if code == 'bool' else np.clip(np.array([np.iinfo(code).min, np.iinfo(code).max], object), -2**53, 2**53)
+    np.save(code, np.array([ends, (1, 0)], code, order='F'))
+np.savez('eye', np.eye(2, dtype='i1'))
+np.savez_compressed('stack', a=np.arange(12).reshape(3, 2, 2))",
+    );
+    let said = |arguments: &str| json(&mut weft_in(&folder, arguments));
+    for code in "bool i1 u1 >i2 u2 i4 >u4 i8 u8".split(' ') {
+        let product = said(&format!("gemm {code}.npy eye.npz -o c{code}.npy"));
+        assert_eq!(product["dtype"], "f64");
+    }
+    let added = said("gemm stack.npz eye.npz --add i1.npy --dtype float32 -o added.npy");
+    assert_eq!(added["dtype"], "f32");
+    numpy(
+        folder.path(),
+        "for code in 'bool i1 u1 >i2 u2 i4 >u4 i8 u8'.split():
+    assert np.load(f'c{code}.npy').tolist() == np.load(f'{code}.npy').tolist(), code
+assert np.array_equal(np.load('added.npy'), np.load('stack.npz')['a'] + np.load('i1.npy'))",
+    );
+}
+
+#[cfg(unix)]
+#[test]
+fn outputs_keep_their_mode_and_standard_output_carries_only_the_file() {
+    use std::os::unix::fs::PermissionsExt;
+
+    let folder = tempdir().unwrap();
+    numpy(folder.path(), "np.save('a', np.ones((0, 0), 'f4'))");
+    let (path, product) = (folder.path().join("c.csv"), "gemm a.npy a.npy -o");
+    let set_mode = |mode| fs::set_permissions(&path, fs::Permissions::from_mode(mode)).unwrap();
+    fs::write(&path, "precious").unwrap();
+    set_mode(0o444);
+    for command in [
+        product,
+        "db export --shipped -o",
+        "bench --chart",
+        "bench --report",
+        "tune --report",
+        "interleave --report",
+    ] {
+        fails(
+            &mut weft_in(&folder, &format!("{command} c.csv")),
+            "c.csv: it is read-only",
+        );
+    }
+    assert_eq!(fs::read(&path).unwrap(), b"precious");
+
+    let run = |output| {
+        weft_in(&folder, &format!("{product} {output}"))
+            .output()
+            .unwrap()
+    };
+    for mode in [0o600, 0o664] {
+        set_mode(mode);
+        assert!(text(&run("c.csv").stderr).contains("c.csv is written in NumPy's .npy format"));
+        assert_eq!(path.metadata().unwrap().permissions().mode() & 0o777, mode);
+    }
+    for output in ["/dev/stdout", "-", "/dev/fd/1 --json"] {
+        assert_eq!(run(output).stdout, fs::read(&path).unwrap(), "{output}");
+    }
+    let exported = succeeds(&mut weft("db|export|--shipped|-o|/dev/stdout"));
+    serde_json::from_str::<serde_json::Value>(&exported).unwrap();
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn under_a_memory_limit_there_is_a_result_or_a_message() {
+    let folder = tempdir().unwrap();
+    numpy(
+        folder.path(),
+        "np.save('small', np.ones((2, 2)))
+np.lib.format.open_memmap('long.npy', 'w+', 'f2', (2, 40_000_000))",
+    );
+    let limited = |limit: &str, arguments: &str| {
+        let mut command = Command::new("sh");
+        let script = format!("ulimit {limit}; exec \"$0\" gemm {arguments} -o c.npy");
+        command
+            .args(["-c", &script, env!("CARGO_BIN_EXE_weft")])
+            .current_dir(&folder);
+        command
+    };
+    for limit in ["-v 200000", "-v 400000", "-v 550000", "-d 100000"] {
+        fails(&mut limited(limit, "small.npy small.npy"), "out of memory");
+    }
+    for limit in ["-v 700000", "-v 1000000"] {
+        fails(
+            &mut limited(limit, "long.npy small.npy --transpose-a"),
+            "out of memory",
+        );
+    }
+    succeeds(&mut limited("-v 1000000000", "small.npy small.npy"));
+}
+
 #[cfg(unix)]
 #[test]
 fn an_empty_stack_is_written_through_links_and_into_pipes() {
@@ -165,13 +263,17 @@ shaped('hollow', '(0, 4611686018427387904)')
 shaped('negative', '(-4, 4)')
 shaped('nested', '(' * 2000)
 headed('partial', "{'descr': '<f4'}")
-np.save('integers', np.ones((4, 4), 'i8'))
+np.save('integers', np.full((4, 4), 2**53 + 1))
+np.save('great', np.diag([1, 1, 7e4, np.inf]))
 np.save('objects', np.full((4, 4), None))
 np.save('records', np.zeros(4, [('x', 'f4')]))
 np.save('vector', np.ones(4, 'f4'))
 np.save('wide', np.ones((4, 5), 'f4'))
 np.save('complex', np.ones((4, 4), 'c8'))
-np.savez(open('archive.npy', 'wb'), a=np.ones((4, 4)))"#,
+np.savez(open('archive.npy', 'wb'), a=np.ones(4), b=np.ones(4))
+np.savez('one', np.ones((4, 4)))
+save('spoilt', open('one.npz', 'rb').read().replace(b'\xf0\x3f', b'\xf1\x3f'))
+save('halved', open('one.npz', 'rb').read()[:200])"#,
     );
     fs::write(folder.path().join("out.npy"), "precious").unwrap();
     let files = fs::read_dir(&folder).unwrap().count();
@@ -189,14 +291,31 @@ np.savez(open('archive.npy', 'wb'), a=np.ones((4, 4)))"#,
         ("negative.npy", "-4 is impossible"),
         ("nested.npy", "not supported"),
         ("partial.npy", "header is damaged"),
-        ("integers.npy", "\"<i8\" is not supported"),
+        ("integers.npy", "holds 9007199254740993"),
+        (
+            "great.npy --dtype f16",
+            "element [2, 2] is 7e4, and f16 ends",
+        ),
+        (
+            "good.npy --dtype f16 --add great.npy",
+            "cannot use great.npy as f16",
+        ),
+        ("good.npy --alpha 1e300", "--alpha is 1e300, and f32 ends"),
+        ("good.npy --alpha 1e-300", "it is 0 in f32"),
+        ("good.npy --alpha 1e400", "outside the range of f64"),
+        ("good.npy --add good.npy --beta 1+1e39i", "--beta is 1e39"),
         ("objects.npy", "\"|O\" is not supported"),
         ("records.npy", "record arrays"),
-        ("archive.npy", ".npz archive"),
+        ("archive.npy", "2 members, not one array (such as a, b)"),
+        ("spoilt.npy", "checksum"),
+        ("halved.npy", "damaged or cut short"),
         ("vector.npy", "must hold a matrix"),
         ("wide.npy", "5 is not 4"),
-        ("complex.npy --dtype f32", "complex.npy is complex"),
-        ("good.npy --add wide.npy", "wide.npy has shape [4, 5]"),
+        (
+            "complex.npy --dtype f32",
+            "complex.npy as f32: it is complex",
+        ),
+        ("good.npy --add wide.npy", "for --add: its shape is [4, 5]"),
         ("good.npy --bias wide.npy", "a bias needs [4]"),
         ("good.npy --f32-out", "is for f16 and bf16"),
         ("good.npy --kernel quantum", "the kernels are"),

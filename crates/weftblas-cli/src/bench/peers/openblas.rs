@@ -7,6 +7,7 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use weftblas::DType;
 use weftblas_check::{Array, Op};
+use weftblas_cl::room;
 
 use super::foreign::string;
 use super::{Address, Library, Memory, Peer, PeerCall, type_letter};
@@ -16,6 +17,9 @@ use crate::bench::workload::Workload;
 /// Its threads spin for 2²⁸ cycles after a call, on the cores that a CPU device needs.
 const SPIN_TIME: Duration = Duration::from_millis(120);
 
+/// What each of its threads allocates, and waits for ever for if it cannot.
+const BUFFER_BYTES: u64 = 128 << 20;
+
 pub struct OpenBlas {
     pub library: Library,
     version: String,
@@ -23,6 +27,9 @@ pub struct OpenBlas {
 
 impl OpenBlas {
     pub fn open() -> Result<Self> {
+        let threads = thread::available_parallelism().map_or(1, usize::from) as u64;
+        let its_own = threads * (BUFFER_BYTES + room::FOR_A_THREAD);
+        room::require(its_own + room::TO_BUILD, "OpenBLAS")?;
         let library = Library::load(&["libopenblas.so.0", "libopenblas.so", "libopenblas.dylib"])?;
         // SAFETY: the type is that of cblas.h, and the result is a static string.
         let version = unsafe {
