@@ -146,6 +146,14 @@ fn products_of_matrices() -> Result<()> {
     check_products(&DEVICE, "")
 }
 
+#[test]
+fn products_of_matrices_in_one_work_item() -> Result<()> {
+    check_products(
+        &ONE_CORE,
+        "tiles BM=4 BN=4 BK=4 TM=4 TN=4 ORDER=0 PACK=0 FILL=1",
+    )
+}
+
 /// Steps of 64 ones stall only at 2³⁰, so the first term gives the sum that head start.
 #[test]
 fn the_sums_that_a_core_keeps_between_steps() -> Result<()> {
