@@ -143,6 +143,7 @@ fn any_cut([rows, ..]: [usize; 3], rng: &mut Rng) -> Option<Cut> {
     let cut = Cut {
         rows: [rows, rng.usize(1..=rows)][rng.usize(..2)],
         wave: rng.usize(1..8),
+        realigns: rng.bool(),
         splits: [1, 2, rng.usize(3..9)][rng.usize(..3)],
     };
     (rng.usize(..3) > 0).then_some(cut)

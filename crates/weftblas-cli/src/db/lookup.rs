@@ -191,6 +191,8 @@ struct Predicted {
     /// The tiles whose sums are split, and into how many parts.
     split_tiles: usize,
     splits: usize,
+    /// An operand is copied first, to align it better.
+    realigns: bool,
 }
 
 impl Predicted {
@@ -202,6 +204,7 @@ impl Predicted {
             tiles,
             split_tiles: tiles % cut.wave,
             splits: cut.splits,
+            realigns: cut.realigns,
         }
     }
 
@@ -212,11 +215,17 @@ impl Predicted {
             tiles,
             split_tiles,
             splits,
+            realigns,
         } = *self;
         let split = format!(", {split_tiles} of them split {splits} ways");
+        let copy = if realigns {
+            ", after a copy that aligns an operand"
+        } else {
+            ""
+        };
         let split = if split_tiles > 0 { &split } else { "" };
         format!(
-            "predicted {microseconds:.1} us, as {} of {rows}x{cols}{split}",
+            "predicted {microseconds:.1} us, as {} of {rows}x{cols}{split}{copy}",
             count(tiles, "tile")
         )
     }

@@ -32,7 +32,7 @@ costs! {
     product,
     /// For M bytes of tiles brought to local memory.
     load,
-    /// What such bytes cost besides, where their lines do not start on 32.
+    /// What such bytes cost besides, where their lines do not start on 32; thrice, if not on 4.
     misaligned,
     /// The least that a step of the sum takes, however few work-groups share the unit.
     latency,

@@ -18,6 +18,8 @@ pub struct Cut {
     pub wave: usize,
     /// The parts of each leftover tile's sum.
     pub splits: usize,
+    /// An operand whose lines do not start on 32 bytes is packed first, in a loop that gains by that.
+    pub realigns: bool,
 }
 
 impl Cut {
@@ -26,6 +28,7 @@ impl Cut {
         rows: usize::MAX,
         wave: 1,
         splits: 1,
+        realigns: false,
     };
 }
 
@@ -38,12 +41,14 @@ pub(super) struct Tiling {
     pub height_unit: usize,
     /// Columns are summed in multiples of this.
     pub width_unit: usize,
-    /// A's rows are loaded in multiples of this.
-    pub load_unit: usize,
+    /// A's rows and B's columns are loaded in multiples of these.
+    pub load_units: [usize; 2],
     /// A last, short step takes as long as the others.
     pub pads_depth: bool,
     pub splits: bool,
     pub copies: Copies,
+    /// The copies of a cut that realigns an operand, where there is one to realign.
+    pub realigning: Option<Copies>,
 }
 
 impl Tiling {
@@ -52,11 +57,16 @@ impl Tiling {
             tile,
             height_unit: 0,
             width_unit: 1,
-            load_unit: 1,
+            load_units: [1; 2],
             pads_depth: true,
             splits: true,
             copies,
+            realigning: None,
         }
+    }
+
+    fn copies(&self, realigns: bool) -> Copies {
+        self.realigning.filter(|_| realigns).unwrap_or(self.copies)
     }
 }
 
@@ -71,7 +81,7 @@ pub struct Model {
     most_partial_sums: usize,
     element_megabytes: f32,
     megabytes: f32,
-    /// For A and B, 1 if it is read from lines that do not start on 32 bytes.
+    /// For A and B as they lie, how many times [`Costs::misaligned`] applies.
     misaligned: [f32; 2],
     /// Passes over C.
     c_passes: f32,
@@ -95,6 +105,7 @@ fn overlapped(a: f32, b: f32) -> f32 {
 /// The times of tiles of one height.
 struct Tiles {
     rows: usize,
+    copies: Copies,
     count: usize,
     /// For a step and for the epilogue, as shares of a full unit's time.
     step: f32,
@@ -111,19 +122,20 @@ impl Model {
             let distinct = |(extent, stride)| if stride == 0 { 1.0 } else { extent as f32 };
             layout.axes().map(distinct).iter().product::<f32>()
         };
-        let is_misaligned = |operand: Operand, packed: bool| {
-            f32::from(
-                !packed
-                    && !operand
-                        .stored()
-                        .columns_start_on(2 * precision.a.full_run()),
-            )
+        let misalignment = |operand: Operand| {
+            let starts_on = |bytes: usize| {
+                operand
+                    .stored()
+                    .columns_start_on(bytes.div_ceil(precision.a.size()))
+            };
+            // Halves that do not start on 4 bytes are read one by one.
+            f32::from(!starts_on(32)) + 2.0 * f32::from(precision.a.is_half() && !starts_on(4))
         };
         let c_passes = 1.0 + f32::from(problem.epilogue.beta != num_complex::Complex64::ZERO);
         let triangular = matches!(problem.form, Form::Triangular { .. });
         let (a_elements, a_misaligned) = match problem.form {
             Form::Patches(patches) => (held(patches.images), 0.0),
-            _ => (held(a.layout), is_misaligned(a, tiling.copies.operands[0])),
+            _ => (held(a.layout), misalignment(a)),
         };
         let c_bytes = held(c) * precision.output.size() as f32 * if triangular { 0.5 } else { 1.0 };
         Self {
@@ -134,7 +146,7 @@ impl Model {
             most_partial_sums: most_partial_sums(info, precision),
             element_megabytes,
             megabytes: (a_elements + held(b.layout)) * element_megabytes + c_passes * c_bytes / 1e6,
-            misaligned: [a_misaligned, is_misaligned(b, tiling.copies.operands[1])],
+            misaligned: [a_misaligned, misalignment(b)],
             c_passes,
         }
     }
@@ -157,21 +169,25 @@ impl Model {
         self.tiling.height_unit > 0
     }
 
-    fn tiles(&self, costs: &Costs, rows: usize) -> Tiles {
+    fn tiles(&self, costs: &Costs, rows: usize, realigns: bool) -> Tiles {
         let ([rows, cols], count) = self.tiles_of(Cut { rows, ..Cut::WHOLE });
         let ([m, n, ..], depth) = (self.extents, self.tiling.tile[2] as f32);
         let present = [rows.min(m), cols.min(n)];
-        let loaded = [
-            present[0].next_multiple_of(self.tiling.load_unit),
-            present[1],
-        ];
+        let copies = self.tiling.copies(realigns);
         let load = |side: usize| {
-            loaded[side] as f32 * (costs.load + self.misaligned[side] * costs.misaligned)
+            let misaligned = if copies.operands[side] {
+                0.0
+            } else {
+                self.misaligned[side]
+            };
+            present[side].next_multiple_of(self.tiling.load_units[side]) as f32
+                * (costs.load + misaligned * costs.misaligned)
         };
         let product =
             (rows * cols.next_multiple_of(self.tiling.width_unit)) as f32 / 1e6 * costs.product;
         Tiles {
             rows,
+            copies,
             count,
             step: depth * overlapped(product, (load(0) + load(1)) * self.element_megabytes),
             write: (present[0] * present[1]) as f32 / 1e6 * costs.write * self.c_passes,
@@ -182,10 +198,9 @@ impl Model {
         let Tiling {
             tile: [_, cols, step],
             pads_depth,
-            copies,
             ..
         } = self.tiling;
-        let (units, resident) = (self.units, costs.resident as usize);
+        let (units, resident, copies) = (self.units, costs.resident as usize, tiles.copies);
         let all_steps = self.extents[2].div_ceil(step);
         let piece_steps = all_steps.div_ceil(cut.splits);
         let rest = if cut.splits > 1 {
@@ -236,7 +251,7 @@ impl Model {
 
     /// The microseconds that it should take when it is cut so.
     pub fn predict(&self, costs: &Costs, cut: Cut) -> f32 {
-        self.time(costs, &self.tiles(costs, cut.rows), cut)
+        self.time(costs, &self.tiles(costs, cut.rows, cut.realigns), cut)
     }
 
     /// The heights worth trying, tallest first: the least for each number of tiles in a column.
@@ -266,18 +281,32 @@ impl Model {
         mut limit: f32,
         mut visit: impl FnMut(Prediction) -> f32,
     ) {
-        let (units, resident) = (self.units, costs.resident as usize);
+        // Costs may fit well with one work-group to a unit though the device runs two side by side.
+        let least_resident = if self.tiling.pads_depth && !self.is_persistent() {
+            2
+        } else {
+            1
+        };
+        let (units, resident) = (self.units, (costs.resident as usize).max(least_resident));
         let ([_, cols, step], depth) = (self.tiling.tile, self.extents[2]);
         let steps = depth.div_ceil(step);
-        for rows in self.heights() {
-            let tiles = self.tiles(costs, rows);
+        // Another launch is lost on a short product.
+        let ways = 1 + usize::from(self.tiling.realigning.is_some() && self.megabytes > 8.0);
+        let heights = |&realigns: &bool| self.heights().map(move |rows| (rows, realigns));
+        for (rows, realigns) in [false, true][..ways].iter().flat_map(heights) {
+            let tiles = self.tiles(costs, rows, realigns);
             let evenly = tiles.count as f32 / units as f32
                 * ((depth / step) as f32 * tiles.step + tiles.write);
-            if costs.launch + evenly > limit {
+            if costs.launch * (1 + tiles.copies.launches) as f32 + evenly > limit {
                 continue;
             }
             let mut offer = |wave, splits| {
-                let cut = Cut { rows, wave, splits };
+                let cut = Cut {
+                    rows,
+                    wave,
+                    splits,
+                    realigns,
+                };
                 let microseconds = self.time(costs, &tiles, cut);
                 limit = visit(Prediction { cut, microseconds });
             };

@@ -126,13 +126,25 @@ impl Tensor {
     }
 }
 
-/// What is copied first, since tensor copies cannot read it where it is.
-fn packing(problem: &Problem) -> pack::Packing {
-    let dtype = problem.precision.a;
-    [problem.a, problem.b].map(|operand| {
-        let is_unreadable = Tensor::of(&operand, dtype, 0).is_none();
-        is_unreadable.then_some(operand.k_major || !dtype.is_half())
-    })
+/// What is copied first: whatever tensor copies cannot read where it is. A cut that `realigns` adds
+/// the smaller of the operands whose lines do not start on 32 bytes, which take half as long again.
+fn packing(problem: &Problem, realigns: bool) -> pack::Packing {
+    let (dtype, operands) = (problem.precision.a, [problem.a, problem.b]);
+    let mut packed = operands.map(|operand| Tensor::of(&operand, dtype, 0).is_none());
+    let is_slow = |&side: &usize| {
+        realigns
+            && !packed[side]
+            && !operands[side]
+                .stored()
+                .columns_start_on(2 * dtype.full_run())
+    };
+    if let Some(side) = (0..2)
+        .filter(is_slow)
+        .min_by_key(|&side| operands[side].layout.rows)
+    {
+        packed[side] = true;
+    }
+    [0, 1].map(|side| packed[side].then_some(operands[side].k_major || !dtype.is_half()))
 }
 
 fn check_addressable(problem: &Problem) -> Result<()> {
@@ -196,14 +208,25 @@ impl MainLoop for Wgmma {
         [bm, bn, LINE_BYTES / 2]
     }
 
-    fn tiling(&self, _: &DeviceInfo, problem: &Problem, config: &Config) -> Option<Tiling> {
+    fn tiling(&self, info: &DeviceInfo, problem: &Problem, config: &Config) -> Option<Tiling> {
         check_addressable(problem).ok()?;
         let ([bm, bn], dtype) = (config.unpack(), problem.precision.a);
-        let copies = pack::Copies::for_packing(problem, packing(problem));
+        let [copies, realigning] = [false, true]
+            .map(|realigns| pack::Copies::for_packing(problem, packing(problem, realigns)));
         Some(Tiling {
             height_unit: HEIGHT_UNIT,
             width_unit: 64,
-            load_unit: if problem.a.k_major { 1 } else { 64 },
+            load_units: [problem.a, problem.b].map(|operand| {
+                if operand.k_major || !dtype.is_half() {
+                    1
+                } else {
+                    64
+                }
+            }),
+            // Only a small operand is worth a copy.
+            realigning: Some(realigning).filter(|more| {
+                more.launches > copies.launches && more.bytes < pack::room_for_copies(info) / 4
+            }),
             ..Tiling::fixed([bm, width(problem, bn), LINE_BYTES / dtype.size()], copies)
         })
     }
@@ -235,7 +258,7 @@ impl MainLoop for Wgmma {
         pack::in_blocks(
             info,
             problem,
-            packing(problem),
+            packing(problem, cut.realigns),
             plan,
             &|block, maps_start, plan| {
                 let maps_end = maps_start + pack::RESERVED;

@@ -66,10 +66,11 @@ impl Candidate {
             limit
         });
         rng.shuffle(&mut near);
-        // Whether to split is the choice that matters most.
-        let other_way = near
-            .iter()
-            .position(|cut| (cut.splits > 1) != (best.cut.splits > 1));
+        // Whether to split, or to copy, matters most.
+        let differs = |cut: &Cut| {
+            (cut.splits > 1) != (best.cut.splits > 1) || cut.realigns != best.cut.realigns
+        };
+        let other_way = near.iter().position(differs);
         near.rotate_left(other_way.unwrap_or(0));
         let others = if near.len() > 8 { 2 * others } else { others };
         let cuts = [best.cut].into_iter().chain(near.into_iter().take(others));

@@ -161,6 +161,14 @@ impl Class {
         let models = self.shapes[..self.fitted]
             .iter()
             .map(|(_, problem)| problem.model(info, &config));
+        let models: Vec<_> = models.collect::<Option<_>>()?;
+        // A loop that sizes its tiles for each call has nothing to search: its usual programs hold all others.
+        if models[0].is_persistent()
+            && !self.is_incumbent(&config)
+            && !self.key.family.defaults(info, &self.key).contains(&config)
+        {
+            return None;
+        }
         let estimate = self.shapes[0].1.estimate(info, config)?.costs;
         Some(Candidate {
             config,
@@ -172,7 +180,7 @@ impl Class {
             programs: Vec::new(),
             estimate,
             costs: estimate,
-            models: models.collect::<Option<_>>()?,
+            models,
             timings: vec![Vec::new(); self.fitted],
             outcomes: Vec::new(),
         })

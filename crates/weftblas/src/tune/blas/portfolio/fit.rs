@@ -70,8 +70,11 @@ pub fn fit(estimate: &Costs, samples: &[Sample], resident_varies: bool) -> Costs
     let tried = counts
         .into_iter()
         .map(|resident| descend(Costs { resident, ..rough }, &estimate, samples, SWEEPS / 6));
+    // Timings tell the counts apart only weakly, so another must fit clearly better.
+    let doubted =
+        |(costs, loss): &(Costs, f32)| loss * if costs.resident == resident { 1.0 } else { 1.1 };
     let best = tried
-        .min_by(|a, b| a.1.total_cmp(&b.1))
+        .min_by(|a, b| doubted(a).total_cmp(&doubted(b)))
         .map_or(rough, |(costs, _)| costs);
     descend(best, &estimate, samples, SWEEPS).0
 }
