@@ -16,10 +16,12 @@ const COMPILE_SECONDS: [f64; 2] = [3.0, 1.0];
 /// Too much costs the user less than a second run that falls short.
 const MARGIN: f64 = 1.5;
 
-/// For each target, a budget in which it would be searched and stored. `spent` was too little.
+/// For each target, a budget in which it would be stored, or searched if it is stored already.
+/// `spent` was too little.
 ///
 /// It follows the [`Schedule`]: a group of targets first compiles a rival when each weightier
-/// group has had its share of turns, which shrinks as that group stops improving.
+/// group has had its share of turns, which shrinks as that group stops improving. Its incumbent's
+/// turn comes after a tenth of that.
 pub fn budgets<Job>(
     schedule: &Schedule,
     pool: &Pool<Job>,
@@ -45,7 +47,7 @@ pub fn budgets<Job>(
     };
     // A group's first compiles wait for each other, and on a CPU for the timer's turns as well.
     let at_once = pool.builders().min(groups.len()) as f64;
-    let a_turn = a_compile / at_once * if pool.shares_cores() { 2.0 } else { 1.0 };
+    let a_turn = a_compile / at_once * if pool.shares_cores() { 1.5 } else { 1.0 };
     let budget = |own: f64| {
         let turns = groups.values().map(|&(priority, members)| {
             let share = priority / own;
@@ -55,10 +57,10 @@ pub fn budgets<Job>(
         rounded_up(seconds.max(2.0 * spent.as_secs_f64()))
     };
     let budgets: FxHashMap<_, _> = (groups.iter())
-        .map(|(group, &(priority, _))| (group, budget(priority)))
+        .map(|(group, &(priority, _))| (group, [10.0 * priority, priority].map(budget)))
         .collect();
     (0..schedule.targets.len())
-        .map(|index| budgets[&group_of(index)])
+        .map(|index| budgets[&group_of(index)][usize::from(schedule.targets[index].stored.is_some())])
         .collect()
 }
 
