@@ -3,7 +3,7 @@
 use weftblas::internals::call::{AnyMatrix, Call, Operand};
 use weftblas::{Buffer, DType, MatRef, Result, Scalar, Stream, Vector, f16};
 
-/// The order of the square matrices, which trmm and trsm split into blocks on a CPU.
+/// The order of the square matrices, which trmm splits into blocks on a CPU.
 pub const ORDER: usize = 104;
 /// The columns of most outputs.
 pub const COLS: usize = 16;

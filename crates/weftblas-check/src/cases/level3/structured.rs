@@ -124,10 +124,10 @@ fn around_tile(scope: &Scope, form: Form, tile: [usize; 3], rng: &mut Rng) -> Ve
 
 fn assorted(scope: &Scope, dtype: DType, rng: &mut Rng) -> Vec<Trial> {
     let mut calls = Vec::new();
-    // Solves have leaves of 16 to 64 rows. Products have diagonal blocks of 96 or 256 rows, and four
-    // times that for symmetric matrices; past two blocks, pairs of them are batched.
+    // Solves have leaves of 16 to 64 rows, or on a CPU of 384. Products have diagonal blocks of 96 or
+    // 256 rows, and four times that for symmetric matrices; past two blocks, pairs of them are batched.
     let edges: [(Action, &[usize]); 5] = [
-        (Solve, &[8, 16, 32, 64, 128, 192, 512]),
+        (Solve, &[8, 16, 32, 64, 128, 192, 384, 768]),
         (MultiplyInPlace, &[8, 32, 64, 96, 192, 256, 480, 512, 1280]),
         (Multiply, &[8, 384, 768, 1024, 2048]),
         (RankOne, &[16, 128]),
@@ -165,6 +165,15 @@ fn assorted(scope: &Scope, dtype: DType, rng: &mut Rng) -> Vec<Trial> {
         [5, 3, if scope.quick { 300 } else { 70_000 }],
         rng,
     ));
+    // A CPU solves for panels of up to 64 columns, then for single vectors of them. Its cores' shares
+    // begin anywhere in a batch's members.
+    for _ in 0..if scope.quick { 2 } else { 8 } {
+        let wide = [
+            [rng.usize(1..36), rng.usize(64..150), 1],
+            [rng.usize(36..100), rng.usize(65..150), 3],
+        ];
+        calls.extend(wide.map(|sizes| draw(dtype, Solve, sizes, rng)));
+    }
     for order in [6, 150] {
         let mut singular = draw(dtype, Solve, [order, 5, 1], rng);
         (singular.call.matrix.structure, singular.singular) =

@@ -1,6 +1,8 @@
 //! The small kernels that, with GEMM, make up the structured level-3 routines. Their shapes follow
 //! from the device's limits, and are not tuned.
 
+mod substitute;
+
 use num_complex::Complex64;
 use weftblas_cl::{DeviceInfo, DeviceKind};
 
@@ -18,8 +20,16 @@ static TRIANGLE: Source = Source::new(
 /// The side of the square that one work-group assigns.
 const SQUARE: usize = 32;
 
-/// The largest triangle that [`plan_triangle`] takes, and the columns of a work-group.
-pub(crate) fn block_size(info: &DeviceInfo, dtype: DType) -> [usize; 2] {
+/// The largest triangle that [`plan_triangle`] solves with.
+pub(crate) fn largest_solve(info: &DeviceInfo, dtype: DType) -> usize {
+    match info.kind {
+        DeviceKind::Cpu => substitute::largest_order(info, dtype),
+        _ => block_size(info, dtype)[0],
+    }
+}
+
+/// The largest triangle that a work-group holds in local memory, and the group's columns.
+fn block_size(info: &DeviceInfo, dtype: DType) -> [usize; 2] {
     let fits = |&[order, columns]: &[usize; 2]| {
         let bytes = order * (order + 4 + columns + 1) * dtype.accumulator().size();
         bytes as u64 <= info.local_memory.min(48 << 10)
@@ -84,7 +94,7 @@ pub(crate) fn plan_assign(
         .grid(squares[0] * squares[1] * target.batch, threads);
 }
 
-/// Plans `x` ← α·A·`sides` or α·A⁻¹·`sides`, for an A of at most [`block_size`]'s rows.
+/// Plans `x` ← α·A·`sides` or α·A⁻¹·`sides`, within [`multiplies_at_once`] or [`largest_solve`].
 ///
 /// `sides` is `x` itself, but for a solve in a half, where it has the accumulator's type.
 pub(crate) fn plan_triangle(
@@ -95,6 +105,9 @@ pub(crate) fn plan_triangle(
     [sides, x]: [Layout; 2],
     plan: &mut Plan,
 ) {
+    if action == Action::Solve && info.kind == DeviceKind::Cpu {
+        return substitute::plan(info, alpha, a, [sides, x], plan);
+    }
     let mut layouts = [a.layout.broadcast(x.batch), sides, x];
     if a.pattern.triangle() == Triangle::Upper {
         // Back substitution is forward substitution with the rows and columns reversed.

@@ -7,7 +7,7 @@ use super::problem::{Form, Kind, Problem};
 use super::schedule::{FRAME, PARTIALS_SHARE, Schedule};
 use super::{Costs, Cut, MainLoop, Tiling};
 use crate::family::chain::BLOCK_TERMS;
-use crate::family::lanes::{LANES, admits_lanes, native_lanes};
+use crate::family::lanes::{LANES, admits_lanes, native_lanes, register_vectors};
 use crate::family::plan::{Plan, Source, scratch_limit};
 use crate::family::{Config, Kernel, Param};
 use crate::types::Result;
@@ -17,6 +17,7 @@ static SOURCE: Source = Source::new(
     &[
         FRAME,
         LANES,
+        include_str!("../squares.cl"),
         include_str!("panels_pack.cl"),
         include_str!("panels.cl"),
     ],
@@ -91,10 +92,9 @@ impl MainLoop for Panels {
             return Vec::new();
         }
         let lanes = native_lanes(info, kind.precision.a) as u16;
-        // AVX-512 has 32 vector registers and a larger cache. NEON has 32 too; SSE and AVX2 have 16.
+        let vectors = register_vectors(info, kind.precision.a) as u16;
+        // Processors with AVX-512 have a larger cache.
         let wide = info.vector_bytes >= 64;
-        let many_registers = wide || cfg!(target_arch = "aarch64");
-        let vectors = if many_registers { 4 } else { 2 } / kind.precision.a.parts() as u16;
         let (side, depth) = match kind.precision.sum.size() {
             ..=4 => (1024, 384),
             5..=8 => (512, 256),

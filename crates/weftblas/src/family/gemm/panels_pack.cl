@@ -39,16 +39,8 @@ INLINE bool is_stored(const Block *block, int row, int depth, int lines, const b
         : block->row_stride == 1 && row + LANES <= block->rows && depth + lines <= block->depth;
 }
 
-// One part of LANES neighbouring elements.
-INLINE Lanes load_part(global const T *first, const int part) {
-    const Lanes low = load_lanes(first, DTYPE);
-    if (!IS_COMPLEX) return low;
-    const Lanes high = load_lanes(first + LANES / 2, DTYPE);
-    return part ? (Lanes)(low.odd, high.odd) : (Lanes)(low.even, high.even);
-}
-
 #if A_GATHERS
-// The same for one tap of neighbouring patches.
+// One part of one tap of neighbouring patches.
 INLINE Lanes gather_part(const Block *block, int row, int depth, const int part) {
     const Images *images = block->images;
     const uint2 size = (uint2)(images->height, images->width);
@@ -58,7 +50,7 @@ INLINE Lanes gather_part(const Block *block, int row, int depth, const int part)
     uint left_in_line = images->output_width - (block->first_pixel + row) % images->output_width;
     if (present == LANES && left_in_line >= LANES && images->stride_x == 1 && images->pixel_stride == 1
         && is_in_image(size, &corner, &tap) && corner.x + tap.x + LANES <= size.y) {
-        return load_part(corner.address + tap.offset, part);
+        return load_part(corner.address + tap.offset, part, DTYPE);
     }
     RUN(REAL, LANES) run;
     run.all = 0;
@@ -78,9 +70,9 @@ INLINE Lanes gather_part(const Block *block, int row, int depth, const int part)
 }
 #endif
 
-// The same for any run, with zeros past the block's edges.
+// One part of any run, with zeros past the block's edges.
 INLINE Lanes fetch_part(const Block *block, int row, int depth, const int part, const bool is_a) {
-    if (is_stored(block, row, depth, 1, is_a)) return load_part(address_in(block, row, depth), part);
+    if (is_stored(block, row, depth, 1, is_a)) return load_part(address_in(block, row, depth), part, DTYPE);
     if (row >= block->rows || depth >= block->depth) return 0;
 #if A_GATHERS
     if (is_a) return gather_part(block, row, depth, part);
@@ -93,17 +85,6 @@ INLINE Lanes fetch_part(const Block *block, int row, int depth, const int part, 
         run.at[i] = ((const REAL *)&element)[part];
     }
     return run.all;
-}
-
-INLINE void transpose(Lanes *square) {
-    UNROLL for (int round = 1; round < LANES; round *= 2) {
-        Lanes dealt[LANES];
-        UNROLL for (int i = 0; i < LANES / 2; i++) {
-            dealt[i] = (Lanes)(square[2 * i].even, square[2 * i + 1].even);
-            dealt[i + LANES / 2] = (Lanes)(square[2 * i].odd, square[2 * i + 1].odd);
-        }
-        UNROLL for (int i = 0; i < LANES; i++) square[i] = dealt[i];
-    }
 }
 
 INLINE int round_up(int count, int unit) { return (count + unit - 1) / unit * unit; }
@@ -124,7 +105,7 @@ INLINE void pack(const Block *block, global Lanes *packed, const bool is_a) {
                 if (is_stored(block, row, k, LANES, is_a)) {
                     global const T *from = address_in(block, row, k);
                     UNROLL for (int i = 0; i < LANES; i++) {
-                        square[i] = load_part(from + i * line_stride, part);
+                        square[i] = load_part(from + i * line_stride, part, DTYPE);
                         if (part == 0) EXPECT(from + (i + LANES) * line_stride);
                     }
                 } else {

@@ -3,7 +3,7 @@
 use num_complex::Complex64;
 
 use super::{Product, Sums, block, check_left_of, full, rows_of};
-use crate::family::blocks::{Action, block_size};
+use crate::family::blocks::{Action, largest_solve};
 use crate::family::plan::scratch_limit;
 use crate::runtime::{MatMut, Stream, Structured, Triangular, View};
 use crate::types::{Result, Scalar, Triangle};
@@ -69,7 +69,7 @@ impl Stream {
         sides: View<'_>,
         x: View<'_>,
     ) -> Result<()> {
-        let (order, [leaf, _]) = (x.layout.rows, block_size(self.device().info(), x.dtype));
+        let (order, leaf) = (x.layout.rows, largest_solve(self.device().info(), x.dtype));
         if order <= leaf {
             return self.apply_triangle(Action::Solve, alpha, a, [sides, x]);
         }

@@ -60,7 +60,9 @@ pub fn budgets<Job>(
         .map(|(group, &(priority, _))| (group, [10.0 * priority, priority].map(budget)))
         .collect();
     (0..schedule.targets.len())
-        .map(|index| budgets[&group_of(index)][usize::from(schedule.targets[index].stored.is_some())])
+        .map(|index| {
+            budgets[&group_of(index)][usize::from(schedule.targets[index].stored.is_some())]
+        })
         .collect()
 }
 
