@@ -26,9 +26,18 @@ pub mod call {
 pub mod db {
     pub use crate::db::*;
 
-    /// What was considered for one step of a call, in order.
+    /// What was considered for one step of a call, in order. The first that is not passed over is the step's.
     pub fn choices_for(table: &Table, step: &crate::runtime::Step) -> Vec<Choice> {
-        table.choices_for(&step.key, step.product.as_ref(), f32::INFINITY)
+        let mut choices = table.choices_for(&step.key, step.product.as_ref(), f32::INFINITY);
+        for choice in &mut choices {
+            let is_offered = choice.passed_over.is_none() || choice.predicted.is_some();
+            if is_offered && choice.config == step.config {
+                choice.passed_over = None;
+                break;
+            }
+            (choice.passed_over).get_or_insert("it cannot serve this call");
+        }
+        choices
     }
 
     /// Makes `device` read the database again. Its streams keep their choices until they forget them.
@@ -88,6 +97,11 @@ pub fn portfolio(device: &Device, key: &Key) -> Vec<Config> {
         .flatten()
         .map(|member| member.config)
         .collect()
+}
+
+/// Chooses for the step's product as a call does, and does nothing else.
+pub fn choose(stream: &mut Stream, step: &crate::runtime::Step) -> Option<(Config, Cut)> {
+    stream.choose_for(&step.key, step.product.as_ref()?)
 }
 
 /// Runs the feature's probe, unless it has run: `Ok` if the device has the feature.

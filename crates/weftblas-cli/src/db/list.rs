@@ -68,14 +68,19 @@ impl Listing<'_> {
             let time = winner
                 .filter(|_| row.source == Source::Measured)
                 .map(|winner| figure(winner.1));
+            let (shape, shown) = match row.is_portfolio() {
+                true => ("any".into(), row.timings.len()),
+                false => (shape_text(row.shape), 1),
+            };
+            let configs = row.timings.iter().take(shown);
             table.add_row([
                 format!("  {}", row.family),
                 row.dtype.clone(),
                 row.class.clone(),
-                shape_text(row.shape),
+                shape,
                 time.unwrap_or("-".into()),
                 listed.status(),
-                winner.map(|winner| winner.0.clone()).unwrap_or_default(),
+                Vec::from_iter(configs.map(|timing| &*timing.0)).join("\n"),
             ]);
         }
         output::print_table(&table)

@@ -140,12 +140,7 @@ fn planned(
             .iter()
             .filter(|step| seen.insert((step.key, step.config)))
         {
-            let mut choices = choices_for(table, step);
-            let is_ahead = |choice: &&mut Choice| choice.config != step.config;
-            for choice in choices.iter_mut().take_while(is_ahead) {
-                (choice.passed_over).get_or_insert("it cannot serve this call");
-            }
-            questions.push((step.key, Some(*call), choices));
+            questions.push((step.key, Some(*call), choices_for(table, step)));
         }
     }
     Ok(questions)

@@ -111,6 +111,65 @@ fn recorded_calls_are_tuned_and_the_next_process_starts_from_the_winners() {
 }
 
 #[test]
+fn a_portfolio_is_stored_and_serves_until_a_shape_gets_its_own_row() {
+    let folder = with_shapes("routine,m,n,k\ngemm,92,76,68\n");
+    let mut runs = ["8s", "30s", "120s"]
+        .into_iter()
+        .map(|budget| json(weft_in(&folder, "tune|gemm|--budget").arg(budget)));
+    let run = runs
+        .find(|run| run["stored"] != 0)
+        .expect("no budget was enough");
+    let exported = json(&mut weft_in(&folder, "db|export"));
+    let rows = exported["devices"][0]["rows"].as_array().unwrap();
+    assert_eq!(run["stored"], rows.len());
+    let listed = succeeds(&mut weft_in(&folder, "db|list"));
+    for row in rows {
+        let [members, costs] = ["timings", "costs"].map(|field| row[field].as_array().unwrap());
+        assert!(
+            row["family"] == "gemm-portfolio" && members.len() == costs.len(),
+            "{row}"
+        );
+        assert!(
+            members
+                .iter()
+                .all(|member| listed.contains(member[0].as_str().unwrap())),
+            "{listed}"
+        );
+    }
+
+    let choice = || {
+        let found = json(&mut weft_in(&folder, "db|lookup|--shapes|shapes.csv"));
+        let bench =
+            "bench|--shapes|shapes.csv|--against|none|--batches|1|--batch-time|1ms|--jobs|1";
+        let choice = found["calls"][0]["choices"][0].clone();
+        assert_eq!(
+            json(&mut weft_in(&folder, bench))["cases"][0]["configuration"],
+            choice["config"]
+        );
+        assert_eq!(choice["level"], "device");
+        choice
+    };
+    let member = choice();
+    assert!(
+        member["predicted"]["microseconds"].as_f64() > Some(0.0),
+        "{member}"
+    );
+
+    let removed = json(&mut weft_in(&folder, "db|remove|--last"));
+    assert_eq!(winners(&folder), [""; 0]);
+    succeeds(weft_in(&folder, "db|import").arg(removed["saved"].as_str().unwrap()));
+    assert_eq!(json(&mut weft_in(&folder, "db|export")), exported);
+
+    let line = &tuned(&folder, "tune|--shapes|shapes.csv")["shapes"][0];
+    let own = choice();
+    assert_eq!(
+        [&line["before"]["config"], &line["after"]["config"]],
+        [&member["config"], &own["config"]]
+    );
+    assert!(own["predicted"].is_null(), "{own}");
+}
+
+#[test]
 fn a_shape_that_got_no_time_is_told_a_budget() {
     let folder = with_shapes("routine,n\naxpy,1000\n");
     let command = "tune|--shapes|shapes.csv|--budget|1ms|--report|report.html";

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use weftblas_cl::DeviceInfo;
 
 use super::DeviceName;
-use crate::family::gemm::{Costs, MOST_MEMBERS, Member};
+use crate::family::gemm::{Costs, MOST_MEMBERS, Member, has_portfolios};
 use crate::family::{Config, Key, family};
 use crate::types::{DType, Error, ErrorKind, Result};
 
@@ -128,7 +128,8 @@ impl Row {
     pub fn resolve(&self) -> Result<(Key, Vec<(Config, f64)>)> {
         let unknown = |what: &str, name: &str| storage(format!("no {what} is called {name:?}"));
         let name = self.family.strip_suffix(PORTFOLIO).unwrap_or(&self.family);
-        let family = family(name).ok_or_else(|| unknown("family", &self.family))?;
+        let family = family(name).filter(|family| !self.is_portfolio() || has_portfolios(*family));
+        let family = family.ok_or_else(|| unknown("family", &self.family))?;
         if self.version != family.version() {
             return Err(storage(format!(
                 "it is for version {} of {}, not {}",

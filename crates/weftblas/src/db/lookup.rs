@@ -138,7 +138,14 @@ impl Table {
         let (above, below): (Vec<_>, _) = choices
             .into_iter()
             .partition(|choice| portfolio.yields_to(key, choice));
-        [above, portfolio.choices(self, problem), below].concat()
+        let mut members = portfolio.choices(self, problem);
+        // A product that some member cannot serve gets its key's candidates.
+        if members.is_empty()
+            && let Some(typical) = gemm::typical(key, key.extents())
+        {
+            members = portfolio.choices(self, &typical);
+        }
+        [above, members, below].concat()
     }
 
     pub(super) fn is_stale(&self, level: Level, entry: &Entry) -> bool {
@@ -305,7 +312,7 @@ impl Choice {
 
 /// PoCL 5 on LLVM 16 at times forgets the work-items' ids at a barrier. A row that was checked in
 /// one program may therefore be wrong in another, unless its work-items are alone.
-fn miscompiles_groups(info: &DeviceInfo) -> bool {
+pub(super) fn miscompiles_groups(info: &DeviceInfo) -> bool {
     info.kind == DeviceKind::Cpu && info.is_pocl() && info.driver.starts_with("5.")
 }
 

@@ -2,6 +2,7 @@
 
 use super::distance::{NEAR, between_classes};
 use super::groups::Entry;
+use super::lookup::miscompiles_groups;
 use super::{Choice, Level, Table, vendors};
 use crate::family::gemm::{self, Costs, LANDMARKS, MOST_MEMBERS, Member, Problem};
 use crate::family::{Config, Key};
@@ -70,7 +71,11 @@ impl Table {
             .map(member)
             .collect::<Option<_>>()?;
         let is_outclassed = |member: &Member| self.is_outclassed(key, &member.config, Some(usual));
-        (!members.iter().all(is_outclassed)).then(|| Portfolio {
+        let is_refused = match miscompiles_groups(&self.info) {
+            true => members.iter().any(is_outclassed),
+            false => members.iter().all(is_outclassed),
+        };
+        (!is_refused).then(|| Portfolio {
             members,
             level,
             row: Some(Key {

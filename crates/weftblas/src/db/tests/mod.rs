@@ -3,6 +3,7 @@ mod files;
 mod fuzz;
 mod lookup;
 mod names;
+mod portfolio;
 mod vendors;
 
 use tempfile::TempDir;

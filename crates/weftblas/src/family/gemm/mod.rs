@@ -188,9 +188,15 @@ pub(crate) fn has_portfolios(family: &dyn Family) -> bool {
 pub(crate) fn typical(key: &Key, extents: [usize; 4]) -> Option<Problem> {
     let own = as_gemm(key.family)?;
     // No operand has more elements than can be counted.
+    let terms = extents.into_iter().fold(1, usize::saturating_mul);
+    let most = if (1..1 << 60).contains(&terms) {
+        terms
+    } else {
+        1 << 20
+    };
     Some(Problem::typical(
         own.kind(key),
-        extents.map(|extent| extent.clamp(1, 1 << 20)),
+        extents.map(|extent| extent.clamp(1, most)),
     ))
 }
 

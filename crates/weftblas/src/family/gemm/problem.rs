@@ -260,9 +260,12 @@ pub(crate) struct Signature {
 impl Signature {
     /// Differs between most signatures.
     pub fn digest(&self) -> usize {
-        let [a, _, c] = self.layouts;
-        let sizes = (self.precision.a, c.rows, c.cols, a.cols, a.col_stride);
-        FxBuildHasher.hash_one(sizes) as usize
+        let [a, b, c] = self.layouts;
+        let (sizes, strides) = (
+            (c.rows, c.cols, a.cols, c.batch),
+            (a.col_stride, b.col_stride),
+        );
+        FxBuildHasher.hash_one((self.precision.a, sizes, strides, self.reads_c)) as usize
     }
 }
 

@@ -99,12 +99,35 @@ fn problem(rng: &mut Rng) -> Option<Problem> {
     })
 }
 
+/// The best cut by estimated costs, or by the most extreme that a row may hold.
+fn chosen_cut(info: &DeviceInfo, problem: &Problem, config: &Config, rng: &mut Rng) -> Cut {
+    let mut member = problem.estimate(info, *config).unwrap();
+    if rng.bool() {
+        (member.costs.values_mut()).fill_with(|| [0.0, 1e-40, 9.99e8][rng.usize(..3)]);
+        member.costs.resident = [1.0, 1.5, 64.0][rng.usize(..3)];
+    }
+    let best = problem.choose(info, &[member]);
+    assert_eq!(
+        best.is_some(),
+        problem.model(info, config).is_some(),
+        "{member:?} {problem:?}"
+    );
+    best.map_or(Cut::WHOLE, |(_, best)| best.cut)
+}
+
+fn any_cut(rng: &mut Rng) -> Cut {
+    let [rows, wave, splits] =
+        [(); 3].map(|()| [0, extent(10, rng), extent(10, rng), usize::MAX][rng.usize(..4)]);
+    Cut {
+        rows,
+        wave,
+        splits,
+        realigns: rng.bool(),
+    }
+}
+
 /// The plan, unless it passes the call on. It stays within the device's limits.
-fn checked_plan(info: &DeviceInfo, problem: &Problem, config: &Config) -> Option<Plan> {
-    let member = problem.estimate(info, *config).unwrap();
-    let cut = problem
-        .choose(info, &[member])
-        .map_or(Cut::WHOLE, |(_, best)| best.cut);
+fn checked_plan(info: &DeviceInfo, problem: &Problem, config: &Config, cut: Cut) -> Option<Plan> {
     let mut planned = Plan::default();
     if let Err(error) = plan(info, problem, config, cut, &mut planned) {
         assert_eq!(error.kind(), ErrorKind::Unsupported, "{config} {problem:?}");
@@ -125,7 +148,7 @@ fn checked_plan(info: &DeviceInfo, problem: &Problem, config: &Config) -> Option
 }
 
 #[test]
-fn every_product_has_a_plan_within_the_limits() {
+fn every_product_and_cut_has_a_plan_within_the_limits() {
     let rng = &mut Rng::with_seed(1);
     let mut in_several_blocks = BTreeSet::new();
     for _ in 0..4000 {
@@ -134,7 +157,15 @@ fn every_product_has_a_plan_within_the_limits() {
         };
         let (info, key) = (card(rng), problem.key());
         let defaults = key.family.defaults(&info, &key);
-        let serves = |config| checked_plan(&info, &problem, config).is_some();
+        let serves = |config| {
+            checked_plan(
+                &info,
+                &problem,
+                config,
+                chosen_cut(&info, &problem, config, rng),
+            )
+            .is_some()
+        };
         assert!(defaults.iter().any(serves), "{problem:?}");
 
         for &kernel in KERNELS {
@@ -144,7 +175,8 @@ fn every_product_has_a_plan_within_the_limits() {
             };
             let mut draws = (0..20).filter_map(draw);
             let config = draws.find(|config| key.family.accepts(&info, &key, config));
-            let planned = config.and_then(|config| checked_plan(&info, &problem, &config));
+            let planned =
+                config.and_then(|config| checked_plan(&info, &problem, &config, any_cut(rng)));
             if planned.is_some_and(|planned| planned.launches.len() > 6) {
                 in_several_blocks.insert((key.family.name(), kernel.name));
             }

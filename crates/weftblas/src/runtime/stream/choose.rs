@@ -96,6 +96,11 @@ fn best_cut(info: &DeviceInfo, problem: &Problem, config: Config, member: Option
 }
 
 impl Stream {
+    pub(crate) fn choose_for(&mut self, key: &Key, problem: &Problem) -> Chosen {
+        let force = self.control.forced(key.family);
+        (self.control.chooser).remembered(&self.device, key, problem, force)
+    }
+
     /// Runs a product that has terms: as chosen, or if that fails with the key's other configurations.
     pub(crate) fn dispatch_product(
         &mut self,
@@ -103,11 +108,7 @@ impl Stream {
         operands: &[&Memory],
     ) -> Result<()> {
         let key = problem.key();
-        let (force, forced_cut) = (self.control.forced(key.family), self.control.cut);
-        let chosen = self
-            .control
-            .chooser
-            .remembered(&self.device, &key, problem, force);
+        let (chosen, forced_cut) = (self.choose_for(&key, problem), self.control.cut);
         let first = chosen.map(|(config, _)| config);
         self.dispatch_from(first, key, operands, &|info, config, plan| {
             let own = chosen.filter(|(chosen, _)| chosen == config);
@@ -124,5 +125,30 @@ impl Stream {
             step.product = Some(*problem);
         }
         Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::types::DType;
+
+    #[test]
+    fn memory_stays_flat_over_many_shapes() {
+        let mut stream = Device::open_default().unwrap().stream().unwrap();
+        let class = Key::new(&gemm::GEMM, DType::F32, 0, &[]);
+        for place in 0..100_000 {
+            let sizes = [place % 50, place / 50 % 50, place / 2500].map(|size| 256 + 4 * size);
+            let problem = gemm::typical(&class, [sizes[0], sizes[1], sizes[2], 1]).unwrap();
+            assert!(stream.choose_for(&problem.key(), &problem).is_some());
+        }
+        let Chooser {
+            portfolios,
+            rows,
+            latest,
+        } = &stream.control.chooser;
+        // Each size falls in one of two buckets.
+        assert!(portfolios.len() == 1 && rows.len() <= 8);
+        assert_eq!(latest.iter().flatten().count(), REMEMBERED);
     }
 }

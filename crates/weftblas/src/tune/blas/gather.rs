@@ -64,11 +64,17 @@ pub fn gather(
         heaviest: (shape, _),
     } in buckets
     {
-        let mut starts = store::starts(&info, table, &key);
+        // The shapes of one bucket may get different members of a portfolio.
+        let chosen = table.and_then(|_| survey.chosen(&shape, &key));
+        let led = |mut configs: Vec<Config>| {
+            configs.retain(|config| Some(*config) != chosen);
+            Vec::from_iter(chosen.into_iter().chain(configs))
+        };
+        let mut starts = led(store::starts(&info, table, &key));
         let mut unsearched: Vec<Config> = Vec::new();
         let mut serving = None;
         if let Some(name) = &options.kernel {
-            let choices = table.map_or_else(|| starts.clone(), |table| table.candidates(&key));
+            let choices = table.map_or_else(|| starts.clone(), |table| led(table.candidates(&key)));
             serving = choices
                 .first()
                 .copied()

@@ -54,6 +54,13 @@ impl Survey {
             .ok_or_else(|| Error::unsupported("it runs no kernel that can be tuned"))
     }
 
+    /// The configuration that `shape` gets now, if it is a product with this key.
+    pub fn chosen(&mut self, shape: &Call, key: &Key) -> Option<Config> {
+        let steps = self.plan(shape, false, None).ok()?;
+        let is_own = |step: &&Step| step.key == *key && step.product.is_some();
+        steps.iter().find(is_own).map(|step| step.config)
+    }
+
     /// The product that `shape` is, unless it goes to other kernels than GEMM's.
     pub fn product(&mut self, shape: &Call) -> Result<Option<Problem>> {
         Ok(self

@@ -374,7 +374,7 @@ impl Class {
         (configs, timings)
     }
 
-    /// The row to store after a final: the new portfolio, unless the old one was faster.
+    /// The row to store after a final: the new portfolio, unless the old one was faster and sound.
     pub fn settle(&mut self, info: &DeviceInfo, seconds: &[Option<f64>]) -> Row {
         let logs = seconds
             .chunks_exact(4)
@@ -385,7 +385,10 @@ impl Class {
         // Twice the standard error, from how far the two meetings on each shape disagree.
         let noise = (mean(&|[a, b, c, d]| (a - b - d + c).powi(2)) / FRESH as f64).sqrt();
         let (mut members, mut speedup) = (self.ranked(), gain.exp());
-        if gain < -noise.max(0.01) {
+        let has_failed = |candidate: &Candidate| {
+            matches!(candidate.stage, Stage::Failed(_)) && self.is_incumbent(&candidate.config)
+        };
+        if gain < -noise.max(0.01) && !self.candidates.iter().any(has_failed) {
             let usual = members[0].1;
             (members, speedup) = (
                 Vec::from_iter(self.incumbent.members.iter().map(|&member| (member, usual))),

@@ -78,3 +78,66 @@ pub fn fit(estimate: &Costs, samples: &[Sample], resident_varies: bool) -> Costs
         .map_or(rough, |(costs, _)| costs);
     descend(best, &estimate, samples, SWEEPS).0
 }
+
+#[cfg(test)]
+mod tests {
+    use fastrand::Rng;
+
+    use super::*;
+    use crate::db::{DeviceName, describe};
+    use crate::family::gemm::{GEMM, typical};
+    use crate::family::{Family, Key};
+    use crate::types::DType;
+
+    #[test]
+    fn fitted_costs_predict_shapes_that_were_not_timed() {
+        let info = describe(&DeviceName {
+            kind: "GPU".into(),
+            vendor: "NVIDIA".into(),
+            architecture: "SM9.0".into(),
+            name: String::new(),
+        });
+        let rng = &mut Rng::with_seed(1);
+        for (dtype, slower) in [(DType::F16, 1.5), (DType::F32, 20.0)] {
+            let key = Key::new(&GEMM, dtype, 0, &[4096; 3]);
+            let config = (&GEMM as &dyn Family).defaults(&info, &key)[0];
+            let large = typical(&key, key.extents()).unwrap();
+            let estimate = large.estimate(&info, config).unwrap().costs;
+            let mut truth = estimate;
+            (truth.values_mut().iter_mut())
+                .for_each(|cost| *cost *= slower * (0.5 + 1.5 * rng.f32()));
+            (truth.resident, truth.crowding) = (estimate.resident, 0.5);
+
+            let samples = Vec::from_iter((0..160).map(|_| {
+                let [m, n, k] = [(); 3].map(|()| 8 * (2.0 + 8.0 * rng.f32()).exp2() as usize);
+                let model = typical(&key, [m, n, k, 1])
+                    .unwrap()
+                    .model(&info, &config)
+                    .unwrap();
+                let cut = model.best(&estimate).cut;
+                let microseconds = model.predict(&truth, cut) * (0.98 + 0.04 * rng.f32());
+                Sample {
+                    model,
+                    cut,
+                    microseconds,
+                    weight: 1.0,
+                }
+            }));
+            let (timed, held_out) = samples.split_at(80);
+            let mean_error = |costs: &Costs| {
+                let miss =
+                    |sample: &Sample| sample.model.predict(costs, sample.cut) / sample.microseconds;
+                held_out
+                    .iter()
+                    .map(|sample| miss(sample).ln().abs())
+                    .sum::<f32>()
+                    / 80.0
+            };
+            let fitted = fit(&estimate, timed, dtype == DType::F32);
+            let errors = [&estimate, &fitted].map(mean_error);
+            // The noise alone gives 0.01.
+            assert!(errors[0] > 0.2 && errors[1] < 0.03, "{dtype}: {errors:?}");
+            assert!(Costs::from_named(&fitted.named()).is_some());
+        }
+    }
+}

@@ -31,7 +31,7 @@ use crate::tune::pool::{Done, Pool, TIMER};
 use crate::tune::protocol::{self, Answer};
 use crate::tune::timing::batch_seconds;
 use crate::tune::{Failure, FailureKind};
-use crate::types::{Precision, Result};
+use crate::types::{ErrorKind, Precision, Result};
 
 /// A family and a precision whose portfolios are wanted, with their share of the attention.
 pub type Wanted = (&'static dyn Family, Precision, f64);
@@ -73,6 +73,7 @@ pub fn tune(
     let mut pool = Pool::new(device, None, jobs)?;
     pool.revive(TIMER)?;
     let total: f64 = wanted.iter().map(|(.., weight)| weight).sum();
+    let mut impossible = Vec::new();
     // The usual orders first, so that a short run gives what the others can inherit.
     for (class, share) in [
         (0, 0.2),
@@ -88,14 +89,14 @@ pub fn tune(
             let seconds = budget.as_secs_f64() * share * weight / total;
             let count = (seconds / (0.02 + 10.0 * batch_seconds(device.info()))) as usize;
             let key = Key::new(family, precision.a, class, &[]);
-            classes.extend(Class::new(
-                table,
-                &mut survey,
-                key,
-                precision,
-                weight * share,
-                count.clamp(48, 192),
-            )?);
+            let (weight, count) = (weight * share, count.clamp(48, 192));
+            match Class::new(table, &mut survey, key, precision, weight, count) {
+                // A type that the device lacks must not stop the others.
+                Err(error) if error.kind() == ErrorKind::Unsupported => impossible.push(
+                    Outcome::new(subject(&key), weight, Status::Impossible(error.to_string())),
+                ),
+                class => classes.extend(class?),
+            }
         }
     }
     let budget = budget.as_secs_f64() - pool.seconds_to_stop().min(0.2 * budget.as_secs_f64());
@@ -131,9 +132,13 @@ pub fn tune(
     // Each class takes about as long as those that were reached.
     let needed = 1.5 * start.elapsed().as_secs_f64() * classes.len() as f64
         / (progress.stored as f64).max(0.5);
-    Ok(Vec::from_iter(classes.iter().map(|class| {
-        outcome(class, Duration::from_secs_f64(needed.ceil()))
-    })))
+    let outcome = |class| outcome(class, Duration::from_secs_f64(needed.ceil()));
+    Ok(classes.iter().map(outcome).chain(impossible).collect())
+}
+
+fn subject(key: &Key) -> Subject {
+    let (family, class) = (key.family.name(), key.class_name());
+    Subject::Label(format!("{family} {} {class}, any size", key.dtype))
 }
 
 fn outcome(class: &Class, budget_needed: Duration) -> Outcome {
@@ -160,17 +165,11 @@ fn outcome(class: &Class, budget_needed: Duration) -> Outcome {
         }
         (None, _) => Status::OutOfTime,
     };
-    let label = format!(
-        "{} {} {}, any size",
-        key.family.name(),
-        key.dtype,
-        key.class_name()
-    );
     Outcome {
         budget_needed: matches!(status, Status::OutOfTime).then_some(budget_needed),
         timed,
         failures,
-        ..Outcome::new(Subject::Label(label), class.weight, status)
+        ..Outcome::new(subject(key), class.weight, status)
     }
 }
 
