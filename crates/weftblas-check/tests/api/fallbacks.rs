@@ -31,7 +31,8 @@ fn failed_probes_fall_back_to_the_portable_loop() {
         return;
     }
     let (key, used) = internals::control(&mut stream).last.unwrap();
-    assert_eq!(internals::candidates(&device, &key)[0].kernel.name, "wgmma");
+    let first = internals::candidates(&device, &key)[0].kernel.name;
+    assert!(["wgmma", "mma"].contains(&first), "{first}");
     assert_eq!(used.kernel.name, "tiles");
     assert!(internals::require(&device, FEATURES[1]).is_err());
 

@@ -249,6 +249,31 @@ impl Model {
         overlapped(device, launches as f32 * costs.enqueue)
     }
 
+    /// Whether [`time`](Self::time) might be under `limit` with the work spread evenly and no
+    /// waiting. It compares fourth powers, which saves the roots of [`overlapped`].
+    fn might_beat(&self, costs: &Costs, tiles: &Tiles, is_split: bool, limit: f32) -> bool {
+        let fourth = |time: f32| f64::from(time).powi(4);
+        let (
+            units,
+            Copies {
+                launches, bytes, ..
+            },
+        ) = (self.units as f32, tiles.copies);
+        let steps = (self.extents[2] / self.tiling.tile[2]) as f32;
+        // Unsplit, some unit has a whole number of tiles.
+        let (share, split) = match is_split {
+            true => (tiles.count as f32 / units, costs.split),
+            false => (tiles.count.div_ceil(self.units) as f32, 0.0),
+        };
+        let summing = share * (steps * tiles.step + tiles.write);
+        let others =
+            costs.launch * (1 + launches) as f32 + bytes as f32 / 1e6 * costs.pack / units + split;
+        // A little more, since `time` rounds differently.
+        let left = 1.0001 * limit - others;
+        left >= 0.0
+            && fourth(summing) + fourth(self.megabytes * costs.memory / units) <= fourth(left)
+    }
+
     /// The microseconds that it should take when it is cut so.
     pub fn predict(&self, costs: &Costs, cut: Cut) -> f32 {
         self.time(costs, &self.tiles(costs, cut.rows, cut.realigns), cut)
@@ -295,11 +320,6 @@ impl Model {
         let heights = |&realigns: &bool| self.heights().map(move |rows| (rows, realigns));
         for (rows, realigns) in [false, true][..ways].iter().flat_map(heights) {
             let tiles = self.tiles(costs, rows, realigns);
-            let evenly = tiles.count as f32 / units as f32
-                * ((depth / step) as f32 * tiles.step + tiles.write);
-            if costs.launch * (1 + tiles.copies.launches) as f32 + evenly > limit {
-                continue;
-            }
             let mut offer = |wave, splits| {
                 let cut = Cut {
                     rows,
@@ -308,23 +328,29 @@ impl Model {
                     realigns,
                 };
                 let microseconds = self.time(costs, &tiles, cut);
-                limit = visit(Prediction { cut, microseconds });
+                visit(Prediction { cut, microseconds })
             };
-            offer(1, 1);
+            if self.might_beat(costs, &tiles, false, limit) {
+                limit = offer(1, 1);
+            }
             // Splitting pays only where the last wave is a good part of the whole.
-            if !self.tiling.splits || tiles.count > 32 * units * resident {
+            if !self.tiling.splits
+                || tiles.count > 32 * units * resident
+                || !self.might_beat(costs, &tiles, true, limit)
+            {
                 continue;
             }
             // A lone whole tile among pieces runs at a speed that no cost predicts, so a full wave comes first.
             let waves = [units * resident, units];
             for &wave in &waves[..1 + usize::from(resident > 1 && tiles.count > waves[0])] {
                 let (rest, mut tried) = (tiles.count % wave, 1);
+                let most_pieces = self.most_partial_sums / (rows * cols);
                 // Halves of the units, so that few long pieces are on offer too.
                 for halves in [1, 2, resident, 2 * resident, 4 * resident, 6 * resident] {
-                    let pieces = (halves * units / 2).min(self.most_partial_sums / (rows * cols));
+                    let pieces = (halves * units / 2).min(most_pieces);
                     let splits = pieces.checked_div(rest).unwrap_or(0).min(steps / 2);
                     if splits > tried {
-                        offer(wave, splits);
+                        limit = offer(wave, splits);
                         tried = splits;
                     }
                 }

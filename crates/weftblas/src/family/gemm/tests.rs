@@ -112,6 +112,16 @@ fn chosen_cut(info: &DeviceInfo, problem: &Problem, config: &Config, rng: &mut R
         problem.model(info, config).is_some(),
         "{member:?} {problem:?}"
     );
+    if let Some((model, (_, best))) = problem.model(info, config).zip(best) {
+        // No cut that was passed over unseen is faster.
+        model.each_cut(&member.costs, f32::INFINITY, |other| {
+            assert!(
+                other.microseconds >= best.microseconds,
+                "{member:?} {problem:?}"
+            );
+            f32::INFINITY
+        });
+    }
     best.map_or(Cut::WHOLE, |(_, best)| best.cut)
 }
 
