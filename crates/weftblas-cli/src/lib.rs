@@ -14,6 +14,7 @@ mod output;
 mod report;
 mod shapes;
 mod tune;
+mod warm;
 mod workers;
 
 use std::ffi::OsString;
@@ -79,6 +80,8 @@ enum Command {
     Gemv(multiply::GemvArgs),
     /// Find and store the fastest kernels for this device
     Tune(tune::Args),
+    /// Compile kernels ahead, so that no first call waits for them
+    Warm(warm::Args),
     /// Time the routines, beside other BLAS libraries
     Bench(bench::Args),
     /// Compare the routines on this device with a reference on the host
@@ -96,6 +99,7 @@ fn run(Cli { globals, command }: Cli) -> Result<()> {
         Command::Gemm(args) => multiply::gemm(&globals, args),
         Command::Gemv(args) => multiply::gemv(&globals, args),
         Command::Tune(args) => tune::run(&globals, args),
+        Command::Warm(args) => warm::run(&globals, args),
         Command::Bench(args) => bench::run(&globals, args),
         Command::Check(args) => check::run(&globals, args),
         Command::Interleave(args) => interleave::run(&globals, args),

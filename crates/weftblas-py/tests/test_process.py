@@ -80,6 +80,15 @@ def marked_processes(mark):
     return list(filter(is_marked, Path("/proc").glob("[0-9]*")))
 
 
+def test_warm_reports_each_program():
+    seen = []
+    warmed = weftblas.warm("nrm2", dtype=np.float64, progress=lambda *counts: seen.append(counts))
+    assert warmed.programs > 0 and warmed.seconds > 0
+    assert seen == [(done, warmed.programs) for done in range(warmed.programs + 1)]
+    with pytest.raises(ValueError, match="cannot warm: nrm2 has no option `bias`"):
+        weftblas.warm("nrm2", options="bias")
+
+
 def test_ctrl_c_stops_the_tuner_and_its_workers(tmp_path):
     program = """
 import signal, weftblas

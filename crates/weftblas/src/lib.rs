@@ -50,4 +50,5 @@ pub use routine::{Extras, Extreme, GemmMember, GemmOptions, Reduction};
 pub use runtime::{Banded, Operator, Symmetric, Triangular};
 pub use runtime::{Buffer, Device, Event, IndexBuffer, Stream};
 pub use runtime::{MatMut, MatRef, Matrix, Read, VecMut, VecRef, Vector, Write};
+pub use tune::warm::{Warm, Warmed};
 pub use types::{Activation, Convolution, DType, Error, ErrorKind, Result, Scalar, Triangle};

@@ -7,6 +7,7 @@ mod devices;
 mod interleave;
 mod multiply;
 mod tune;
+mod warm;
 
 use std::path::Path;
 use std::process::{Command, Output};

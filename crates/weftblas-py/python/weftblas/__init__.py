@@ -15,6 +15,7 @@ from ._matmul import matmul
 from ._native import DeviceArray, Error, NoDeviceError, OutOfMemoryError
 from ._pacer import Pacer, PacerStatistics, Round
 from ._tuning import TunedShape, TuneProgress, record, tune
+from ._warming import Warmed, warm
 
 __version__: str = _native.version()
 
@@ -30,6 +31,7 @@ __all__ = [
     "Round",
     "TuneProgress",
     "TunedShape",
+    "Warmed",
     "asarray",
     "blas",
     "conv2d",
@@ -38,5 +40,6 @@ __all__ = [
     "matmul",
     "record",
     "tune",
+    "warm",
     "zeros",
 ]

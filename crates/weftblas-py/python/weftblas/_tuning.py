@@ -1,12 +1,9 @@
 """Recording calls, and tuning for them."""
 
-import json
 import os
-import subprocess
 import sys
-import tempfile
 import threading
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from datetime import timedelta
@@ -15,11 +12,10 @@ from typing import Any
 from numpy.typing import DTypeLike
 
 from . import _native
-from ._command import LAUNCHER
-from ._device import Device, DeviceLike
+from ._device import DeviceLike
 from ._dtypes import positive
+from ._subcommand import Subcommand, rewrites_lines, selection
 
-_PROGRESS_LINE = "weft-progress "
 _recording = threading.Lock()
 
 
@@ -72,61 +68,18 @@ def tune(
     times a second. Ctrl-C, or an exception in that function, stops the tuner and keeps its rows.
     """
     seconds = positive("budget", budget.total_seconds() if isinstance(budget, timedelta) else budget)
-    if not all(isinstance(routine, str) for routine in routines):
-        raise TypeError(f'each routine must be a name, as in tune("gemm", "gemv"), not {routines!r}')
-    if progress and progress is not True and not callable(progress):
-        raise TypeError(f"`progress` must be True, False or a function, not {progress!r}")
-    arguments = [f"--device={Device(device).info.index}", f"--budget={seconds}"]
-    for name, path in [("shapes", shapes), ("report", report)]:
-        if isinstance(path, str | os.PathLike):
-            arguments.append(f"--{name}={os.fspath(path)}")
-        elif path is not None:
-            raise TypeError(f"`{name}` must be a file's path, not {type(path).__name__}")
-    if dtype is not None:
-        dtypes: Iterable[Any] = dtype if isinstance(dtype, list | tuple) else [dtype]
-        arguments += [f"--dtype={_native.short_name(one)}" for one in dtypes]
+    arguments = selection(routines, dtype, device, progress, shapes=shapes, report=report)
     printer = _Printer(seconds)
+    listener = printer if progress is True else progress or (lambda now: None)
     try:
-        summary = _run([*arguments, "--", *routines], printer if progress is True else progress or None)
+        summary = Subcommand("tune", "Tuning ").run(
+            [f"--budget={seconds}", *arguments],
+            lambda numbers: listener(TuneProgress(float(numbers[0]), *map(int, numbers[1:]))),
+        )
     finally:
         printer.close()
         _native.reload_tuning()
     return [_tuned_shape(line) for line in summary["shapes"]]
-
-
-def _run(arguments: list[str], progress: Callable[[TuneProgress], object] | None) -> Any:
-    """Runs the tuner in a process that can be ended at any moment. Its workers end with it."""
-    command = [sys.executable, *LAUNCHER, "tune", "--json", "--progress-lines", *arguments]
-    lines = []
-    with tempfile.TemporaryFile("w+", encoding="utf-8", errors="replace") as errors:
-        with subprocess.Popen(
-            command,
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=errors,
-            encoding="utf-8",
-            start_new_session=True,
-        ) as tuner:
-            try:
-                for line in tuner.stdout or ():
-                    if not line.startswith(_PROGRESS_LINE):
-                        lines.append(line)
-                    elif progress:
-                        _, elapsed, *counts = line.split()
-                        progress(TuneProgress(float(elapsed), *map(int, counts)))
-            except BaseException:
-                tuner.kill()
-                tuner.wait()
-                raise
-        errors.seek(0)
-        messages = errors.read()
-    if "{\n" in lines and tuner.returncode == 0:
-        return json.loads("".join(lines[lines.index("{\n") :]))
-    cause = messages.rpartition("weft: ")[2].strip() or f"it ended with status {tuner.returncode}"
-    # It refuses bad arguments before it announces its work.
-    raise (_native.Error if "Tuning " in messages or tuner.returncode < 0 else ValueError)(
-        f"cannot tune: {cause}"
-    )
 
 
 def _tuned_shape(line: dict[str, Any]) -> TunedShape:
@@ -142,7 +95,7 @@ class _Printer:
 
     def __init__(self, budget: float) -> None:
         self.budget = budget
-        self.rewrites = sys.stderr.isatty() or "ipykernel" in sys.modules
+        self.rewrites = rewrites_lines()
         self.due = 0.0
 
     def __call__(self, now: TuneProgress) -> None:

@@ -22,6 +22,7 @@ mod vendors;
 #[cfg(test)]
 mod tests;
 
+use std::collections::BTreeSet;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 pub use clblast::{from_clblast, is_clblast};
@@ -35,6 +36,19 @@ pub use store::{Contents, Store};
 pub use vendors::describe;
 
 use weftblas_cl::DeviceInfo;
+
+use crate::family::Key;
+
+impl Table {
+    /// The classes and sizes at which the key's family and type have rows.
+    pub(crate) fn places(&self, key: &Key) -> BTreeSet<(u8, [u8; 4])> {
+        let entries = self.entries.iter().map(|(_, entry)| entry);
+        entries
+            .filter(|entry| entry.is_for_one_shape_of(key))
+            .map(|entry| (entry.class, entry.bucket))
+            .collect()
+    }
+}
 
 /// An open device's table, read when a call first needs it.
 #[derive(Default)]

@@ -30,6 +30,14 @@ impl Key {
         }
     }
 
+    /// What all keys of its family, type and class have in common.
+    pub(crate) fn without_size(&self) -> Self {
+        Self {
+            bucket: [0; 4],
+            ..*self
+        }
+    }
+
     /// The extents at the middle of the bucket.
     pub fn extents(&self) -> [usize; 4] {
         self.bucket

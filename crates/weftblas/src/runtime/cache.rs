@@ -11,7 +11,7 @@ use crate::db::home::{Home, Keep, digest, note_uncached, publish, remove_abandon
 
 /// An entry is this line, a checksum and the driver's binary.
 const HEADER: &str = "weftblas program 1\n";
-const DEFAULT_CAP_MIB: u64 = 256;
+const DEFAULT_CAP_MIB: u64 = 1024;
 
 pub(crate) struct Cache {
     directory: PathBuf,
@@ -75,6 +75,10 @@ impl Cache {
         // The least recently used go first. A read-only cache is never trimmed.
         let _ = file.set_modified(SystemTime::now());
         Some(binary.to_vec())
+    }
+
+    pub fn size(&self, key: &str) -> Option<u64> {
+        Some(fs::metadata(self.path(key)).ok()?.len())
     }
 
     pub fn store(&self, key: &str, binary: &[u8]) {

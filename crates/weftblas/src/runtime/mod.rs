@@ -7,7 +7,7 @@ mod event;
 mod index_buffer;
 mod lanes;
 mod probe;
-mod programs;
+pub(crate) mod programs;
 mod stream;
 mod view;
 
@@ -16,8 +16,8 @@ pub use device::{Device, select, unregistered_driver_advice};
 pub use event::Event;
 pub use index_buffer::IndexBuffer;
 pub(crate) use programs::keeps_its_own_cache;
-pub(crate) use stream::Listed;
 pub use stream::{Control, Force, Step, Stream};
+pub(crate) use stream::{Listed, Survey};
 pub use view::{Banded, Operator, Symmetric, Triangular};
 pub use view::{MatMut, MatRef, Matrix, Read, VecMut, VecRef, Vector, Write};
 pub(crate) use view::{Structured, View};

@@ -74,6 +74,25 @@ fn build(context: &Context, spec: &ProgramSpec) -> Result<Program> {
     Ok(program)
 }
 
+/// Leaves a program in the disk cache, and loads it from there as a later process will. A driver
+/// that finishes compiling when it loads a binary then has that work in its own cache.
+pub(crate) fn prepare(context: &Context, spec: &ProgramSpec) -> Result<()> {
+    if cached_bytes(&context.device().info()?, spec).is_none() {
+        build(context, spec)?;
+    }
+    build(context, spec)?.kernel(spec.source.entry)?;
+    Ok(())
+}
+
+pub(crate) fn has_cache() -> bool {
+    Cache::from_env().is_some()
+}
+
+/// The size of a program's entry in the disk cache, if it has one.
+pub(crate) fn cached_bytes(info: &DeviceInfo, spec: &ProgramSpec) -> Option<u64> {
+    Cache::from_env()?.size(&cache::key(info, OPTIONS, &spec.text()))
+}
+
 /// PoCL caches programs itself. Asking it for a binary compiles the kernel a second time.
 pub(crate) fn keeps_its_own_cache(info: &DeviceInfo) -> bool {
     info.is_pocl()

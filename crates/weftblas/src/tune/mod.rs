@@ -11,6 +11,7 @@ mod pool;
 mod protocol;
 pub(crate) mod supervisor;
 mod timing;
+pub(crate) mod warm;
 mod worker;
 
 pub use custom::{Candidate, Grid, KernelTuner, Outputs, Trial, Tuned};

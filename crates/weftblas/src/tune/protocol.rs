@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Failure, blas, custom};
+use super::{Failure, blas, custom, warm};
 
 /// Set in a worker's environment, to the index of its device.
 pub const WORKER_VARIABLE: &str = "WEFT_TUNE_WORKER";
@@ -11,6 +11,7 @@ pub const WORKER_VARIABLE: &str = "WEFT_TUNE_WORKER";
 pub enum Request {
     Blas(blas::Request),
     Custom(custom::Request),
+    Warm(warm::Request),
 }
 
 #[derive(Serialize, Deserialize)]

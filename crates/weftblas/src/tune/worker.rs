@@ -2,8 +2,8 @@
 
 use weftblas_cl::{Context, DeviceId};
 
-use super::protocol::{Reply, Request, WORKER_VARIABLE};
-use super::{blas, custom};
+use super::protocol::{Answer, Reply, Request, WORKER_VARIABLE};
+use super::{blas, custom, warm};
 use crate::runtime::{Device, Stream};
 use crate::tune::child::{leave, reply, requests};
 use crate::types::{Error, ErrorKind, Result};
@@ -26,6 +26,9 @@ pub fn serve_if_worker() {
         let result = match request {
             Request::Blas(request) => blas.serve(&mut stream, request),
             Request::Custom(request) => custom.serve(&mut stream, request, payload),
+            Request::Warm(request) => (warm::serve(stream.device(), &request))
+                .map(|()| Answer::default())
+                .map_err(Into::into),
         };
         match result {
             Ok(mut answer) => {

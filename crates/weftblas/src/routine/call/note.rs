@@ -16,6 +16,7 @@ impl Stream {
     fn note(&self, operands: &[View], describe: impl FnOnce() -> Result<Call>) {
         if record::is_on()
             && !(self.control.probing || self.control.build_only || self.control.plans.is_some())
+            && self.control.survey.is_none()
             && let Ok(call) = describe().and_then(Call::checked)
             && call.has_tunable_type()
         {

@@ -7,7 +7,9 @@ use crate::family::reduce;
 use crate::routine::GemmOptions;
 use crate::routine::gemm_listed::GemmMember;
 use crate::routine::reduce::Request;
-use crate::runtime::{Banded, MatMut, MatRef, Matrix, Step, Stream, Symmetric, Triangular, View};
+use crate::runtime::{
+    Banded, Buffer, MatMut, MatRef, Matrix, Step, Stream, Symmetric, Triangular, View,
+};
 use crate::types::{Layout, Result, Scalar};
 use crate::with_scalar;
 
@@ -22,6 +24,16 @@ impl<'a, T, Access> From<Matrix<'a, T, Access>> for AnyMatrix<'a> {
     fn from(matrix: Matrix<'a, T, Access>) -> Self {
         Self(matrix.view)
     }
+}
+
+fn views<'a>(operands: &[Operand], buffers: &'a [Buffer<f32>]) -> Vec<AnyMatrix<'a>> {
+    Vec::from_iter(operands.iter().zip(buffers).map(|(operand, buffer)| {
+        AnyMatrix(View {
+            memory: &buffer.memory,
+            dtype: operand.dtype,
+            layout: operand.layout(),
+        })
+    }))
 }
 
 impl Call {
@@ -72,17 +84,22 @@ impl Call {
     ) -> Result<()> {
         let tiny = operands.iter().map(|_| stream.allocate::<f32>(1));
         let tiny = tiny.collect::<Result<Vec<_>>>()?;
-        let views = Vec::from_iter(operands.iter().zip(&tiny).map(|(operand, tiny)| {
-            AnyMatrix(View {
-                memory: &tiny.memory,
-                dtype: operand.dtype,
-                layout: operand.layout(),
-            })
-        }));
+        let views = views(operands, &tiny);
         let before = std::mem::replace(&mut stream.control.build_only, true);
         let outcome = self.enqueue(stream, &views, factors, false);
         stream.control.build_only = before;
         outcome
+    }
+
+    /// Enqueues it on new buffers of zeros.
+    pub(crate) fn run_on_zeros(&self, stream: &mut Stream, operands: &[Operand]) -> Result<()> {
+        let words =
+            |operand: &Operand| (operand.end() * operand.dtype.size()).div_ceil(size_of::<f32>());
+        let zeros = operands
+            .iter()
+            .map(|operand| stream.zeros::<f32>(words(operand)));
+        let zeros = zeros.collect::<Result<Vec<_>>>()?;
+        self.enqueue(stream, &views(operands, &zeros), self.factors(), false)
     }
 
     fn enqueue(

@@ -58,16 +58,15 @@ impl Chooser {
         problem: &Problem,
         force: Option<Force>,
     ) -> Chosen {
-        let any_size = Key {
-            bucket: [0; 4],
-            ..*key
-        };
-        let stored = self.portfolios.entry(any_size).or_insert_with(|| {
-            let table = device.table();
-            let portfolio = table.portfolio(key)?;
-            let has_rows = table.has_rows_above(key, &portfolio);
-            Some((portfolio, has_rows))
-        });
+        let stored = self
+            .portfolios
+            .entry(key.without_size())
+            .or_insert_with(|| {
+                let table = device.table();
+                let portfolio = table.portfolio(key)?;
+                let has_rows = table.has_rows_above(key, &portfolio);
+                Some((portfolio, has_rows))
+            });
         let (info, (portfolio, has_rows)) = (device.info(), stored.as_ref()?);
         let row = || device.table().row_above(key, portfolio);
         let pinned = match force {

@@ -3,8 +3,8 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 use weftblas_cl::{DeviceInfo, Memory};
 
-use super::Stream;
 use super::choose::Chooser;
+use super::{Stream, Survey};
 use crate::family::gemm::{Cut, Problem};
 use crate::family::plan::{Argument, Launch, Plan, Slot};
 use crate::family::{Config, FAMILIES, Family, Kernel, Key};
@@ -44,6 +44,8 @@ pub struct Control {
     pub build_only: bool,
     /// If set, calls only plan, and add their steps here.
     pub(crate) plans: Option<Vec<Step>>,
+    /// If set, calls only note the programs that they could get.
+    pub(crate) survey: Option<Box<Survey>>,
     /// The stream runs a probe, which must not wait for itself.
     pub(crate) probing: bool,
     /// The key and configuration of the latest call.
@@ -147,6 +149,9 @@ impl Stream {
         operands: &[&Memory],
         planner: &dyn Fn(&DeviceInfo, &Config, &mut Plan) -> Result<()>,
     ) -> Result<()> {
+        self.survey_others(&key, |stream, config| {
+            let _ = stream.attempt(&key, config, operands, planner);
+        });
         let (mut index, mut last_error) = (0, None);
         let (mut tried_first, is_sound) = (None, self.control.broken.is_empty());
         while let Some(config) = first.or_else(|| self.candidate(&key, index)) {
@@ -264,6 +269,9 @@ impl Stream {
         }
         self.plan.clear();
         let planned = planner(self.device.info(), &mut self.plan).and_then(|()| {
+            if let Some(survey) = &mut self.control.survey {
+                survey.take_in(self.device.info(), &mut self.plan);
+            }
             self.scratch
                 .reserve(&self.device, &self.queue, self.plan.scratch_bytes)
         });

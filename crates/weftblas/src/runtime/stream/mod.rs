@@ -4,6 +4,7 @@ mod choose;
 mod dispatch;
 mod listed;
 mod scratch;
+mod survey;
 mod transfer;
 mod validate;
 
@@ -12,6 +13,7 @@ use weftblas_cl::{Queue, RawHandle};
 
 pub use dispatch::{Control, Force, Step};
 pub(crate) use listed::Listed;
+pub(crate) use survey::Survey;
 
 use crate::family::plan::{Plan, ProgramSpec};
 use crate::runtime::{Device, Event};
