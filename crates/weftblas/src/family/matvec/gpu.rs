@@ -128,42 +128,33 @@ pub(super) fn proposals(info: &DeviceInfo, key: &Key) -> Vec<Config> {
     let longest_tile = (rows * batch / units.max(1)).clamp(1, rows);
     let is_large = (rows * depth).saturating_mul(batch * key.dtype.size()) > 48 << 20;
 
+    // Each value is another program to compile, so they come in coarse steps.
+    let step_below = |wanted: usize, steps: &[usize]| {
+        let below = steps.iter().rev().find(|&&step| step <= wanted);
+        *below.unwrap_or(&steps[0])
+    };
     let dots = |most_threads: usize| {
-        let runs = depth.div_ceil(vw);
-        let lanes = (runs / 2)
-            .max(runs.min(4))
-            .min(group_size(info, most_threads));
-        let work = if is_large {
-            rows.min(4)
-        } else {
-            longest_tile.min(4)
-        };
-        let ahead = (8 / work).min(4).min(runs / lanes);
-        let wanted = if lanes <= 32 {
-            2 * most_threads
-        } else {
-            most_threads
-        };
-        let threads = group_size(info, wanted.min(lanes * (longest_tile / work).max(1)));
-        [threads, lanes, vw, work, ahead]
+        let lanes = step_below(depth.div_ceil(vw) / 2, &[4, 8, 32, most_threads]);
+        let lanes = lanes.min(group_size(info, most_threads));
+        let tile = if is_large { rows } else { longest_tile };
+        let (work, ahead) = if tile >= 4 { (4, 2) } else { (1, 4) };
+        let most = most_threads * if lanes <= 32 { 2 } else { 1 };
+        let threads = step_below(2 * lanes * longest_tile / work, &[lanes, most]);
+        [group_size(info, threads), lanes, vw, work, ahead]
     };
     let columns = |most_lanes: usize| {
         // A small matrix gets narrow tiles rather than a second launch.
-        let tile = if is_large {
-            rows
-        } else {
-            longest_tile.max(2 * vw).min(rows)
-        };
-        let ahead = depth.min(8);
-        let most_threads = if is_large { 256 } else { 512 };
+        let tile = if is_large { rows } else { longest_tile };
+        let (ahead, most_threads) = (8, if is_large { 256 } else { 512 });
         // A work-item of a tall matrix keeps its rows for several steps.
         let spread = if kind.shape.is_band() {
             1
         } else {
             most_threads * ahead * 4 / depth
         };
-        let lanes = (tile / vw).clamp(1, most_lanes.max(spread.min(256)));
-        let threads = group_size(info, (lanes * depth / ahead).min(most_threads));
+        let lanes = step_below((tile / vw).min(most_lanes.max(spread)), &[2, 8, 32, 128]);
+        let wanted = lanes * depth / ahead * if is_large { 1 } else { 4 };
+        let threads = group_size(info, step_below(wanted, &[lanes, 256, most_threads]));
         [threads, lanes.min(threads), vw, 1, ahead]
     };
     let least = group_size(info, 32);
@@ -173,7 +164,7 @@ pub(super) fn proposals(info: &DeviceInfo, key: &Key) -> Vec<Config> {
             &COLUMNS,
             [
                 columns(32),
-                columns(64),
+                columns(128),
                 columns(8),
                 [least, least, 1, 1, 1],
             ],
