@@ -120,7 +120,7 @@ except KeyboardInterrupt:
 )
 def test_ctrl_c_ends_long_work_and_leaves_the_library_usable(work):
     program = f"""
-import signal, weftblas
+import signal, weftblas, numpy as np
 signal.signal(signal.SIGINT, signal.default_int_handler)
 a, wide = np.ones((1024, 1024), "f4"), np.broadcast_to(np.float32(1), (512, 1 << 30))
 x = weftblas.asarray(a)
