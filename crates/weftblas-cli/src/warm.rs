@@ -7,8 +7,11 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, ensure};
 use indicatif::{ProgressBar, ProgressStyle};
 use weftblas::internals::call::Routine;
+use weftblas::internals::db::Store;
+use weftblas::internals::pretend;
 use weftblas::{DType, Warm};
 
+use crate::db::Described;
 use crate::devices::Identity;
 use crate::output::{self, figure, say};
 use crate::{Globals, shapes};
@@ -18,7 +21,7 @@ const LINE_PERIOD: Duration = Duration::from_secs(10);
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// Routines to build for, such as gemm or dtrsm [default: gemm and gemv, or all in --shapes]
+    /// Routines to build for, such as gemm or dtrsm, or all [default: gemm and gemv, or all in --shapes]
     #[arg(value_name = "ROUTINE")]
     routines: Vec<String>,
     /// Element types to build for [default: f32, or all in --shapes]
@@ -33,12 +36,14 @@ pub struct Args {
     /// Processes that compile at once [default: one for each free core]
     #[arg(long, short, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=64))]
     jobs: Option<u16>,
-    /// Print the programs, each with a call that gets it, and stop
+    /// Print the programs, each with a call that gets it, and stop; --json adds their sources
     #[arg(long)]
     list: bool,
     /// Print all progress on standard output, for the Python package
     #[arg(long, hide = true)]
     progress_lines: bool,
+    #[command(flatten)]
+    described: Described,
 }
 
 /// A routine, and the type that its name implies if it is written as in BLAS: `dgemm`.
@@ -52,6 +57,27 @@ fn routine(text: &str) -> (String, Option<DType>) {
     }
 }
 
+/// Adds each routine in those of the types that it has.
+fn with_every_routine(mut warm: Warm, dtypes: &[DType]) -> Warm {
+    let dtypes = if dtypes.is_empty() {
+        &[DType::F32]
+    } else {
+        dtypes
+    };
+    for Routine { name, .. } in Routine::all() {
+        for &dtype in dtypes {
+            warm = match name {
+                "rotm" | "rotmg" if dtype.is_complex() => warm,
+                // These take f32, but sum in f64, which a device may lack.
+                "dsdot" | "sdsdot" if dtype == DType::F64 => warm.routine(name),
+                "dsdot" | "sdsdot" => warm,
+                _ => warm.routine_in(name, dtype),
+            };
+        }
+    }
+    warm
+}
+
 impl Args {
     fn selection(&self) -> Result<Warm> {
         let routines = Vec::from_iter(self.routines.iter().map(|text| routine(text)));
@@ -59,6 +85,7 @@ impl Args {
         let Some(path) = &self.shapes else {
             for (name, implied) in routines {
                 warm = match implied {
+                    None if name == "all" => with_every_routine(warm, &self.dtype),
                     Some(dtype) => warm.routine_in(&name, dtype),
                     None => warm.routine(&name),
                 };
@@ -97,12 +124,28 @@ fn programs(count: usize) -> String {
     format!("{count} program{}", if count == 1 { "" } else { "s" })
 }
 
+fn list(globals: &Globals, warm: &Warm, described: &Described) -> Result<()> {
+    let mut device = globals.open_device()?;
+    if described.is_given() {
+        device = pretend(&device, described.info(globals, &Store::from_env())?)?;
+    }
+    let programs = warm.list(&device, described.is_given())?;
+    if globals.json {
+        return output::print_json(&serde_json::json!({ "programs": programs }));
+    }
+    (programs.iter()).try_for_each(|one| output::print(format!("{} for {}", one.kernel, one.call)))
+}
+
 pub fn run(globals: &Globals, args: Args) -> Result<()> {
     let (start, warm) = (Instant::now(), args.selection()?);
-    let device = globals.open_device()?;
     if args.list {
-        return warm.list(&device)?.iter().try_for_each(output::print);
+        return list(globals, &warm, &args.described);
     }
+    ensure!(
+        !args.described.is_given(),
+        "programs cannot be built for a device that is only described: add --list"
+    );
+    let device = globals.open_device()?;
     let identity = Identity::of(device.info());
     let style = ProgressStyle::with_template("{bar:30} {pos}/{len} {elapsed:>4}, {eta} left")?;
     let (bar, mut next_line) = (ProgressBar::no_length().with_style(style), LINE_PERIOD);

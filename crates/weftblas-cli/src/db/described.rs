@@ -1,4 +1,4 @@
-//! The device that `weft db lookup` is asked about, which need not be present.
+//! The device that `weft db lookup` or `weft warm --list` is asked about, which need not be present.
 
 use anyhow::{Result, bail, ensure};
 use weftblas::internals::db::{self, DeviceName, Store};
@@ -22,7 +22,7 @@ pub struct Described {
     /// Its name; that of a stored device supplies the rest
     #[arg(long)]
     name: Option<String>,
-    /// Its compute units [default: usual for the vendor, as are the next two]
+    /// Its compute units [default: usual for the architecture or vendor, as are the next two]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=1 << 20))]
     compute_units: Option<u32>,
     /// Its largest work-group
@@ -34,8 +34,19 @@ pub struct Described {
 }
 
 impl Described {
+    fn names(&self) -> [&Option<String>; 4] {
+        [&self.kind, &self.vendor, &self.arch, &self.name]
+    }
+
+    /// Whether any of the options was given.
+    pub fn is_given(&self) -> bool {
+        self.names().iter().any(|name| name.is_some())
+            || self.compute_units.or(self.max_group_size).is_some()
+            || self.local_memory.is_some()
+    }
+
     pub fn info(&self, globals: &Globals, store: &Store) -> Result<DeviceInfo> {
-        let names = [&self.kind, &self.vendor, &self.arch, &self.name];
+        let names = self.names();
         let mut info = if names.iter().all(|name| name.is_none()) {
             let mut present = Device::list()?;
             present.swap_remove(select(

@@ -10,6 +10,7 @@ use anyhow::Result;
 use clap::Subcommand;
 use weftblas::internals::db::{DeviceName, DeviceRows, Store, merge};
 
+pub use self::described::Described;
 use crate::Globals;
 use crate::output::{count, say};
 

@@ -49,3 +49,24 @@ fn routines_and_options_are_read_as_users_write_them() {
     fails(&mut weft("warm|gemx"), "the routine must be one of");
     fails(&mut weft("warm|--with|relu gelu"), "do not go together");
 }
+
+#[test]
+fn a_described_device_has_its_own_sources() {
+    let source = |described: &str| {
+        let listed = json(&mut weft(&format!("warm|sdot|--list|{described}")));
+        let first = &listed["programs"][0];
+        let source = first["source"].as_str().unwrap().to_owned();
+        assert!(
+            source.contains(first["kernel"].as_str().unwrap()),
+            "{first}"
+        );
+        source
+    };
+    assert!(source("--arch|gfx1100").contains("#define THREADS 256\n"));
+    assert!(source("--arch|gfx1100|--max-group-size|64").contains("#define THREADS 64\n"));
+    fails(
+        &mut weft("warm|ddot|--list|--vendor|Intel|--arch|dg2"),
+        "f64",
+    );
+    fails(&mut weft("warm|--arch|gfx1100"), "add --list");
+}

@@ -33,6 +33,24 @@ const RULES: &[Rule] = &[
     Rule { vendor: "qualcomm", tile: [64, 64, 8, 4, 8], sweep: [64, 2], limits: (2, 256, 32) },
 ];
 
+/// An architecture, and what a well-known card of it reports: its compute units, its largest
+/// work-group, KiB of local memory, and whether it has f64.
+type Chip = (&'static str, (u32, usize, u64), bool);
+
+/// RDNA counts pairs of compute units, and Intel counts vector engines.
+#[rustfmt::skip]
+const CHIPS: &[Chip] = &[
+    ("gfx1030", (36, 256, 64), true),  // Radeon RX 6800 XT
+    ("gfx1100", (48, 256, 64), true),  // Radeon RX 7900 XTX
+    ("gfx1201", (32, 256, 64), true),  // Radeon RX 9070 XT
+    ("gfx90a", (104, 256, 64), true),  // Instinct MI210
+    ("gfx942", (304, 256, 64), true),  // Instinct MI300X
+    ("tgllp", (96, 512, 64), false),   // Iris Xe
+    ("dg2", (512, 1024, 64), false),   // Arc A770
+    ("bmg", (160, 1024, 128), true),   // Arc B580
+    ("pvc", (448, 1024, 128), true),   // Data Center GPU Max 1100
+];
+
 fn rule_of(info: &DeviceInfo) -> Option<&'static Rule> {
     let vendor = vendor(&info.vendor);
     RULES
@@ -66,7 +84,8 @@ pub(super) fn start(info: &DeviceInfo, key: &Key) -> Option<Config> {
     nearest(info, key, &base, &caps)
 }
 
-/// A device that is known only by name, with limits that are usual for its vendor and type.
+/// A device that is known only by name, with limits that are usual for its architecture, or else
+/// for its vendor and type.
 pub fn describe(device: &DeviceName) -> DeviceInfo {
     let mut info = DeviceInfo::default();
     info.name.clone_from(&device.name);
@@ -75,16 +94,18 @@ pub fn describe(device: &DeviceName) -> DeviceInfo {
     info.kind = device.device_kind().unwrap_or_default();
     let identity = device.identity();
     let is_nvidia = identity.vendor == "nvidia" && info.kind == DeviceKind::Gpu;
-    let (units, group_size, local_kib) = match rule_of(&info) {
-        Some(rule) => rule.limits,
-        None if is_nvidia => (128, 1024, 48),
-        None => (8, 256, 32),
+    let chip = CHIPS.iter().find(|chip| chip.0 == identity.architecture);
+    let (units, group_size, local_kib) = match (chip, rule_of(&info)) {
+        (Some(&(_, limits, _)), _) => limits,
+        (None, Some(rule)) => rule.limits,
+        (None, None) if is_nvidia => (128, 1024, 48),
+        (None, None) => (8, 256, 32),
     };
     (info.compute_units, info.max_group_size, info.local_memory) =
         (units, group_size, local_kib << 10);
     (info.global_memory, info.max_allocation) = (4 << 30, 1 << 30);
     info.vector_bytes = if info.kind == DeviceKind::Cpu { 32 } else { 4 };
-    info.has_f64 = true;
+    info.has_f64 = chip.is_none_or(|&(.., has_f64)| has_f64);
     info.nvidia_sm = identity
         .architecture
         .strip_prefix("sm")

@@ -52,6 +52,17 @@ pub struct Warmed {
     pub time: Duration,
 }
 
+/// A program that calls can get.
+#[derive(serde::Serialize)]
+pub struct Listed {
+    /// The name of its kernel function.
+    pub kernel: &'static str,
+    /// A call that leads to it.
+    pub call: String,
+    /// Its OpenCL C.
+    pub source: String,
+}
+
 impl Warm {
     /// With no [`routine`](Self::routine) and no [`call`](Self::call), it warms `gemm` and `gemv`.
     pub fn new() -> Self {
@@ -170,14 +181,19 @@ impl Warm {
         })
     }
 
-    /// A line for each program: its kernel, and a call that leads to it. Nothing is built but probes.
+    /// The programs. Nothing is built but probes; a device that `is_described` is taken to pass them.
     #[doc(hidden)]
-    pub fn list(&self, device: &Device) -> Result<Vec<String>> {
-        let requests = self.census(Census::new(device)?)?.requests();
-        let line = |(spec, request): &(ProgramSpec, Request)| {
-            format!("{} for {request}", spec.source.entry)
+    pub fn list(&self, device: &Device, is_described: bool) -> Result<Vec<Listed>> {
+        let mut census = Census::new(device)?;
+        census.surveyor.stream.control.probing = is_described;
+        let listed = |(spec, request): (ProgramSpec, Request)| Listed {
+            kernel: spec.source.entry,
+            call: request.to_string(),
+            source: spec.text(),
         };
-        Ok(requests.iter().map(line).collect())
+        Ok(Vec::from_iter(
+            self.census(census)?.requests().into_iter().map(listed),
+        ))
     }
 
     fn census(&self, mut census: Census) -> Result<Census> {
