@@ -31,7 +31,7 @@ pub fn routines(routines: &[Routine]) -> String {
     each.collect()
 }
 
-/// One C function, and the C++ instance that calls it.
+/// One C function, and the C++ instance that calls it. Windows names C++ symbols in another way.
 fn exports(routine: &Routine, precision: &Precision) -> String {
     let (name, element, function) = (
         routine.c_name(precision),
@@ -86,7 +86,8 @@ fn exports(routine: &Routine, precision: &Precision) -> String {
             .collect();
         let symbol = mangle::instance(template, &routine.template_arguments(precision), &types);
         text += &format!(
-            "#[unsafe(export_name = \"{symbol}\")]
+            "#[cfg(not(windows))]
+            #[unsafe(export_name = \"{symbol}\")]
             unsafe extern \"C\" fn {name}Instance({declared}) -> StatusCode {{
                 // SAFETY: both headers ask the same of the caller.
                 unsafe {{ {name}({passed}) }}

@@ -24,10 +24,12 @@ fn main() -> io::Result<()> {
 
     println!("cargo::rustc-env=MANGLED_SIZE_T={}", mangle::size_t());
     println!("cargo::rerun-if-changed=src/containers.cpp");
-    cc::Build::new()
-        .cpp(true)
-        .file("src/containers.cpp")
-        .compile("containers");
+    if env::var_os("CARGO_CFG_WINDOWS").is_none() {
+        cc::Build::new()
+            .cpp(true)
+            .file("src/containers.cpp")
+            .compile("containers");
+    }
 
     // -Bsymbolic: the C++ exports call our C ones, even with another CLBlast in the process.
     // nodelete: after dlclose, a later dlopen finds the queues and contexts that we still hold.

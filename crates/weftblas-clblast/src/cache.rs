@@ -16,6 +16,7 @@ extern "C" fn CLBlastClearCache() -> StatusCode {
     })
 }
 
+#[cfg(not(windows))]
 #[unsafe(export_name = "_ZN7clblast10ClearCacheEv")]
 extern "C" fn ClearCache() -> StatusCode {
     CLBlastClearCache()
@@ -31,6 +32,7 @@ unsafe extern "C" fn CLBlastFillCache(device: RawHandle) -> StatusCode {
     })
 }
 
+#[cfg(not(windows))]
 #[unsafe(export_name = "_ZN7clblast9FillCacheEP13_cl_device_id")]
 unsafe extern "C" fn FillCache(device: RawHandle) -> StatusCode {
     // SAFETY: both headers ask the same of the caller.

@@ -1,4 +1,4 @@
-// What parameters.rs needs of the standard library's containers, whose layout only C++ knows.
+// What parameters/containers.rs needs of the standard library's containers, whose layout only C++ knows.
 #include <new>
 #include <string>
 #include <unordered_map>

@@ -1,4 +1,4 @@
-//! `libclblast.so.1`: weftblas behind CLBlast's C and C++ ABI. It has no Rust interface.
+//! `libclblast.so.1`, or `clblast.dll`: weftblas behind CLBlast's ABI. It has no Rust interface.
 //!
 //! The build script makes each routine's exports from its row in `abi/routines.txt`. An export
 //! finds the stream of the caller's queue (`queues`), turns its pointers into operands (`raw`), and
