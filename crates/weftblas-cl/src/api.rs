@@ -21,6 +21,13 @@ const LOADER: &str = if cfg!(target_os = "windows") {
     "libOpenCL.so.1"
 };
 
+/// A loader without these can still list its devices.
+const NEW_IN_1_2: [&str; 3] = [
+    "clEnqueueFillBuffer",
+    "clEnqueueMarkerWithWaitList",
+    "clEnqueueBarrierWithWaitList",
+];
+
 type In = *const c_void;
 type Out = *mut c_void;
 
@@ -29,6 +36,8 @@ macro_rules! entry_points {
         #[allow(non_snake_case)]
         pub(crate) struct Api {
             $(pub $name: unsafe extern "system" fn($($argument),*) -> $result,)*
+            /// The loader lacks the entry points of OpenCL 1.2. Calls to those fail.
+            pub is_too_old: bool,
             _library: Library,
         }
 
@@ -37,8 +46,20 @@ macro_rules! entry_points {
             // the specification's, and the library lives as long as the pointers do.
             unsafe {
                 let library = Library::new(LOADER)?;
+                let mut is_too_old = false;
                 Ok(Api {
-                    $($name: *library.get(concat!(stringify!($name), "\0").as_bytes())?,)*
+                    $($name: match library.get(concat!(stringify!($name), "\0").as_bytes()) {
+                        Ok(function) => *function,
+                        Err(_) if NEW_IN_1_2.contains(&stringify!($name)) => {
+                            extern "system" fn absent($(_: $argument),*) -> $result {
+                                opencl_sys::CL_INVALID_OPERATION as $result
+                            }
+                            is_too_old = true;
+                            absent
+                        }
+                        Err(error) => return Err(error),
+                    },)*
+                    is_too_old,
                     _library: library,
                 })
             }

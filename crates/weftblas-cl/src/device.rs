@@ -56,6 +56,8 @@ pub struct DeviceInfo {
     pub local_memory: u64,
     /// Device memory, in bytes.
     pub global_memory: u64,
+    /// Whether that memory is the host's own, as it is for a CPU or an integrated GPU.
+    pub shares_host_memory: bool,
     /// The largest buffer, in bytes.
     pub max_allocation: u64,
     /// The width of a vector register, in bytes.
@@ -64,6 +66,8 @@ pub struct DeviceInfo {
     pub has_f64: bool,
     /// Ten times the compute capability (90 for Hopper), under NVIDIA's own driver only.
     pub nvidia_sm: Option<u32>,
+    /// If the device, its driver or the loader lacks OpenCL 1.2, which does. It then cannot be opened.
+    pub too_old: Option<String>,
 }
 
 impl DeviceInfo {
@@ -157,6 +161,7 @@ impl DeviceId {
         let text = |name| info!(query_text, api.clGetDeviceInfo, self.as_raw(), name);
         let extensions = text(cl::CL_DEVICE_EXTENSIONS)?;
         let has = |extension| extensions.split(' ').any(|listed| listed == extension);
+        let too_old = self.too_old()?;
 
         let vendor = text(cl::CL_DEVICE_VENDOR)?;
         let mut name = text(cl::CL_DEVICE_NAME)?;
@@ -173,7 +178,7 @@ impl DeviceId {
                 .ok()
                 .filter(|board| !board.is_empty())
                 .unwrap_or(name);
-        } else if vendor.eq_ignore_ascii_case("qualcomm") {
+        } else if vendor.eq_ignore_ascii_case("qualcomm") && too_old.is_none() {
             architecture = text(cl::CL_DEVICE_OPENCL_C_VERSION)?;
         }
 
@@ -208,10 +213,41 @@ impl DeviceId {
             local_memory: self.value(cl::CL_DEVICE_LOCAL_MEM_SIZE)?,
             global_memory: self.value(cl::CL_DEVICE_GLOBAL_MEM_SIZE)?,
             max_allocation: self.value(cl::CL_DEVICE_MAX_MEM_ALLOC_SIZE)?,
-            vector_bytes: 4 * self.value::<u32>(cl::CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT)?,
+            // OpenCL 1.0 has neither of these two, and 2.0 deprecates the first.
+            shares_host_memory: (self.value::<u32>(cl::CL_DEVICE_HOST_UNIFIED_MEMORY))
+                .is_ok_and(|shares| shares != 0),
+            vector_bytes: match too_old {
+                None => 4 * self.value::<u32>(cl::CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT)?,
+                Some(_) => 4,
+            },
             has_f64: has("cl_khr_fp64"),
             nvidia_sm,
+            too_old,
         })
+    }
+
+    /// A loader passes a call of OpenCL 1.2 to an older driver unchecked, which crashes.
+    fn too_old(self) -> Result<Option<String>> {
+        let (api, platform) = (api()?, self.platform()?);
+        let text = |name| info!(query_text, api.clGetDeviceInfo, self.as_raw(), name);
+        let driver = info!(
+            query_text,
+            api.clGetPlatformInfo,
+            platform,
+            cl::CL_PLATFORM_VERSION
+        )?;
+        let cause = if api.is_too_old {
+            "the system's OpenCL loader lacks OpenCL 1.2".to_owned()
+        } else if let Some(version) = before_1_2(&driver) {
+            format!("its driver has only OpenCL {version}")
+        } else if let Some(version) = before_1_2(&text(cl::CL_DEVICE_VERSION)?) {
+            format!("it has only OpenCL {version}")
+        } else if let Some(version) = before_1_2(&text(cl::CL_DEVICE_OPENCL_C_VERSION)?) {
+            format!("its compiler has only OpenCL C {version}")
+        } else {
+            return Ok(None);
+        };
+        Ok(Some(cause))
     }
 
     pub(crate) fn is_cpu(self) -> Result<bool> {
@@ -226,6 +262,12 @@ impl DeviceId {
         let api = api()?;
         info!(query, api.clGetDeviceInfo, self.as_raw(), name)
     }
+}
+
+/// The version in a text such as `OpenCL 1.1 Mesa 22.3` or `OpenCL C 1.1`, if it is too old.
+fn before_1_2(text: &str) -> Option<&'static str> {
+    let version = (text.split_whitespace()).find(|word| !["OpenCL", "C"].contains(word))?;
+    ["1.0", "1.1"].into_iter().find(|&old| old == version)
 }
 
 /// Lists handles. An error means none, so that one broken driver does not hide the others.

@@ -23,6 +23,7 @@ entry_points! {
     clGetProgramBuildInfo(H, H, u32, usize, Out, *mut usize) -> i32;
     clReleaseProgram(H) -> i32;
     clCreateKernel(H, *const c_char, *mut i32) -> H;
+    clGetKernelWorkGroupInfo(H, H, u32, usize, Out, *mut usize) -> i32;
     clSetKernelArg(H, u32, usize, In) -> i32;
     clReleaseKernel(H) -> i32;
     clEnqueueNDRangeKernel(H, H, u32, *const usize, *const usize, *const usize, u32, *const H, *mut H) -> i32;

@@ -68,6 +68,19 @@ impl Error {
             cl::CL_MEM_OBJECT_ALLOCATION_FAILURE | cl::CL_OUT_OF_HOST_MEMORY
         )
     }
+
+    /// Whether the device lacked something else, such as registers or local memory.
+    pub fn is_out_of_resources(&self) -> bool {
+        self.status() == cl::CL_OUT_OF_RESOURCES
+    }
+
+    /// Whether a launch's work-groups were too large.
+    pub fn refuses_group_size(&self) -> bool {
+        matches!(
+            self.status(),
+            cl::CL_INVALID_WORK_GROUP_SIZE | cl::CL_INVALID_WORK_ITEM_SIZE
+        )
+    }
 }
 
 fn explain(status: i32) -> &'static str {

@@ -4,6 +4,7 @@ use std::ffi::CString;
 use std::ptr::{null, null_mut};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
+use bytemuck::Pod;
 use opencl_sys as cl;
 
 use crate::api::info;
@@ -168,6 +169,7 @@ impl Program {
         let create = |status| signals::kept(During::Compile, || create(status));
         Ok(Kernel {
             handle: Handle::create(api, "clCreateKernel", api.clReleaseKernel, create)?,
+            device: self.device,
             launched: AtomicBool::new(false),
         })
     }
@@ -193,17 +195,38 @@ fn c_string(call: &'static str, text: &str) -> Result<CString> {
 #[derive(Debug)]
 pub struct Kernel {
     pub(crate) handle: Handle,
+    device: DeviceId,
     launched: AtomicBool,
 }
 
 impl Kernel {
     /// Runs `launch`. The first time, some drivers finish compiling.
-    pub(crate) fn launching<R>(&self, launch: impl FnOnce() -> R) -> R {
-        if self.launched.load(Relaxed) {
+    pub(crate) fn launching<R>(&self, launch: impl FnOnce() -> Result<R>) -> Result<R> {
+        if self.has_launched() {
             return launch();
         }
-        self.launched.store(true, Relaxed);
-        signals::kept(During::Compile, launch)
+        signals::kept(During::Compile, launch).inspect(|_| self.launched.store(true, Relaxed))
+    }
+
+    /// Whether the driver has ever accepted a launch of it.
+    pub fn has_launched(&self) -> bool {
+        self.launched.load(Relaxed)
+    }
+
+    /// The most work-items in a work-group of this kernel, if the driver says.
+    pub fn max_group_size(&self) -> Result<Option<usize>> {
+        let most: usize = self.value(cl::CL_KERNEL_WORK_GROUP_SIZE)?;
+        Ok((most > 0).then_some(most))
+    }
+
+    /// The local memory that a work-group of it takes, in bytes.
+    pub fn local_memory(&self) -> Result<u64> {
+        self.value(cl::CL_KERNEL_LOCAL_MEM_SIZE)
+    }
+
+    fn value<T: Pod>(&self, name: u32) -> Result<T> {
+        let (Handle { api, raw, .. }, device) = (&self.handle, self.device.as_raw());
+        info!(query, api.clGetKernelWorkGroupInfo, *raw, device, name)
     }
 
     /// Sets an argument that is passed by value.

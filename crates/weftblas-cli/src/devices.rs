@@ -58,6 +58,8 @@ struct Listing {
     kind: String,
     compute_units: u32,
     memory_bytes: u64,
+    shares_host_memory: bool,
+    too_old: bool,
     paths: Vec<Path>,
     /// Why the device does not open, or which probes it fails.
     problems: Vec<String>,
@@ -140,6 +142,8 @@ fn describe(index: usize, info: &DeviceInfo, selected: bool) -> Listing {
         kind: format!("{:?}", info.kind).to_lowercase(),
         compute_units: info.compute_units,
         memory_bytes: info.global_memory,
+        shares_host_memory: info.shares_host_memory,
+        too_old: info.too_old.is_some(),
         paths,
         problems,
     }
@@ -162,8 +166,12 @@ impl Listing {
         );
         output::print(format!("{mark} {index}: {identity}"))?;
         let maker = format!("{vendor} {architecture}");
+        let whose = match self.shares_host_memory {
+            true => " of the host's memory",
+            false => "",
+        };
         output::print(format!(
-            "     {} {kind}, {compute_units} compute units, {gib:.1} GiB",
+            "     {} {kind}, {compute_units} compute units, {gib:.1} GiB{whose}",
             maker.trim()
         ))?;
         for Path {
@@ -185,11 +193,15 @@ impl Listing {
 
 pub fn run(globals: &Globals) -> Result<()> {
     let devices = Device::list()?;
-    let selected = select(&devices, globals.device.as_deref().unwrap_or_default())?;
+    let selected = match select(&devices, globals.device.as_deref().unwrap_or_default()) {
+        // Each says in its listing that it is too old.
+        Err(_) if !devices.is_empty() && devices.iter().all(|info| info.too_old.is_some()) => None,
+        selected => Some(selected?),
+    };
     let listings: Vec<_> = devices
         .iter()
         .enumerate()
-        .map(|(index, info)| describe(index, info, index == selected))
+        .map(|(index, info)| describe(index, info, Some(index) == selected))
         .collect();
     let advice = unregistered_driver_advice(&devices);
     if globals.json {

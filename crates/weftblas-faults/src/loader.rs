@@ -1,9 +1,12 @@
-//! OpenCL's entry points. Each goes to the loader in `FAULTS_LOADER`, by way of a test's hook.
+//! OpenCL's entry points. Each goes to the loader in `FAULTS_LOADER`, by way of a test's hook
+//! and of the [`quirks`].
 
 use std::ffi::{c_char, c_void};
 use std::sync::{LazyLock, OnceLock};
 
 use libloading::Library;
+
+use crate::quirks;
 
 type H = *mut c_void;
 type In = *const c_void;
@@ -14,7 +17,7 @@ type Hook = fn(&'static str, &[usize], &dyn Fn() -> isize) -> isize;
 
 static HOOK: OnceLock<Hook> = OnceLock::new();
 
-static LOADER: LazyLock<Library> = LazyLock::new(|| {
+pub static LOADER: LazyLock<Library> = LazyLock::new(|| {
     let path = std::env::var_os("FAULTS_LOADER").expect("the real loader's path");
     // SAFETY: the loader's initialisers have no preconditions.
     unsafe { Library::new(path) }.expect("the real loader")
@@ -29,6 +32,7 @@ fn pass_on(name: &'static str, arguments: &[usize], call: &dyn Fn() -> isize) ->
     // weftblas caches no programs of PoCL's, unless it goes by another name.
     static DISGUISE: LazyLock<bool> =
         LazyLock::new(|| std::env::var_os("FAULTS_DISGUISE").is_some());
+    let call = &|| quirks::answer(name, arguments).unwrap_or_else(call);
     let result = match HOOK.get() {
         Some(hook) => hook(name, arguments, call),
         None => call(),

@@ -40,6 +40,8 @@ pub struct Driver {
     pub binaries: Vec<Vec<u8>>,
     /// How many programs were made from source.
     pub sources: usize,
+    /// How many launches the driver under this one has refused.
+    pub refused: usize,
     previous: &'static str,
     /// Each handle's kind, and the references that the process holds.
     references: BTreeMap<usize, (&'static str, usize)>,
@@ -52,6 +54,7 @@ static DRIVER: Mutex<Driver> = Mutex::new(Driver {
     busy: BTreeSet::new(),
     binaries: Vec::new(),
     sources: 0,
+    refused: 0,
     previous: "",
     references: BTreeMap::new(),
 });
@@ -60,13 +63,14 @@ pub fn driver() -> MutexGuard<'static, Driver> {
     DRIVER.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-/// Runs `body` in a process of its own, with this driver, an empty home and these variables set.
+/// Runs `body` in a process of its own, with this driver, an empty home and these variables,
+/// each given as `NAME=value`.
 pub fn with_driver(variables: &[&str], body: impl FnOnce()) {
     type Hook = fn(&'static str, &[usize], &dyn Fn() -> isize) -> isize;
     let home = tempfile::tempdir().unwrap();
     let command = |program| {
         let mut command = interposed(program, home.path());
-        command.envs(variables.iter().map(|name| (name, "1")));
+        command.envs(variables.iter().map(|text| text.split_once('=').unwrap()));
         command
     };
     in_process(command, || {
@@ -171,6 +175,8 @@ fn hook(name: &'static str, arguments: &[usize], call: &dyn Fn() -> isize) -> is
         let result = call();
         if (result != 0) == gives_handle {
             driver().note_success(name, arguments, result);
+        } else if name == "clEnqueueNDRangeKernel" {
+            driver().refused += 1;
         }
         return result;
     };

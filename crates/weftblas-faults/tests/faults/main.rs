@@ -5,8 +5,10 @@
 
 mod calls;
 mod clblast;
+mod devices;
 mod driver;
 mod files;
+mod limits;
 mod process;
 mod soak;
 mod sweeps;

@@ -8,9 +8,14 @@ use std::{env, fs};
 
 pub const LOADER: &str = "libOpenCL.so.1";
 
-/// Where the library is under the loader's name. Cargo leaves it beside the test.
+/// Cargo leaves it beside the test.
+pub fn library() -> PathBuf {
+    (env::current_exe().unwrap()).with_file_name("libweftblas_faults.so")
+}
+
+/// Where the library is under the loader's name.
 static FOLDER: LazyLock<PathBuf> = LazyLock::new(|| {
-    let library = (env::current_exe().unwrap()).with_file_name("libweftblas_faults.so");
+    let library = library();
     let folder = library.with_extension("loader");
     fs::create_dir_all(&folder).unwrap();
     // An earlier run may have made the link.

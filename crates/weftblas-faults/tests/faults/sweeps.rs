@@ -119,7 +119,7 @@ fn disarm() -> (Option<Fault>, Vec<&'static str>) {
 }
 
 /// Uploads, calls and downloads.
-fn checked(call: &'static Trial, numbers: &Numbers) -> impl Fn(&mut Stream) -> Result<()> {
+pub fn checked(call: &'static Trial, numbers: &Numbers) -> impl Fn(&mut Stream) -> Result<()> {
     let [before, after] = (call.slots)(numbers);
     move |stream| {
         let (inputs, buffer) = (numbers.upload(stream)?, &stream.upload(&before)?);
@@ -291,7 +291,7 @@ fn a_passing_lack_of_memory_costs_no_speed_afterwards() {
 
 #[test]
 fn cached_programs_may_fail_and_damaged_ones_never_reach_the_driver() {
-    with_driver(&["FAULTS_DISGUISE"], || {
+    with_driver(&["FAULTS_DISGUISE=1"], || {
         let (mut sweeps, numbers) = (Sweeps::default(), Numbers::new(0));
         let axpy = checked(call("axpy"), &numbers);
         let cold = || Device::open_default().unwrap().stream().unwrap();

@@ -95,6 +95,17 @@ impl Table {
         distinct(choices.iter().filter(|choice| choice.passed_over.is_none()))
     }
 
+    /// The candidates, then the computed defaults of the same device with lower limits.
+    pub(crate) fn candidates_within(&self, narrowed: &DeviceInfo, key: &Key) -> Vec<Config> {
+        let mut choices = self.choices_within(key, NEAR);
+        // The device's own defaults end in a last resort, which would come before these.
+        choices.retain(|choice| choice.passed_over.is_none() && choice.level < Level::Rule);
+        let rule = vendors::start(narrowed, key);
+        let unmeasured = rule.into_iter().chain(key.family.defaults(narrowed, key));
+        choices.extend(unmeasured.map(|config| Choice::unmeasured(config, Level::Computed)));
+        distinct(choices.iter())
+    }
+
     /// Where a search should start: the candidates, then what suits calls further off.
     pub fn seeds(&self, key: &Key) -> Vec<Config> {
         let mut choices = self.choices(key);

@@ -192,6 +192,11 @@ impl Launch {
         self
     }
 
+    /// The size of a work-group.
+    pub fn work_items(&self) -> usize {
+        self.group_size.iter().product()
+    }
+
     pub fn buffer(&mut self, slot: Slot) -> &mut Self {
         self.arguments.push(Argument::Buffer(slot));
         self

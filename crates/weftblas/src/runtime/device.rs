@@ -31,7 +31,10 @@ impl Device {
         Ok(present()?.into_iter().map(|(_, info)| info).collect())
     }
 
-    /// The device that `WEFT_DEVICE` names, or else the best one: a GPU before a CPU.
+    /// The device that `WEFT_DEVICE` names, or else the best one.
+    ///
+    /// A GPU comes before a CPU, one with memory of its own before an integrated one, and then the
+    /// one with more memory. A device that is [too old](DeviceInfo::too_old) is never chosen.
     pub fn open_default() -> Result<Self> {
         Self::open(&std::env::var("WEFT_DEVICE").unwrap_or_default())
     }
@@ -54,6 +57,7 @@ impl Device {
         // SAFETY: the caller's promise.
         let context = unsafe { Context::from_raw(context, device) }?;
         let info = context.device().info()?;
+        refuse_if_too_old(&info, ErrorKind::Unsupported)?;
         Ok(Self::assemble(context, info))
     }
 
@@ -168,7 +172,7 @@ pub fn select(devices: &[DeviceInfo], selector: &str) -> Result<usize> {
             .filter(|&index| named(&devices[index]))
             .min_by_key(|&index| rank(&devices[index])),
     };
-    chosen.ok_or_else(|| {
+    let chosen = chosen.ok_or_else(|| {
         let listed: Vec<_> = devices
             .iter()
             .enumerate()
@@ -179,19 +183,29 @@ pub fn select(devices: &[DeviceInfo], selector: &str) -> Result<usize> {
             listed.join(", ")
         );
         Error::of(ErrorKind::NoDevice, "device", cause)
+    })?;
+    refuse_if_too_old(&devices[chosen], ErrorKind::NoDevice)?;
+    Ok(chosen)
+}
+
+fn refuse_if_too_old(info: &DeviceInfo, kind: ErrorKind) -> Result<()> {
+    info.too_old.as_ref().map_or(Ok(()), |cause| {
+        let name = &info.name;
+        let cause = format!("{name} is too old: {cause}, and weftblas needs 1.2 or later");
+        Err(Error::new(kind, cause))
     })
 }
 
-/// Lower is better. Integrated GPUs report the host's memory, so size would mislead; Intel's and
-/// Arm's, which mostly are integrated, come after the others instead.
+/// Lower is better. Memory tells cards apart better than compute units, whose size varies by vendor.
 fn rank(info: &DeviceInfo) -> impl Ord + use<> {
-    let vendor = info.vendor.to_lowercase();
-    let integrated = vendor.contains("intel") || vendor == "arm";
+    let has_own_memory = info.kind != DeviceKind::Cpu && !info.shares_host_memory;
+    // In whole GiB, so that what a display takes does not reorder like cards.
+    let own_memory = has_own_memory.then_some(info.global_memory.saturating_add(1 << 29) >> 30);
     (
+        info.too_old.is_some(),
         info.kind != DeviceKind::Gpu,
         info.kind == DeviceKind::Cpu,
-        integrated,
-        std::cmp::Reverse(info.compute_units),
+        std::cmp::Reverse((own_memory, info.compute_units)),
     )
 }
 
@@ -208,7 +222,7 @@ mod tests {
 
     #[test]
     fn picks_a_discrete_gpu_unless_told_otherwise() {
-        let devices = [
+        let mut devices = [
             described("pthread", "AuthenticAMD", DeviceKind::Cpu, 256),
             described("Iris Xe", "Intel(R) Corporation", DeviceKind::Gpu, 96),
             described(
@@ -218,6 +232,7 @@ mod tests {
                 24,
             ),
         ];
+        devices[1].shares_host_memory = true;
         for (selector, index) in [("", 2), ("0", 0), (" IRIS ", 1), ("4060", 2), ("intel", 1)] {
             assert_eq!(select(&devices, selector).unwrap(), index, "{selector}");
         }

@@ -4,6 +4,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use weftblas_cl::{DeviceInfo, Memory};
 
 use super::choose::Chooser;
+use super::limits::{Built, Limits, Narrowed};
 use super::{Stream, Survey};
 use crate::family::gemm::{Cut, Problem};
 use crate::family::plan::{Argument, Launch, Plan, Slot};
@@ -35,6 +36,8 @@ pub struct Control {
     force: Option<Force>,
     /// For each key, its configurations, best first.
     candidates: FxHashMap<Key, Vec<Config>>,
+    /// The same within lower limits than the device's.
+    narrowed_candidates: FxHashMap<(Key, Limits), Vec<Config>>,
     pub(super) chooser: Chooser,
     /// Configurations that did not build or launch.
     broken: FxHashSet<(Key, Config)>,
@@ -57,6 +60,7 @@ impl Control {
     pub fn force(&mut self, force: Option<Force>) {
         self.force = force;
         self.candidates.clear();
+        self.narrowed_candidates.clear();
         self.broken.clear();
         self.chooser.forget_choices();
     }
@@ -92,11 +96,15 @@ impl Step {
 }
 
 /// Why a configuration did not run.
-enum Failure {
+pub(super) enum Failure {
     /// It cannot serve this call, though it may serve others of its key.
     Unfit(Error),
     /// It does not build or launch here.
     Broken(Error),
+    /// One of its kernels is known to need too much. What replaces it must keep to these limits.
+    TooLarge(Limits),
+    /// The stream's kernel of this index has just failed to launch for want of resources.
+    Starved(usize, Limits, Error),
     /// Another configuration would not help, or the output is already touched.
     Final(Error),
 }
@@ -131,7 +139,8 @@ impl Stream {
     /// Runs the first configuration for `key` that works.
     ///
     /// `planner` fills an empty plan, whose [`Slot::Operand`]s index `operands`. It returns
-    /// [`ErrorKind::Unsupported`] to pass a call on to the next configuration.
+    /// [`ErrorKind::Unsupported`] to pass a call on to the next configuration. It must go by the
+    /// description that it is given, whose limits may be [lower](super::limits) than the device's.
     pub(crate) fn dispatch(
         &mut self,
         key: Key,
@@ -144,17 +153,33 @@ impl Stream {
     /// The same, with a configuration to try `first`.
     pub(super) fn dispatch_from(
         &mut self,
-        mut first: Option<Config>,
+        first: Option<Config>,
         key: Key,
         operands: &[&Memory],
         planner: &dyn Fn(&DeviceInfo, &Config, &mut Plan) -> Result<()>,
     ) -> Result<()> {
         self.survey_others(&key, |stream, config| {
-            let _ = stream.attempt(&key, config, operands, planner);
+            let _ = stream.attempt(&key, config, operands, None, planner);
+        });
+        self.within_limits(|stream, narrowed| {
+            stream.try_candidates(first, key, operands, narrowed, planner)
+        })
+    }
+
+    fn try_candidates(
+        &mut self,
+        first: Option<Config>,
+        key: Key,
+        operands: &[&Memory],
+        narrowed: Option<&Narrowed>,
+        planner: &dyn Fn(&DeviceInfo, &Config, &mut Plan) -> Result<()>,
+    ) -> Result<(), Failure> {
+        let mut first = first.filter(|config| {
+            narrowed.is_none_or(|narrowed| key.family.accepts(&narrowed.info, &key, config))
         });
         let (mut index, mut last_error) = (0, None);
         let (mut tried_first, is_sound) = (None, self.control.broken.is_empty());
-        while let Some(config) = first.or_else(|| self.candidate(&key, index)) {
+        while let Some(config) = first.or_else(|| self.candidate(&key, narrowed, index)) {
             let is_first = first.take().is_some();
             index += usize::from(!is_first);
             if tried_first == Some(config)
@@ -163,67 +188,92 @@ impl Stream {
                 continue;
             }
             tried_first = tried_first.or(is_first.then_some(config));
-            match self.attempt(&key, &config, operands, planner) {
+            match self.attempt(&key, &config, operands, narrowed, planner) {
                 Ok(()) => {
                     self.control.last = Some((key, config));
                     return Ok(());
                 }
-                Err(Failure::Final(error)) => return Err(error),
+                Err(Failure::TooLarge(limits))
+                    if narrowed.is_some_and(|narrowed| !narrowed.is_narrowed_by(limits)) => {}
                 Err(Failure::Unfit(error)) => last_error = Some(error),
                 Err(Failure::Broken(error)) => {
                     tracing::warn!(%key, %config, %error, "a configuration failed; trying the next");
                     self.control.broken.insert((key, config));
                     last_error = Some(error);
                 }
+                Err(failure) => return Err(failure),
             }
         }
         // The failures may pass, so the next call starts again from the best.
         self.control.broken.retain(|(broken, _)| *broken != key);
-        Err(last_error.unwrap_or_else(|| self.nothing_fits(&key)))
+        let error = last_error.unwrap_or_else(|| self.nothing_fits(&key, narrowed));
+        Err(Failure::Final(error))
     }
 
     /// Runs a plan that has nothing to tune.
+    ///
+    /// `planner` may be called again for a device with smaller work-groups, but the same local memory.
     pub(crate) fn run_untuned(
         &mut self,
         operands: &[&Memory],
-        planner: impl FnOnce(&DeviceInfo, &mut Plan) -> Result<()>,
+        planner: impl Fn(&DeviceInfo, &mut Plan) -> Result<()>,
     ) -> Result<()> {
-        self.run(operands, planner).map_err(
-            |(Failure::Unfit(error) | Failure::Broken(error) | Failure::Final(error))| error,
-        )
+        self.within_limits(|stream, narrowed| {
+            (stream.run(operands, narrowed, &planner)).map_err(Failure::keeping_local_memory)
+        })
     }
 
-    fn candidate(&mut self, key: &Key, index: usize) -> Option<Config> {
-        if let Some(configs) = self.control.candidates.get(key) {
+    fn candidate(
+        &mut self,
+        key: &Key,
+        narrowed: Option<&Narrowed>,
+        index: usize,
+    ) -> Option<Config> {
+        let known = match narrowed {
+            None => self.control.candidates.get(key),
+            Some(narrowed) => (self.control.narrowed_candidates).get(&(*key, narrowed.limits)),
+        };
+        if let Some(configs) = known {
             return configs.get(index).copied();
         }
-        let mut configs = match self.control.forced(key.family) {
-            None => self.device.candidates(key),
-            Some(Force::Config(config)) => vec![config],
-            Some(Force::Kernel(kernel)) => self
-                .device
-                .candidates(key)
-                .into_iter()
-                .filter(|config| config.kernel == kernel)
-                .collect(),
+        let configs = self.list_candidates(key, narrowed);
+        let candidate = configs.get(index).copied();
+        match narrowed {
+            None => self.control.candidates.insert(*key, configs),
+            Some(narrowed) => {
+                (self.control.narrowed_candidates).insert((*key, narrowed.limits), configs)
+            }
         };
-        configs.retain(|config| key.family.accepts(self.device.info(), key, config));
-        self.control
-            .candidates
-            .entry(*key)
-            .or_insert(configs)
-            .get(index)
-            .copied()
+        candidate
     }
 
-    fn nothing_fits(&self, key: &Key) -> Error {
+    fn list_candidates(&self, key: &Key, narrowed: Option<&Narrowed>) -> Vec<Config> {
+        let forced = self.control.forced(key.family);
+        let mut configs = match (forced, narrowed) {
+            (Some(Force::Config(config)), _) => vec![config],
+            (_, None) => self.device.candidates(key),
+            (_, Some(narrowed)) => self.device.table().candidates_within(&narrowed.info, key),
+        };
+        let info = narrowed.map_or(self.device.info(), |narrowed| &narrowed.info);
+        configs.retain(|config| {
+            forced.is_none_or(|force| force.kernel() == config.kernel)
+                && key.family.accepts(info, key, config)
+        });
+        configs
+    }
+
+    fn nothing_fits(&self, key: &Key, narrowed: Option<&Narrowed>) -> Error {
         let subject = match self.control.forced(key.family) {
             Some(Force::Kernel(kernel)) => format!("the forced kernel {} cannot", kernel.name),
             Some(Force::Config(config)) => format!("the forced configuration {config} cannot"),
             None => "no kernel can".to_owned(),
         };
+        let limit = narrowed.map_or(String::new(), |narrowed| {
+            let most = narrowed.info.max_group_size;
+            format!(", where a built kernel was held to work-groups of {most}")
+        });
         let cause = format!(
-            "{subject} run {} {} on {}",
+            "{subject} run {} {} on {}{limit}",
             key.dtype,
             key.family.name(),
             self.device.info().name
@@ -236,6 +286,7 @@ impl Stream {
         key: &Key,
         config: &Config,
         operands: &[&Memory],
+        narrowed: Option<&Narrowed>,
         planner: &dyn Fn(&DeviceInfo, &Config, &mut Plan) -> Result<()>,
     ) -> Result<(), Failure> {
         if let Some(plans) = &mut self.control.plans {
@@ -256,19 +307,21 @@ impl Stream {
         {
             self.device.require(feature).map_err(Failure::Unfit)?;
         }
-        self.run(operands, |info, plan| planner(info, config, plan))
+        self.run(operands, narrowed, |info, plan| planner(info, config, plan))
     }
 
     fn run(
         &mut self,
         operands: &[&Memory],
+        narrowed: Option<&Narrowed>,
         planner: impl FnOnce(&DeviceInfo, &mut Plan) -> Result<()>,
     ) -> Result<(), Failure> {
         if self.control.plans.is_some() {
             return Ok(());
         }
         self.plan.clear();
-        let planned = planner(self.device.info(), &mut self.plan).and_then(|()| {
+        let info = narrowed.map_or(self.device.info(), |narrowed| &narrowed.info);
+        let planned = planner(info, &mut self.plan).and_then(|()| {
             if let Some(survey) = &mut self.control.survey {
                 survey.take_in(self.device.info(), &mut self.plan);
             }
@@ -279,51 +332,72 @@ impl Stream {
             ErrorKind::Unsupported | ErrorKind::OutOfMemory => Failure::Unfit(error),
             _ => Failure::Final(error),
         })?;
-        self.build_kernels().map_err(|error| match error.kind() {
-            ErrorKind::OutOfMemory => Failure::Unfit(error),
-            _ => Failure::Broken(error),
-        })?;
+        self.build_kernels(narrowed)?;
         if self.control.build_only {
             return Ok(());
         }
         (0..self.plan.launches.len()).try_for_each(|index| {
-            self.launch(index, operands)
-                .map_err(|error| match error.kind() {
-                    ErrorKind::Driver
-                        if self.plan.launches[..index]
-                            .iter()
-                            .all(|launch| launch.prepares) =>
-                    {
-                        Failure::Broken(error)
-                    }
-                    _ => Failure::Final(error),
-                })
+            (self.launch(index, operands)).map_err(|error| self.failure_to_launch(index, error))
         })
     }
 
-    /// Finds or builds every kernel of the plan before any of them runs.
-    fn build_kernels(&mut self) -> Result<()> {
+    /// Finds or builds every kernel of the plan, and sees that each fits, before any of them runs.
+    fn build_kernels(&mut self, narrowed: Option<&Narrowed>) -> Result<(), Failure> {
+        if let Some(narrowed) = narrowed
+            && !narrowed.admits_groups(&self.plan.launches)
+        {
+            return Err(Failure::TooLarge(narrowed.limits));
+        }
         self.planned_kernels.clear();
         for launch in &self.plan.launches {
             let spec = &launch.program;
             let index = match self.kernel_indices.get(spec) {
                 Some(&index) => index,
                 None => {
-                    let program = self.device.0.programs.get(&self.device.0.context, spec)?;
-                    self.kernels.push(program.kernel(spec.source.entry)?);
+                    let device = &self.device.0;
+                    let built = (device.programs.get(&device.context, spec))
+                        .and_then(|program| Built::new(&device.info, &program, spec.source.entry));
+                    self.kernels.push(built.map_err(|error| match error.kind() {
+                        ErrorKind::OutOfMemory => Failure::Unfit(error),
+                        _ => Failure::Broken(error),
+                    })?);
                     self.kernel_indices
                         .insert(spec.clone(), self.kernels.len() - 1);
                     self.kernels.len() - 1
                 }
             };
+            let built = &self.kernels[index];
+            let excess = narrowed.filter(|narrowed| !narrowed.admits(built));
+            if let Some(limits) = (excess.map(|narrowed| narrowed.limits)).or(built.refusal(launch))
+            {
+                return Err(Failure::TooLarge(limits));
+            }
             self.planned_kernels.push(index);
         }
         Ok(())
     }
 
-    fn launch(&mut self, index: usize, operands: &[&Memory]) -> Result<()> {
+    #[cold]
+    fn failure_to_launch(&mut self, index: usize, error: weftblas_cl::Error) -> Failure {
+        let (launch, kernel) = (&self.plan.launches[index], self.planned_kernels[index]);
+        let built = &mut self.kernels[kernel];
+        let lowered = (error.refuses_group_size() && launch.work_items() > 1)
+            .then(|| built.lower_group_limit(launch));
+        let (is_starved, error) = (error.is_out_of_resources(), Error::from(error));
+        let is_untouched = (self.plan.launches[..index].iter()).all(|launch| launch.prepares);
+        match lowered {
+            _ if !is_untouched || error.kind() != ErrorKind::Driver => Failure::Final(error),
+            Some(limits) => Failure::TooLarge(limits),
+            None if is_starved => {
+                Failure::Starved(kernel, built.halved(self.device.info(), launch), error)
+            }
+            None => Failure::Broken(error),
+        }
+    }
+
+    fn launch(&mut self, index: usize, operands: &[&Memory]) -> weftblas_cl::Result<()> {
         let launch = &self.plan.launches[index];
-        let kernel = &mut self.kernels[self.planned_kernels[index]];
+        let kernel = &mut self.kernels[self.planned_kernels[index]].kernel;
         let mut bytes = launch.bytes.as_slice();
         for (position, argument) in (0..).zip(&launch.arguments) {
             match *argument {
@@ -341,8 +415,6 @@ impl Stream {
                 }
             }
         }
-        Ok(self
-            .queue
-            .launch(kernel, launch.groups, launch.group_size)?)
+        self.queue.launch(kernel, launch.groups, launch.group_size)
     }
 }

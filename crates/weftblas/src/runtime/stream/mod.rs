@@ -2,11 +2,14 @@
 
 mod choose;
 mod dispatch;
+mod limits;
 mod listed;
 mod scratch;
 mod survey;
 mod transfer;
 mod validate;
+
+use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 use weftblas_cl::{Queue, RawHandle};
@@ -28,7 +31,8 @@ use crate::types::{Error, ErrorKind, Result};
 /// for as long as the device does.
 pub struct Stream {
     kernel_indices: FxHashMap<ProgramSpec, usize>,
-    kernels: Vec<weftblas_cl::Kernel>,
+    kernels: Vec<limits::Built>,
+    narrowed: FxHashMap<limits::Limits, Arc<limits::Narrowed>>,
     /// The last plan and its kernels' indices, kept so that a repeated call allocates nothing.
     plan: Plan,
     planned_kernels: Vec<usize>,
@@ -45,6 +49,7 @@ impl Stream {
         Self {
             kernel_indices: FxHashMap::default(),
             kernels: Vec::new(),
+            narrowed: FxHashMap::default(),
             plan: Plan::default(),
             planned_kernels: Vec::new(),
             scratch: scratch::Scratch::default(),
