@@ -119,18 +119,16 @@ fn paths(device: &Device) -> Vec<Path> {
     paths
 }
 
+/// Why each probe fails that the device's architecture should pass.
+pub fn failed_probes(device: &Device) -> Vec<String> {
+    let expected = (FEATURES.iter()).filter(|feature| (feature.is_expected_on)(device.info()));
+    let failed = expected.filter_map(|&feature| require(device, feature).err());
+    failed.map(|error| error.to_string()).collect()
+}
+
 fn describe(index: usize, info: &DeviceInfo, selected: bool) -> Listing {
     let (paths, problems) = match Device::open(&index.to_string()) {
-        Ok(device) => {
-            let expected = FEATURES
-                .iter()
-                .filter(|feature| (feature.is_expected_on)(info));
-            let failed = expected.filter_map(|&feature| require(&device, feature).err());
-            (
-                paths(&device),
-                failed.map(|error| error.to_string()).collect(),
-            )
-        }
+        Ok(device) => (paths(&device), failed_probes(&device)),
         Err(error) => (Vec::new(), vec![error.to_string()]),
     };
     Listing {

@@ -11,6 +11,7 @@ mod memory;
 mod multiply;
 mod npy;
 mod output;
+mod page;
 mod report;
 mod shapes;
 mod tune;
@@ -86,6 +87,8 @@ enum Command {
     Bench(bench::Args),
     /// Compare the routines on this device with a reference on the host
     Check(check::Args),
+    /// Check, tune and time this device, and write one page to share
+    Report(report::Args),
     /// Compare ways to stagger threads that share the device
     Interleave(interleave::Args),
     /// Show, query and share the tuning database
@@ -102,6 +105,7 @@ fn run(Cli { globals, command }: Cli) -> Result<()> {
         Command::Warm(args) => warm::run(&globals, args),
         Command::Bench(args) => bench::run(&globals, args),
         Command::Check(args) => check::run(&globals, args),
+        Command::Report(args) => report::run(&globals, args),
         Command::Interleave(args) => interleave::run(&globals, args),
         Command::Db(command) => db::run(&globals, command),
     }

@@ -44,10 +44,15 @@ pub enum Outcome {
     Broken(String),
 }
 
+/// The number of children for this value of `--jobs`.
+pub fn count(jobs: Option<u16>) -> usize {
+    let cores = thread::available_parallelism().map_or(1, NonZero::get);
+    jobs.map_or(cores.min(16), usize::from)
+}
+
 impl Workers {
     pub fn count(&self) -> usize {
-        let cores = thread::available_parallelism().map_or(1, NonZero::get);
-        self.jobs.map_or(cores.min(16), usize::from)
+        count(self.jobs)
     }
 
     /// Runs the tasks, a group's in order in one child, and reports each as it ends.

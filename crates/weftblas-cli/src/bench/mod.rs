@@ -1,5 +1,6 @@
 //! `weft bench`.
 
+pub mod brief;
 mod chart;
 mod convolution;
 mod elementwise;

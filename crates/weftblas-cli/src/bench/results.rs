@@ -12,7 +12,7 @@ use super::workload::Case;
 use super::{chart, spread};
 use crate::devices::Identity;
 use crate::output::{self, figure};
-use crate::report;
+use crate::page;
 
 /// A first call that takes more seconds than this has stalled.
 const STALL: f64 = 0.1;
@@ -70,7 +70,7 @@ impl Row {
         self.seconds(0).is_none()
     }
 
-    fn seconds(&self, library: usize) -> Option<f64> {
+    pub fn seconds(&self, library: usize) -> Option<f64> {
         self.results.get(library)?.seconds
     }
 
@@ -263,7 +263,7 @@ impl Results {
             @for note in self.notes() { p.note { (note) } }
         };
         let subtitle = "Every result was checked before it was timed.";
-        report::write(path, "weftblas benchmark", subtitle, body)
+        page::write(path, "weftblas benchmark", subtitle, body)
     }
 
     pub fn write_chart(&self, path: &Path) -> Result<()> {

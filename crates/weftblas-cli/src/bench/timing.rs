@@ -21,7 +21,7 @@ pub trait Contestant {
 #[derive(clap::Args)]
 pub struct Effort {
     /// Timed batches for each library; the median is reported
-    #[arg(long, default_value_t = 5, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1000))]
+    #[arg(long, default_value_t = Self::USUAL.batches, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1000))]
     batches: u16,
     /// The length of a batch
     #[arg(long, default_value = "20ms", value_name = "TIME", value_parser = humantime::parse_duration)]
@@ -44,6 +44,12 @@ pub fn median(mut values: Vec<f64>) -> f64 {
 }
 
 impl Effort {
+    /// The options' defaults.
+    pub const USUAL: Self = Self {
+        batches: 5,
+        batch_time: Duration::from_millis(20),
+    };
+
     /// The calls that fill a batch. Finding them is the warm-up.
     fn calibrate(&self, contestant: &mut dyn Contestant) -> Result<u32> {
         let mut calls = 1;

@@ -17,7 +17,7 @@ const CLOCK_SLACK: Duration = Duration::from_secs(24 * 3600);
 
 #[derive(clap::Args)]
 pub struct ImportArgs {
-    /// Files from `weft db export`, or JSON from CLBlast's tuners
+    /// Files from `weft db export` or `weft report`, or JSON from CLBlast's tuners
     #[arg(required = true, value_name = "FILE")]
     files: Vec<PathBuf>,
 }
@@ -87,6 +87,7 @@ impl Tally {
 
 fn read(path: &Path) -> Result<Vec<DeviceRows>> {
     let bytes = db::read_file(path)?;
+    let bytes = crate::report::rows_in(&bytes).map_or(bytes, String::into_bytes);
     let devices = match db::parse(&bytes) {
         Err(_) if db::is_clblast(&bytes) => db::from_clblast(&bytes)?.into_iter().collect(),
         parsed => parsed?,

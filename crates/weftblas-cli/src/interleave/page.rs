@@ -9,7 +9,7 @@ use weftblas::Interleave;
 use super::results::{Outcome, ResultTable};
 use super::workload::Kind;
 use crate::output::figure;
-use crate::report;
+use crate::page;
 
 /// A timeline shows about this many rounds of the slowest lane.
 const ROUNDS_SHOWN: f64 = 5.0;
@@ -25,7 +25,7 @@ pub fn write(path: &Path, kind: Kind, devices: &[Vec<Outcome>]) -> Result<()> {
             }
             ul { @for note in &results.notes { li { (note) } } }
             h3 { "Each lane's phases, by the device's clock" }
-            (report::legend(kind.phases()))
+            (page::legend(kind.phases()))
             @for pair in shown(outcomes).chunks(2) {
                 @let span = ROUNDS_SHOWN * pair.iter().map(|outcome| cycle(outcome)).fold(1.0, f64::max);
                 div.timelines { @for outcome in pair { (timeline(kind, outcome, span)) } }
@@ -34,7 +34,7 @@ pub fn write(path: &Path, kind: Kind, devices: &[Vec<Outcome>]) -> Result<()> {
         }
     };
     let title = format!("Interleaving {}", kind.name());
-    report::write(
+    page::write(
         path,
         &title,
         "Lanes that share a device, and how their rounds overlap",

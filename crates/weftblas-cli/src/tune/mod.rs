@@ -12,18 +12,21 @@ use indicatif::{ProgressBar, ProgressStyle};
 use weftblas::internals::call::Call;
 use weftblas::internals::db::Origin;
 use weftblas::internals::tune::{self, Options, Progress, TUNABLE};
-use weftblas::{DType, DeviceInfo};
+use weftblas::{DType, Device, DeviceInfo, DeviceKind};
 
+pub use self::summary::COLUMNS;
 use self::summary::{Summary, Verdict};
 use crate::Globals;
 use crate::devices::Identity;
+use crate::filter::Filter;
 use crate::output::{self, say};
+use crate::report::{Problem, Tuning};
 use crate::shapes::{self, Shapes};
 
 /// Where there is no terminal for a bar, a line of progress is printed this often.
 const LINE_PERIOD: Duration = Duration::from_secs(10);
 
-#[derive(clap::Args)]
+#[derive(clap::Args, Default)]
 pub struct Args {
     /// Routines to tune, such as gemm or dgemv [default: all of them, or all in --shapes]
     #[arg(value_name = "ROUTINE")]
@@ -55,7 +58,7 @@ pub struct Args {
 }
 
 /// A duration; a bare number is seconds.
-fn budget(text: &str) -> Result<Duration> {
+pub fn budget(text: &str) -> Result<Duration> {
     match text.parse() {
         Ok(seconds) => Ok(Duration::try_from_secs_f64(seconds)?),
         Err(_) => Ok(humantime::parse_duration(text)?),
@@ -131,6 +134,53 @@ pub fn run(globals: &Globals, args: Args) -> Result<()> {
         "none of the shapes can be tuned"
     );
     Ok(())
+}
+
+/// What `weft tune` does with no options, and on a GPU f16 products too, which may have units of their own.
+pub fn briefly(
+    device: &Device,
+    filter: &Filter,
+    budget: Duration,
+    jobs: Option<usize>,
+) -> Result<Option<Tuning>> {
+    let (start, info) = (Instant::now(), device.info());
+    let mut shapes = Args::default().select(info, None)?.weighted;
+    if info.kind != DeviceKind::Cpu {
+        let (gemm, _) = shapes::routine("gemm")?;
+        shapes.extend(tune::typical_shapes(info, gemm, DType::F16));
+    }
+    shapes.retain(|(shape, _)| filter.admits(&shape.to_string()));
+    if shapes.is_empty() {
+        return Ok(None);
+    }
+    let options = Options {
+        id: Origin::Tuning.new_id(),
+        budget,
+        any_size: true,
+        jobs,
+        ..Options::default()
+    };
+    let mut totals = Progress::default();
+    let outcomes = tune::tune(device, &shapes, &options, &mut |now| totals.clone_from(now))?;
+    let summary = Summary::new(
+        Identity::of(info),
+        &options,
+        start.elapsed(),
+        &totals,
+        &outcomes,
+    );
+    let sentences = summary.sentences();
+    let undo = summary.id.as_deref().map(crate::db::undo_advice);
+    say!("{} {}", sentences[0], undo.unwrap_or_default());
+    let failures = summary.shapes.iter().flat_map(|line| &line.failures);
+    let reached = (summary.shapes.iter()).filter(|line| line.result != Verdict::NoTime);
+    Ok(Some(Tuning {
+        summary: sentences[0].clone(),
+        table: Vec::from_iter(reached.map(|line| line.cells().into())),
+        rejected: Vec::from_iter(
+            failures.map(|failed| Problem::new(&failed.config, failed.failure.to_string())),
+        ),
+    }))
 }
 
 impl Args {

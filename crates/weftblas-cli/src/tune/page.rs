@@ -8,7 +8,7 @@ use maud::{Markup, html};
 
 use super::summary::{COLUMNS, Line, Summary};
 use crate::output::shorten;
-use crate::report;
+use crate::page;
 
 /// With fewer timed candidates than this, a shape says nothing about its parameters.
 const FEWEST_FOR_IMPORTANCE: usize = 6;
@@ -16,7 +16,7 @@ const FEWEST_FOR_IMPORTANCE: usize = 6;
 const MAX_CHARTED: usize = 60;
 
 pub fn write(path: &Path, summary: &Summary) -> Result<()> {
-    report::write(
+    page::write(
         path,
         "weft tune",
         &summary.device.to_string(),
@@ -53,7 +53,7 @@ fn speeds(summary: &Summary) -> Markup {
     }
     html! {
         @if too_many { p.note { "The " (MAX_CHARTED) " largest gains; the table below has every shape." } }
-        (report::legend(&["before", "after"]))
+        (page::legend(&["before", "after"]))
         @for (line, change) in changes.into_iter().take(MAX_CHARTED) {
             @let (before, after) = (&change.before, &change.after);
             @let fastest = before.seconds.min(after.seconds);

@@ -26,7 +26,7 @@ pub const COLUMNS: [&str; 7] = [
 pub struct Summary {
     pub device: Identity,
     /// What `weft db remove --id` takes, if anything was stored.
-    id: Option<String>,
+    pub id: Option<String>,
     pub seconds: f64,
     compile_seconds: f64,
     timer_seconds: f64,

@@ -10,6 +10,7 @@ mod driver;
 mod files;
 mod limits;
 mod process;
+mod report;
 mod soak;
 mod sweeps;
 mod views;

@@ -16,7 +16,7 @@ pub fn write(path: &Path, title: &str, subtitle: &str, body: Markup) -> Result<(
                 meta charset="utf-8";
                 meta name="viewport" content="width=device-width, initial-scale=1";
                 title { (title) }
-                style { (PreEscaped(include_str!("report.css"))) }
+                style { (PreEscaped(include_str!("page.css"))) }
             }
             body { h1 { (title) } p.note { (subtitle) } (body) }
         }
