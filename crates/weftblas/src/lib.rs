@@ -46,6 +46,7 @@ pub use weftblas_interleave::Interleave;
 pub use host::{
     Host, HostGemmOptions, HostMatrix, HostMut, HostRef, HostSymmetric, HostTriangular,
 };
+pub use routine::{Cholesky, LogDeterminant, Lu, Qr, Refinement, Reflectors};
 pub use routine::{Extras, Extreme, GemmMember, GemmOptions, Reduction};
 pub use runtime::{Banded, Operator, Symmetric, Triangular};
 pub use runtime::{Buffer, Device, Event, IndexBuffer, Stream};

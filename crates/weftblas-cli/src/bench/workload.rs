@@ -53,6 +53,7 @@ impl Case {
             Kind::Givens => Box::new(scalars::Case::new(&call)?),
             Kind::Sum | Kind::Extreme => Box::new(reduction::Case::new(&call)),
             Kind::Omatcopy => Box::new(rearrange::MatrixCopy::new(&call)),
+            Kind::Factor => anyhow::bail!("{} has no benchmark", call.name()),
             Kind::Patches => Box::new(rearrange::Patches::new(&call)?),
         };
         let name = name.to_owned();

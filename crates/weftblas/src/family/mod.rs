@@ -1,8 +1,10 @@
 //! Kernel families: what can be tuned, and what a choice is keyed by.
 
 pub(crate) mod blocks;
+mod board;
 mod chain;
 mod config;
+pub(crate) mod factor;
 mod feature;
 pub(crate) mod gemm;
 mod key;
@@ -39,6 +41,9 @@ pub static FAMILIES: &[&dyn Family] = &[
     &pack::PACK,
     &rank::RANK,
     &trsv::TRSV,
+    &factor::CHOLESKY,
+    &factor::LU,
+    &factor::QR,
 ];
 
 /// The family called `name`.

@@ -6,6 +6,7 @@
 pub(crate) mod call;
 mod conv;
 mod extras;
+mod factor;
 mod gemm;
 mod gemm_listed;
 mod level3;
@@ -18,6 +19,7 @@ mod rotation;
 mod trsv;
 
 pub use extras::{Extras, GemmOptions};
+pub use factor::{Cholesky, LogDeterminant, Lu, Qr, Refinement, Reflectors};
 pub(crate) use gemm::{Product, check_product};
 pub use gemm_listed::GemmMember;
 pub use reduce::{Extreme, Reduction};

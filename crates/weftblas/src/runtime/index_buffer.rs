@@ -5,7 +5,8 @@ use weftblas_cl::RawHandle;
 use crate::runtime::{Buffer, Stream};
 use crate::types::Result;
 
-/// An array of `u32` in device memory, for [`Extreme::store`](crate::Extreme::store).
+/// An array of `u32` in device memory: the pivots of an [`Lu`](crate::Lu), or a place for
+/// [`Extreme::store`](crate::Extreme::store).
 #[derive(Debug)]
 pub struct IndexBuffer(
     /// Any element type of four bytes would do.
@@ -16,6 +17,11 @@ impl IndexBuffer {
     /// A new buffer of `len` zeros, filled in the stream's order.
     pub fn zeros(stream: &Stream, len: usize) -> Result<Self> {
         stream.zeros(len).map(Self)
+    }
+
+    /// A new buffer holding a copy of `indices`.
+    pub fn upload(stream: &Stream, indices: &[u32]) -> Result<Self> {
+        stream.upload(bytemuck::cast_slice(indices)).map(Self)
     }
 
     /// Wraps and retains the caller's `cl_mem`, which may be a sub-buffer.

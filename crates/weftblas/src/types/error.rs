@@ -33,6 +33,12 @@ pub enum ErrorKind {
     Driver,
     /// A file could not be read, understood or written.
     Storage,
+    /// LU met a pivot that is exactly zero.
+    Singular,
+    /// Cholesky's method met a pivot that is not positive.
+    NotPositiveDefinite,
+    /// A least-squares problem's matrix lacks full rank, to working precision.
+    RankDeficient,
 }
 
 /// A failure, with its class, the argument at fault and the cause in words.

@@ -172,6 +172,16 @@ impl Layout {
         .advanced(members.start, self.batch_stride)
     }
 
+    /// Each member's diagonal, as one column.
+    pub fn diagonal(self) -> Self {
+        Self {
+            rows: self.rows.min(self.cols),
+            cols: 1,
+            row_stride: self.row_stride.wrapping_add(self.col_stride),
+            ..self
+        }
+    }
+
     pub fn reverse_rows(self) -> Self {
         Self {
             row_stride: -self.row_stride,

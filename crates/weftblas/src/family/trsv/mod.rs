@@ -8,6 +8,7 @@ use weftblas_cl::DeviceInfo;
 pub(crate) use problem::Problem;
 
 use self::problem::Step;
+use super::board::{self, BOARD};
 use super::chain::BLOCK_TERMS;
 use super::lanes::{LANES, admits_lanes, native_lanes};
 use super::matvec::cpu::{SUMS, TILE_BYTES, WIDE};
@@ -16,24 +17,16 @@ use super::matvec::operand::OPERAND;
 use super::{Config, DIVIDE, Family, Kernel, Key, Param};
 use crate::family::Feature;
 use crate::family::gemm::ASYNC_COPY;
-use crate::family::plan::{Launch, Plan, Slot, Source, scratch_limit};
-use crate::types::{DType, Error, Result};
+use crate::family::plan::{Launch, Plan, Source, scratch_limit};
+use crate::types::{Error, Result};
 
 const FRAME: &str = include_str!("frame.cl");
 const TILES: &str = include_str!("substitute.cl");
 static SOURCE: Source = Source::new("trsv_substitute", &[OPERAND, DIVIDE, FRAME, GROUP, TILES]);
 static CHAIN_SOURCE: Source = Source::new(
     "trsv_substitute",
-    &[
-        OPERAND,
-        DIVIDE,
-        FRAME,
-        GROUP,
-        include_str!("board.cl"),
-        TILES,
-    ],
+    &[OPERAND, DIVIDE, FRAME, GROUP, BOARD, TILES],
 );
-static CLEAR_SOURCE: Source = Source::new("trsv_clear", &[include_str!("clear.cl")]);
 static CPU_SOURCE: Source = Source::new(
     "trsv_cpu_substitute",
     &[
@@ -206,19 +199,14 @@ fn plan_chain(
     let [threads, side] = config.unpack();
     let (dtype, order) = (problem.a.dtype, problem.x.rows);
     let words = (order * problem.x.batch)
-        .saturating_mul(dtype.accumulator().size() / 4)
+        .saturating_mul(board::words_for(dtype))
         .saturating_add(BOARD_START);
     if words > scratch_limit(info) / 8 {
         return Err(Error::unsupported(
             "x is too long to chain in scratch memory",
         ));
     }
-    plan.need_scratch(8 * words);
-    plan.launch(&CLEAR_SOURCE, DType::F32)
-        .preparing()
-        .value(words as u64)
-        .buffer(Slot::Scratch)
-        .grid(words.div_ceil(threads), threads);
+    board::plan_empty(words, threads, plan);
     let step = Step {
         first_row: 0,
         block: order,

@@ -2,6 +2,7 @@
 
 use super::operands::is_aligned;
 use super::{Call, Flag, record};
+use crate::family::factor::Method;
 use crate::family::gemm::Form;
 use crate::routine::Product;
 use crate::runtime::{Stream, Structured, View};
@@ -84,6 +85,15 @@ impl Stream {
             _ if pattern.is_mirrored() => self.note_call("symv", operands, "", &[n, batch]),
             _ => self.note_call(name, operands, letter, &[n, batch]),
         }
+    }
+
+    /// Notes a factorisation; Cholesky's is of the lower triangle.
+    pub(crate) fn note_factorisation(&self, method: Method, a: View) {
+        let Layout {
+            rows, cols, batch, ..
+        } = a.layout;
+        let sizes = &[rows, cols, batch][usize::from(method == Method::Cholesky)..];
+        self.note_call(method.routine(), &[a], letter(&a.layout), sizes);
     }
 
     /// Notes a rank update.

@@ -139,6 +139,8 @@ impl Call {
             Kind::Syrk if name.ends_with("2k") => vec![matrix(m, n, op), matrix(m, n, op), square],
             Kind::Syrk => vec![matrix(m, n, op), square],
             Kind::TriangularMm => vec![square, side],
+            Kind::Factor if name == "potrf" => vec![matrix(m, m, op); 2],
+            Kind::Factor => vec![matrix(m, n, op); 2],
             Kind::Omatcopy => vec![matrix(rows, cols, op), matrix(rows, cols, Op::N)],
             Kind::Conv | Kind::Patches => {
                 let ([height, width, size, _], [down, across]) =
@@ -199,6 +201,16 @@ impl Call {
             Kind::Symm => return flops(elements(last) * order),
             Kind::TriangularMm => return flops(elements(last) * order / 2.0),
             Kind::Syrk => return flops(elements(0) * order * last as f64 / 2.0),
+            Kind::Factor => {
+                let [batch, rows, cols] = arrays[0].1.map(|extent| extent as f64);
+                let (long, short) = (rows.max(cols), rows.min(cols));
+                let as_lu = batch * short * short * (long - short / 3.0) / 2.0;
+                return flops(match name {
+                    "potrf" => as_lu / 2.0,
+                    "getrf" => as_lu,
+                    _ => 2.0 * as_lu,
+                });
+            }
             Kind::StructuredMv | Kind::TriangularMv => share * elements(0),
             Kind::Syr => 2.0 * share * elements(last),
             Kind::Ger => 2.0 * elements(last),

@@ -62,10 +62,10 @@ pub fn shapes_header() -> String {
 }
 
 impl Call {
-    /// Whether the tuner, which checks its winners exactly, takes this routine in this type.
+    /// Whether the tuner, which checks its winners, takes this routine in this type.
     pub fn has_tunable_type(&self) -> bool {
         match self.routine.name {
-            "trsv" => !self.dtype().is_half(),
+            "trsv" | "potrf" | "getrf" | "geqrf" => !self.dtype().is_half(),
             "conv" => !self.dtype().is_complex(),
             _ => true,
         }

@@ -97,6 +97,7 @@ pub enum Kind {
     Omatcopy,
     Patches,
     Givens,
+    Factor,
 }
 
 use {Flag::*, Kind::*};
@@ -132,6 +133,9 @@ const ROWS: &[Row] = &[
     ("omatcopy", Omatcopy, &["n", "m"], "NTC", &[]),
     ("im2col col2im", Patches, &["channels", "side", "size"], "", &[]),
     ("rotg rotmg", Givens, &[], "", &[]),
+    // T is stored row by row. A call factors a copy of its input, so that it can be repeated.
+    ("potrf", Factor, &["n", "batch"], "NT", &[Upper]),
+    ("getrf geqrf", Factor, &["m", "n", "batch"], "NT", &[]),
 ];
 
 /// A routine that a [`Call`](super::Call) can name.

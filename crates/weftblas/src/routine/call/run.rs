@@ -3,6 +3,7 @@
 use num_complex::Complex64;
 
 use super::{Call, Flag, Kind, Operand};
+use crate::family::factor::Method;
 use crate::family::reduce;
 use crate::routine::GemmOptions;
 use crate::routine::gemm_listed::GemmMember;
@@ -40,6 +41,20 @@ impl Call {
     /// α = 1, and β = 0 or for an update 1.
     pub fn factors(&self) -> [Complex64; 2] {
         [Complex64::ONE, f64::from(self.has(Flag::Update)).into()]
+    }
+
+    /// The factorisation that a [`Kind::Factor`] names.
+    pub(crate) fn method(&self) -> Method {
+        let mut others = [Method::Cholesky, Method::Lu].into_iter();
+        (others.find(|method| method.routine() == self.routine.name)).unwrap_or(Method::Qr)
+    }
+
+    /// Cholesky's upper triangle is factored as the lower one of the transpose.
+    pub(crate) fn as_factored<'a>(&self, a: View<'a>) -> View<'a> {
+        match self.has(Flag::Upper) {
+            true => a.transpose(),
+            false => a,
+        }
     }
 
     /// The tuned steps that it would take, in order. Nothing is built or launched.
@@ -172,6 +187,10 @@ impl Call {
             Kind::Conv => stream.conv2d(self.convolution(), a, b, c),
             Kind::Patches if name == "im2col" => stream.im2col(self.convolution(), a, c),
             Kind::Patches => stream.col2im(self.convolution(), a, c),
+            Kind::Factor => {
+                stream.copy_matrix(Complex64::ONE, a.view, c.view)?;
+                stream.factor_and_forget(self.method(), self.as_factored(c.view))
+            }
             Kind::Omatcopy => stream.omatcopy(alpha, a, c),
             Kind::Map => match name {
                 "axpy" => stream.axpy(alpha, a.col(0)?, c.col(0)?),

@@ -11,18 +11,18 @@ use weftblas_cl::Memory;
 
 use super::gemm::Product;
 use crate::family::blocks::{self, Action};
-use crate::runtime::{Stream, Structured, View};
-use crate::types::{DType, Error, ErrorKind, Layout, Pattern, Result, Storage, ranges};
+use crate::runtime::{MatMut, Stream, Structured, Triangular, View};
+use crate::types::{DType, Error, ErrorKind, Layout, Pattern, Result, Scalar, Storage, ranges};
 
-fn full(view: View<'_>) -> Structured<'_> {
+pub(super) fn full(view: View<'_>) -> Structured<'_> {
     Structured::dense(view, Pattern::FULL)
 }
 
-fn block<'a>(view: View<'a>, rows: Range<usize>, cols: Range<usize>) -> View<'a> {
+pub(super) fn block<'a>(view: View<'a>, rows: Range<usize>, cols: Range<usize>) -> View<'a> {
     view.with(view.layout.take_rows(rows).take_cols(cols))
 }
 
-fn rows_of(view: View<'_>, rows: Range<usize>) -> View<'_> {
+pub(super) fn rows_of(view: View<'_>, rows: Range<usize>) -> View<'_> {
     view.with(view.layout.take_rows(rows))
 }
 
@@ -37,7 +37,7 @@ fn check_dense(name: &'static str, matrix: &Structured<'_>) -> Result<()> {
 }
 
 /// Checks that the square `a` can stand to the left of `b`.
-fn check_left_of(a: &Structured<'_>, b: &View<'_>) -> Result<()> {
+pub(super) fn check_left_of(a: &Structured<'_>, b: &View<'_>) -> Result<()> {
     check_dense("a", a)?;
     let (order, Layout { rows, cols, .. }) = (a.view.layout.rows, b.layout);
     if order != rows {
@@ -121,8 +121,43 @@ impl Sums {
 }
 
 impl Stream {
+    /// Writes the triangular `from` out in full: its triangle, and zeros in the other.
+    pub fn copy_triangle<T: Scalar>(
+        &mut self,
+        from: Triangular<'_, T>,
+        to: MatMut<'_, T>,
+    ) -> Result<()> {
+        let (from, to) = (from.erased, to.view);
+        check_dense("from", &from)?;
+        let (order, Layout { rows, cols, .. }) = (from.view.layout.rows, to.layout);
+        if (rows, cols) != (order, order) {
+            let cause = format!("it is {rows}x{cols}, but `from` is {order}x{order}");
+            return Err(Error::of(ErrorKind::Shape, "to", cause));
+        }
+        self.check_operands(("to", &to), &[("from", &from.footprint)])?;
+        self.write_out(from, to)
+    }
+
+    /// `to` ← `from` in full, where `from` may be one matrix for a whole batch.
+    pub(super) fn write_out(&mut self, from: Structured<'_>, to: View<'_>) -> Result<()> {
+        let view = from.view.with(from.view.layout.broadcast(to.layout.batch));
+        match to.layout.is_empty() {
+            true => Ok(()),
+            false => self.assign(
+                Structured::dense(view, from.pattern),
+                Complex64::ZERO,
+                full(to),
+            ),
+        }
+    }
+
     /// `to` ← `from` + β·`to`: see [`blocks::plan_assign`].
-    fn assign(&mut self, from: Structured<'_>, beta: Complex64, to: Structured<'_>) -> Result<()> {
+    pub(super) fn assign(
+        &mut self,
+        from: Structured<'_>,
+        beta: Complex64,
+        to: Structured<'_>,
+    ) -> Result<()> {
         self.run_untuned(&[from.view.memory, to.view.memory], |info, plan| {
             blocks::plan_assign(info, from.operand(), beta, to.operand(), plan);
             Ok(())

@@ -107,7 +107,7 @@ impl Stream {
     }
 
     /// C ← α·A·Bᵀ + β·C on the part of C that its pattern stores, with Bᴴ if it is Hermitian.
-    fn update(
+    pub(crate) fn update(
         &mut self,
         alpha: Complex64,
         a: View<'_>,

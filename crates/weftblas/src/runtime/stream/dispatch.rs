@@ -210,6 +210,18 @@ impl Stream {
         Err(Failure::Final(error))
     }
 
+    /// The configuration that [`dispatch`](Self::dispatch) would try first.
+    pub(crate) fn leading_config(&mut self, key: &Key) -> Result<Config> {
+        let mut index = 0;
+        while let Some(config) = self.candidate(key, None, index) {
+            if !self.control.broken.contains(&(*key, config)) {
+                return Ok(config);
+            }
+            index += 1;
+        }
+        Err(self.nothing_fits(key, None))
+    }
+
     /// Runs a plan that has nothing to tune.
     ///
     /// `planner` may be called again for a device with smaller work-groups, but the same local memory.

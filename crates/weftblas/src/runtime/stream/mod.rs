@@ -2,6 +2,7 @@
 
 mod choose;
 mod dispatch;
+mod fork;
 mod limits;
 mod listed;
 mod scratch;
@@ -39,6 +40,7 @@ pub struct Stream {
     scratch: scratch::Scratch,
     /// One for each level of routines that call routines.
     workspaces: Vec<scratch::Scratch>,
+    branch: Option<fork::Branch>,
     pub(crate) control: Control,
     pub(crate) queue: Queue,
     device: Device,
@@ -54,6 +56,7 @@ impl Stream {
             planned_kernels: Vec::new(),
             scratch: scratch::Scratch::default(),
             workspaces: Vec::new(),
+            branch: None,
             control: Control::default(),
             queue,
             device,

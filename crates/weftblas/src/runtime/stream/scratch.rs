@@ -37,7 +37,9 @@ impl Stream {
 
     /// The buffers that hold intermediate results.
     pub(super) fn scratch_buffers(&self) -> impl Iterator<Item = &Memory> {
-        (self.workspaces.iter().chain([&self.scratch])).flat_map(Scratch::memory)
+        let branch = (self.branch.iter())
+            .flat_map(|branch| branch.workspaces.iter().chain([&branch.scratch]));
+        (self.workspaces.iter().chain([&self.scratch]).chain(branch)).flat_map(Scratch::memory)
     }
 
     /// Replaces what earlier calls left in scratch memory, so that a kernel which reads it shows.

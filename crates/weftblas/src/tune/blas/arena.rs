@@ -12,7 +12,7 @@ use weftblas_cl::Memory;
 use super::trial::{Trial, buffer_len};
 use crate::routine::call::{AnyMatrix, Call};
 use crate::runtime::{Stream, View};
-use crate::types::{DType, Result, Scalar};
+use crate::types::{DType, Layout, Result, Scalar};
 use crate::with_scalar;
 
 const PERIOD: usize = 32749;
@@ -72,7 +72,7 @@ impl Arena {
     /// The operands of `shape`, filled with `data`. Integers come with guard zones and a fresh output.
     pub fn prepare(
         &mut self,
-        stream: &Stream,
+        stream: &mut Stream,
         shape: &Call,
         data: Data,
     ) -> Result<(Trial, Vec<AnyMatrix<'_>>)> {
@@ -108,11 +108,16 @@ impl Arena {
                 fill(stream, &operand.memory, period, bytes)?;
                 (operand.holds, operand.filled_bytes) = (Some((dtype, data)), bytes);
             }
-            views.push(AnyMatrix(View {
+            let view = View {
                 memory: &operand.memory,
                 dtype,
                 layout,
-            }));
+            };
+            if index == 0 && shape.name() == "potrf" {
+                operand.holds = None;
+                make_dominant(stream, view)?;
+            }
+            views.push(AnyMatrix(view));
         }
         Ok((trial, views))
     }
@@ -124,6 +129,19 @@ impl Arena {
             .flatten()
             .for_each(|operand| operand.holds = None);
     }
+}
+
+/// Gives a square of either kind of data a diagonal that makes it positive definite.
+fn make_dominant(stream: &mut Stream, a: View<'_>) -> Result<()> {
+    let diagonal = a.with(a.layout.diagonal());
+    let large = Complex64::from(3.0 * a.layout.rows as f64);
+    let source = with_scalar!(a.dtype, T => stream.upload(&[T::from_c64(large)])?.memory);
+    let repeated = View {
+        memory: &source,
+        dtype: a.dtype,
+        layout: Layout::strided(0, [a.layout.rows, 1], [0, 0]),
+    };
+    stream.copy_matrix(Complex64::ONE, repeated, diagonal)
 }
 
 fn fill(stream: &Stream, memory: &Memory, period: &[u8], bytes: usize) -> Result<()> {

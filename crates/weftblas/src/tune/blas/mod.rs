@@ -15,6 +15,7 @@ mod outcome;
 mod portfolio;
 mod programs;
 mod reference;
+mod residual;
 mod routines;
 mod run;
 mod runner;

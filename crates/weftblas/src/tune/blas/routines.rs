@@ -20,6 +20,7 @@ const NONE: &[&str] = &[""];
 const ONE: &[&str] = &["N", "T"];
 const TWO: &[&str] = &["NN", "TN", "NT", "TT"];
 const PRODUCTS: &[&[usize]] = &[&[280, 40, 72, 2], &[40, 280, 40, 3], &[24, 16, 1224, 1]];
+const PANELS: &[&[usize]] = &[&[2200, 136, 1], &[72, 136, 3], &[24, 16, 5]];
 
 /// Every routine that can be tuned. Those with no awkward sizes are made of products.
 #[rustfmt::skip]
@@ -42,6 +43,9 @@ pub static TUNABLE: &[Tunable] = &[
     Tunable { name: "dot", variants: NONE, family: "reduce", awkward: &[&[75], &[300_075]] },
     // A copy that does not transpose is tuned by `axpy`.
     Tunable { name: "omatcopy", variants: &["T"], family: "pack", awkward: &[&[296, 280], &[1304, 40]] },
+    Tunable { name: "potrf", variants: ONE, family: "cholesky", awkward: &[&[600, 1], &[72, 3], &[24, 5]] },
+    Tunable { name: "getrf", variants: ONE, family: "lu", awkward: PANELS },
+    Tunable { name: "geqrf", variants: ONE, family: "qr", awkward: PANELS },
 ];
 
 impl Tunable {

@@ -195,7 +195,7 @@ impl Runner {
                 } else {
                     Data::Random
                 };
-                let (trial, views) = self.arena.prepare(&stream, shape, data)?;
+                let (trial, views) = self.arena.prepare(&mut stream, shape, data)?;
                 trial.run(&mut stream, &views)?;
                 stream.finish()?;
             }

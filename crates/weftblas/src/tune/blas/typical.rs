@@ -43,6 +43,21 @@ pub fn typical_shapes(info: &DeviceInfo, routine: &Tunable, dtype: DType) -> Vec
             (vec![128, long / 128, 1], 0.5, true),
             (vec![side - 1, side + 1, 1], 0.5, true),
         ],
+        "potrf" | "getrf" | "geqrf" => {
+            let square = |(order, batch, weight)| {
+                let sizes = &[order, order, batch][usize::from(routine.name == "potrf")..];
+                (sizes.to_vec(), weight, true)
+            };
+            let squares = [
+                (2 * large, 1, 1.0),
+                (large / 2, 1, 1.0),
+                (128, large / 8, 0.5),
+                (32, 2 * large, 0.25),
+                (16, 4 * large, 0.25),
+            ];
+            let tall = (routine.name == "geqrf").then(|| (vec![32 * large, 128, 1], 0.5, true));
+            squares.into_iter().map(square).chain(tall).collect()
+        }
         "omatcopy" => vec![
             (vec![side, side], 0.5, true),
             (vec![side / 8, side / 8], 0.25, true),

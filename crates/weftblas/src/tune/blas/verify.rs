@@ -6,8 +6,9 @@ use num_complex::Complex64;
 use rustc_hash::FxHashMap;
 
 use super::arena::{Arena, Data, integer, slot};
+use super::residual;
 use super::trial::{GUARD, Trial, buffer_len};
-use crate::routine::call::{AnyMatrix, Call};
+use crate::routine::call::{AnyMatrix, Call, Kind};
 use crate::runtime::Stream;
 use crate::tune::{Failure, FailureKind};
 use crate::types::{DType, Layout, Scalar};
@@ -35,6 +36,9 @@ impl Verifier {
         shape: &Call,
         accumulate: bool,
     ) -> Result<(), Failure> {
+        if shape.routine.kind() == Kind::Factor {
+            return with_scalar!(shape.dtype(), T => residual::verify::<T>(stream, arena, shape));
+        }
         let (mut trial, views) = arena.prepare(stream, shape, Data::Integers)?;
         trial.beta = if accumulate { -1.0 } else { 0.0 }.into();
         trial.run(stream, &views)?;
@@ -126,7 +130,7 @@ fn stored_output(trial: &Trial) -> Layout {
 }
 
 /// The batch member, row and column of the output at its buffer's `index`, if any.
-fn position(trial: &Trial, index: usize) -> Option<[usize; 3]> {
+pub(super) fn position(trial: &Trial, index: usize) -> Option<[usize; 3]> {
     let output = stored_output(trial);
     let from_start = index.checked_sub(output.offset)?;
     let (column, row) = (
@@ -218,7 +222,7 @@ mod tests {
                 (GUARD + m - 1, "element"),
                 (GUARD + m, "outside"),
             ] {
-                let (trial, views) = arena.prepare(&stream, &shape, Data::Integers).unwrap();
+                let (trial, views) = arena.prepare(&mut stream, &shape, Data::Integers).unwrap();
                 trial.run(&mut stream, &views).unwrap();
                 stream
                     .queue

@@ -112,6 +112,8 @@ fn doublings(kind: Kind, size: &str) -> f64 {
         (_, "stride") => 1.0,
         (Kind::Conv | Kind::Patches, _) | (Kind::StructuredMv | Kind::TriangularMv, "k") => 9.0,
         (Kind::Symm | Kind::TriangularMm, "m") => 12.0,
+        (Kind::Factor, "m") => 14.0,
+        (Kind::Factor, _) => 11.0,
         (Kind::Map | Kind::Sum | Kind::Extreme, _) => 26.0,
         (Kind::Gemv | Kind::Ger, _) => 20.0,
         _ => 15.0,

@@ -1,6 +1,6 @@
-// How NVIDIA's work-groups hand each other solved entries within one launch.
+// How NVIDIA's work-groups hand each other values within one launch.
 //
-// Each 32 bits of an entry share a word with a flag. A word moves whole, so no fence is needed.
+// Each 32 bits of a value share a word with a flag. A word moves whole, so no fence is needed.
 
 enum { WORDS = ACC_BYTES / 4 };
 typedef union { ACC value; uint parts[WORDS]; } Posted;
