@@ -13,6 +13,7 @@ mod npy;
 mod output;
 mod page;
 mod report;
+mod run;
 mod shapes;
 mod tune;
 mod warm;
@@ -75,6 +76,8 @@ fn parse_call(text: &str) -> Result<Call> {
 enum Command {
     /// List the OpenCL devices and the kernels that each can run
     Devices,
+    /// Run any program, with its BLAS and LAPACK on the device
+    Run(run::Args),
     /// Multiply two matrices from .npy files
     Gemm(multiply::GemmArgs),
     /// Multiply a matrix by a vector, from .npy files
@@ -99,8 +102,10 @@ enum Command {
 fn run(Cli { globals, command }: Cli) -> Result<()> {
     match command {
         Command::Devices => devices::run(&globals),
+        Command::Run(args) => run::run(&globals, args),
         Command::Gemm(args) => multiply::gemm(&globals, args),
         Command::Gemv(args) => multiply::gemv(&globals, args),
+        Command::Tune(args) if args.offload => run::tune(&globals, args),
         Command::Tune(args) => tune::run(&globals, args),
         Command::Warm(args) => warm::run(&globals, args),
         Command::Bench(args) => bench::run(&globals, args),

@@ -1,13 +1,9 @@
-//! The kinds of argument, and how Fortran and CBLAS pass each.
-
-use std::ffi::{c_int, c_void};
+//! The kinds of argument and result, and how Fortran and CBLAS pass each.
 
 use weftblas::{Complex32, Complex64, Scalar, Triangle};
 
 use crate::failure::{Failure, Outcome};
-
-/// Fortran passes everything by address.
-pub type Address = *mut c_void;
+use crate::frame::Frame;
 
 /// The four types of BLAS.
 pub trait Element: Scalar<Acc = Self> + Argument + Default {
@@ -22,24 +18,78 @@ pub trait Element: Scalar<Acc = Self> + Argument + Default {
 
 impl<T: Scalar<Acc = T> + Argument + Default> Element for T {}
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Convention {
+    /// Everything is passed by address.
+    Fortran,
+    C,
+}
+
+/// The size of a library's integers.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Width {
+    Bits32,
+    Bits64,
+}
+
+/// Reads a call's arguments in order. Taking one is safe only if the call has it, of that kind.
+pub struct Arguments<'a> {
+    frame: &'a Frame,
+    convention: Convention,
+    width: Width,
+    words_taken: usize,
+    floats_taken: usize,
+}
+
+impl<'a> Arguments<'a> {
+    pub fn new(frame: &'a Frame, convention: Convention, width: Width) -> Self {
+        Self {
+            frame,
+            convention,
+            width,
+            words_taken: 0,
+            floats_taken: 0,
+        }
+    }
+
+    #[inline(always)]
+    unsafe fn word(&mut self) -> usize {
+        self.words_taken += 1;
+        // SAFETY: the caller's promise.
+        unsafe { self.frame.word(self.words_taken - 1) }
+    }
+
+    #[inline(always)]
+    unsafe fn behind_address<T>(&mut self) -> T {
+        // SAFETY: the caller's promise.
+        unsafe { (self.word() as *const T).read_unaligned() }
+    }
+
+    /// CBLAS's first argument, which Fortran lacks.
+    #[inline(always)]
+    pub unsafe fn layout(&mut self) -> Outcome<Layout> {
+        match self.convention {
+            Convention::Fortran => Ok(Layout::ColMajor),
+            // SAFETY: the caller's promise.
+            Convention::C => unsafe { Layout::take(self, "layout") },
+        }
+    }
+}
+
 pub trait Argument: Sized {
-    /// What CBLAS passes.
-    type C: Copy;
+    /// Whether CBLAS passes it in a floating-point register.
+    const IS_REAL: bool = false;
 
     /// # Safety
-    /// `raw` points to a value of this kind.
-    unsafe fn from_fortran(raw: Address, name: &'static str) -> Outcome<Self>;
-
-    /// # Safety
-    /// If `raw` is the address of a scalar, that is readable.
-    unsafe fn from_c(raw: Self::C, name: &'static str) -> Outcome<Self>;
+    /// The next argument is of this kind.
+    unsafe fn take(from: &mut Arguments<'_>, name: &'static str) -> Outcome<Self>;
 }
 
 /// A size or a step, with the name to report if it turns out to be illegal.
 #[derive(Clone, Copy)]
 pub struct Int {
-    pub value: c_int,
-    name: &'static str,
+    pub value: i64,
+    pub name: &'static str,
 }
 
 impl Int {
@@ -66,53 +116,126 @@ impl Int {
 }
 
 impl Argument for Int {
-    type C = c_int;
-
-    unsafe fn from_fortran(raw: Address, name: &'static str) -> Outcome<Self> {
+    #[inline(always)]
+    unsafe fn take(from: &mut Arguments<'_>, name: &'static str) -> Outcome<Self> {
         // SAFETY: the caller's promise.
-        unsafe { Self::from_c(raw.cast::<c_int>().read_unaligned(), name) }
-    }
-
-    unsafe fn from_c(value: c_int, name: &'static str) -> Outcome<Self> {
+        let value = unsafe {
+            match (from.convention, from.width) {
+                (Convention::Fortran, Width::Bits32) => from.behind_address::<i32>().into(),
+                (Convention::Fortran, Width::Bits64) => from.behind_address(),
+                (Convention::C, Width::Bits32) => (from.word() as i32).into(),
+                (Convention::C, Width::Bits64) => from.word() as i64,
+            }
+        };
         Ok(Self { value, name })
     }
 }
 
-impl<T> Argument for *mut T {
-    type C = Self;
+/// Integers in the caller's memory: LAPACK's pivots, or its `info`.
+#[derive(Clone, Copy)]
+pub struct Integers {
+    pub start: usize,
+    pub width: Width,
+}
 
-    unsafe fn from_fortran(raw: Address, _: &'static str) -> Outcome<Self> {
-        Ok(raw.cast())
+impl Integers {
+    /// # Safety
+    /// There are more than `index` of them.
+    pub unsafe fn set(self, index: usize, value: i64) {
+        // SAFETY: the caller's promise.
+        unsafe {
+            match self.width {
+                Width::Bits32 => (self.start as *mut i32)
+                    .add(index)
+                    .write_unaligned(value as i32),
+                Width::Bits64 => (self.start as *mut i64).add(index).write_unaligned(value),
+            }
+        }
     }
+}
 
-    unsafe fn from_c(raw: Self, _: &'static str) -> Outcome<Self> {
-        Ok(raw)
+impl Argument for Integers {
+    #[inline(always)]
+    unsafe fn take(from: &mut Arguments<'_>, _: &'static str) -> Outcome<Self> {
+        // SAFETY: the caller's promise.
+        let start = unsafe { from.word() };
+        Ok(Self {
+            start,
+            width: from.width,
+        })
+    }
+}
+
+impl<T> Argument for *mut T {
+    #[inline(always)]
+    unsafe fn take(from: &mut Arguments<'_>, _: &'static str) -> Outcome<Self> {
+        // SAFETY: the caller's promise.
+        Ok(unsafe { from.word() } as Self)
+    }
+}
+
+/// What a routine returns.
+pub trait Answer {
+    fn leave_in(self, frame: &mut Frame);
+}
+
+impl Answer for () {
+    fn leave_in(self, _: &mut Frame) {}
+}
+
+impl Answer for usize {
+    fn leave_in(self, frame: &mut Frame) {
+        frame.return_word(self);
+    }
+}
+
+impl Answer for Complex32 {
+    fn leave_in(self, frame: &mut Frame) {
+        frame.return_f32_pair([self.re, self.im]);
+    }
+}
+
+impl Answer for Complex64 {
+    fn leave_in(self, frame: &mut Frame) {
+        frame.floats = [self.re, self.im].map(f64::to_bits);
     }
 }
 
 macro_rules! scalars {
-    ($($type:ty as $c:ty, |$raw:ident| $address:expr;)*) => {$(
-        impl Argument for $type {
-            type C = $c;
+    ($($real:ty, $complex:ty;)*) => {$(
+        impl Argument for $real {
+            const IS_REAL: bool = true;
 
-            unsafe fn from_fortran(raw: Address, _: &'static str) -> Outcome<Self> {
-                // SAFETY: the caller's promise.
-                Ok(unsafe { raw.cast::<Self>().read_unaligned() })
+            #[inline(always)]
+            unsafe fn take(from: &mut Arguments<'_>, _: &'static str) -> Outcome<Self> {
+                if from.convention == Convention::Fortran {
+                    // SAFETY: the caller's promise.
+                    return Ok(unsafe { from.behind_address() });
+                }
+                from.floats_taken += 1;
+                Ok(Self::from_bits(from.frame.floats[from.floats_taken - 1] as _))
             }
+        }
 
-            unsafe fn from_c($raw: $c, name: &'static str) -> Outcome<Self> {
-                // SAFETY: the address is the caller's, or that of the value passed.
-                unsafe { Self::from_fortran($address, name) }
+        impl Argument for $complex {
+            #[inline(always)]
+            unsafe fn take(from: &mut Arguments<'_>, _: &'static str) -> Outcome<Self> {
+                // SAFETY: the caller's promise.
+                Ok(unsafe { from.behind_address() })
+            }
+        }
+
+        impl Answer for $real {
+            fn leave_in(self, frame: &mut Frame) {
+                frame.floats[0] = self.to_bits().into();
             }
         }
     )*};
 }
 
 scalars! {
-    f32 as f32, |value| (&raw const value).cast_mut().cast();
-    f64 as f64, |value| (&raw const value).cast_mut().cast();
-    Complex32 as Address, |address| address;
-    Complex64 as Address, |address| address;
+    f32, Complex32;
+    f64, Complex64;
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -176,19 +299,17 @@ impl Side {
 macro_rules! options {
     ($($type:ty { $($variant:ident $letter:literal $number:literal),* })*) => {$(
         impl Argument for $type {
-            type C = c_int;
-
-            unsafe fn from_fortran(raw: Address, name: &'static str) -> Outcome<Self> {
+            #[inline(always)]
+            unsafe fn take(from: &mut Arguments<'_>, name: &'static str) -> Outcome<Self> {
                 // SAFETY: the caller's promise.
-                match unsafe { raw.cast::<u8>().read() }.to_ascii_uppercase() {
-                    $($letter => Ok(Self::$variant),)*
-                    _ => Err(Failure::Argument(name)),
-                }
-            }
-
-            unsafe fn from_c(raw: c_int, name: &'static str) -> Outcome<Self> {
-                match raw {
-                    $($number => Ok(Self::$variant),)*
+                let (letter, number) = unsafe {
+                    match from.convention {
+                        Convention::Fortran => (from.behind_address::<u8>().to_ascii_uppercase(), 0),
+                        Convention::C => (0, from.word() as i32),
+                    }
+                };
+                match (letter, number) {
+                    $(($letter, _) | (_, $number) => Ok(Self::$variant),)*
                     _ => Err(Failure::Argument(name)),
                 }
             }

@@ -1,12 +1,13 @@
-//! Turns a row of the table into a Fortran and a CBLAS symbol for each of its types.
+//! Turns a row of the table into a [`Routine`](crate::routine::Routine) for each of its types, and
+//! exports that under each of its names.
 
 /// `export!("gemv" for all, layout (arguments) -> Result { body })`.
 ///
 /// The types are `all`, `real`, `complex`, or a list of prefixes with theirs. In the rest of the
 /// row, `T` is the type and `R` its real part. `layout` names the first argument of CBLAS, which
-/// Fortran lacks; `[m, n, k]` after the arguments marks a routine that a device may win, with the
-/// extents of the product that it amounts to. A row that starts with `fortran` or `cblas` has
-/// that symbol only.
+/// Fortran lacks. `[m, n, k]` after the arguments marks a routine that a device may win, with the
+/// extents of the product that it amounts to; in `[m, n, k; lwork]`, the last may make the call a
+/// query. A row that starts with `fortran` or `cblas` has those names only.
 macro_rules! export {
     ($($only:ident)? $stem:literal for all, $($row:tt)*) => {
         export!($($only)? $stem for real, $($row)*);
@@ -20,113 +21,80 @@ macro_rules! export {
     };
     ($($only:ident)? $stem:literal for [], $($row:tt)*) => {};
     ($($only:ident)? $stem:literal for [$prefix:literal $type:ty $(, $($others:tt)*)?], $($row:tt)*) => {
-        #[allow(dead_code, unused_unsafe, unused_variables, clippy::unused_unit)]
+        #[allow(dead_code, unused_unsafe, unused_variables)]
         const _: () = {
+            use $crate::argument::{Answer, Argument, Arguments, Convention, Width};
+            use $crate::routine::{Listed, Routine, Spelling};
+            use $crate::{chain::Chain, failure::Outcome, frame::Frame};
+
             type T = $type;
             type R = <T as weftblas::Scalar>::Real;
-            export!(@symbols [$($only)?] concat!($prefix, $stem), $($row)*);
+            export!(@routine $prefix $stem, $($row)*);
+            export!(@names [$($only)?] concat!($prefix, $stem));
+            inventory::submit!(Listed(&ROUTINE));
         };
         export!($($only)? $stem for [$($($others)*)?], $($row)*);
     };
 
-    (@symbols [fortran] $name:expr, $($row:tt)*) => {
-        export!(@fortran $name, $($row)*);
-    };
-    (@symbols [cblas] $name:expr, $($row:tt)*) => {
-        export!(@cblas $name, $($row)*);
-    };
-    (@symbols [] $name:expr, $($row:tt)*) => {
-        export!(@fortran $name, $($row)*);
-        export!(@cblas $name, $($row)*);
-    };
-
-    (@fortran $name:expr, $($layout:ident)? ($($argument:ident: $kind:ty),*) $([$($extents:tt)*])?
-        $(-> $result:ty)? $body:block
+    (@routine $prefix:literal $stem:literal, $($layout:ident)? ($($argument:ident: $kind:ty),*)
+        $([$($extents:tt)*])? $(-> $result:ty)? $body:block
     ) => {
-        static FORTRAN: Symbol = Symbol::new(concat!($name, "_\0"), &[$(stringify!($argument)),*]);
-
-        #[allow(clippy::too_many_arguments)]
-        unsafe fn offload($($argument: Address),*) -> Outcome<export!(@result $($result)?)> {
-            $(let $layout = Layout::ColMajor;)?
-            // SAFETY: the program keeps BLAS's contract.
-            unsafe {
-                $(let $argument = <$kind>::from_fortran($argument, stringify!($argument))?;)*
+        unsafe fn run(frame: &mut Frame, convention: Convention, width: Width) -> Outcome {
+            let from = &mut Arguments::new(frame, convention, width);
+            // SAFETY: the program keeps the routine's contract.
+            let result: Outcome$(<$result>)? = unsafe {
+                $(let $layout = from.layout()?;)?
+                $(let $argument = <$kind>::take(from, stringify!($argument))?;)*
                 $body
-            }
+            };
+            result.map(|result| result.leave_in(frame))
         }
 
-        #[allow(clippy::too_many_arguments)]
-        #[inline(always)]
-        unsafe fn forward(next: Found, $($argument: Address),*) $(-> $result)? {
-            // Lengths for up to four letters follow the arguments; a routine ignores any more.
-            type Next = unsafe extern "C-unwind" fn($(export!(@address $argument),)* usize, usize, usize, usize) $(-> $result)?;
-            // SAFETY: it is the same routine of another BLAS.
-            unsafe { std::mem::transmute::<Found, Next>(next)($($argument,)* 1, 1, 1, 1) }
-        }
-
-        export!(@offloadable ($($argument),*) $([$($extents)*])?);
-
-        #[unsafe(export_name = concat!($name, "_"))]
-        unsafe extern "C-unwind" fn fortran($($argument: Address),*) $(-> $result)? {
-            // SAFETY: the program keeps BLAS's contract.
-            unsafe {
-                let work = export!(@work from_fortran ($($argument: $kind),*) $([$($extents)*])?);
-                FORTRAN.call(work, move |next| forward(next, $($argument),*), move || offload($($argument),*))
-            }
-        }
+        static ROUTINE: Routine = Routine {
+            name: concat!($prefix, $stem),
+            stem: $stem,
+            dtype: <T as weftblas::Scalar>::DTYPE,
+            arguments: &[$(stringify!($argument)),*],
+            has_layout: !stringify!($($layout)?).is_empty(),
+            reals: 0 $(+ <$kind>::IS_REAL as usize)*,
+            run,
+            extents: export!(@extents [$($layout)?] ($($argument: $kind),*) $([$($extents)*])?),
+            routes: [const { Chain::new() }; Spelling::COUNT],
+            contests: Chain::new(),
+        };
     };
 
-    (@cblas $name:expr, $($layout:ident)? ($($argument:ident: $kind:ty),*) $([$($extents:tt)*])?
-        $(-> $result:ty)? $body:block
-    ) => {
-        #[unsafe(export_name = concat!("cblas_", $name))]
-        unsafe extern "C-unwind" fn cblas(
-            $($layout: std::ffi::c_int,)? $($argument: <$kind as Argument>::C),*
-        ) $(-> $result)? {
-            static CBLAS: Symbol = Symbol::new(
-                concat!("cblas_", $name, "\0"),
-                &[$(stringify!($layout),)? $(stringify!($argument)),*],
-            );
-            type Next = unsafe extern "C-unwind" fn($(export!(@int $layout),)? $(<$kind as Argument>::C),*) $(-> $result)?;
-            // SAFETY: the program keeps BLAS's contract, and `next` is the same routine of another.
-            unsafe {
-                let work = export!(@work from_c ($($argument: $kind),*) $([$($extents)*])?);
-                let forward = move |next| std::mem::transmute::<Found, Next>(next)($($layout,)? $($argument),*);
-                CBLAS.call(work, forward, move || {
-                    $(let $layout = Layout::from_c($layout, stringify!($layout))?;)?
-                    $(let $argument = <$kind>::from_c($argument, stringify!($argument))?;)*
-                    $body
-                })
+    (@extents $layout:tt $arguments:tt) => { None };
+    (@extents [$($layout:ident)?] ($($argument:ident: $kind:ty),*) [$($extent:expr),* $(; $lwork:ident)?]) => {
+        // SAFETY: the program keeps the routine's contract.
+        Some(|frame, convention, width| unsafe {
+            let from = &mut Arguments::new(frame, convention, width);
+            $(let $layout = from.layout().ok()?;)?
+            $(let $argument = <$kind>::take(from, "").ok()?;)*
+            Some([$($extent.value),*])$(.filter(|_| !$lwork.is_query()))?
+        })
+    };
+
+    (@names [] $name:expr) => {
+        export!(@names [fortran] $name);
+        export!(@names [cblas] $name);
+    };
+    (@names [fortran] $name:expr) => { export!(@spellings 0, concat!($name, "_")); };
+    (@names [cblas] $name:expr) => { export!(@spellings Spelling::CBLAS, concat!("cblas_", $name)); };
+    (@spellings $marks:expr, $name:expr) => {
+        export!(@symbol $marks, $name);
+        export!(@symbol $marks | Spelling::WIDE, concat!($name, "64_"));
+        export!(@symbol $marks | Spelling::WHEEL, concat!("scipy_", $name));
+        export!(@symbol $marks | Spelling::WHEEL | Spelling::WIDE, concat!("scipy_", $name, "64_"));
+    };
+    (@symbol $spelling:expr, $name:expr) => {
+        const _: () = {
+            #[unsafe(naked)]
+            #[unsafe(export_name = $name)]
+            unsafe extern "C" fn symbol() {
+                $crate::frame::stub!($crate::route::enter, ROUTINE, $spelling)
             }
-        }
+        };
     };
-
-    (@offloadable $arguments:tt) => {};
-    (@offloadable ($($argument:ident),*) $extents:tt) => {
-        static OFFLOADABLE: Offloadable = Offloadable::new(&FORTRAN, <T as weftblas::Scalar>::DTYPE, |next, arguments| {
-            let &[$($argument),*] = arguments else { unreachable!() };
-            // SAFETY: the measurement passes a legal call.
-            unsafe {
-                match next {
-                    Some(next) => forward(next, $($argument),*),
-                    None => offload($($argument),*)?,
-                }
-            }
-            Ok(())
-        });
-    };
-
-    (@work $decode:ident $arguments:tt) => { None };
-    (@work $decode:ident ($($argument:ident: $kind:ty),*) $extents:tt) => {
-        'work: {
-            $(let Ok($argument) = <$kind>::$decode($argument, "") else { break 'work None };)*
-            OFFLOADABLE.work($extents)
-        }
-    };
-
-    (@result) => { () };
-    (@result $result:ty) => { $result };
-    (@address $argument:ident) => { Address };
-    (@int $argument:ident) => { std::ffi::c_int };
 }
 pub(crate) use export;

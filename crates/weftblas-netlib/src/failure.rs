@@ -7,6 +7,8 @@ pub enum Failure {
     /// BLAS forbids the value of the argument with this name.
     #[error("`{0}` has an illegal value")]
     Argument(&'static str),
+    #[error(transparent)]
+    NoDevice(weftblas::Error),
     /// Nothing was written, so another BLAS may take the call.
     #[error(transparent)]
     Refused(#[from] weftblas::Error),

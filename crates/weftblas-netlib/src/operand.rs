@@ -288,7 +288,6 @@ mod tests {
     use weftblas_fuzz::{Arguments, fuzz};
 
     use super::*;
-    use crate::argument::Argument;
 
     const START: usize = 1 << 20;
 
@@ -310,7 +309,10 @@ mod tests {
             let start = std::ptr::without_provenance_mut::<f32>(START);
             // SAFETY: only addresses are worked out, and no element is touched.
             unsafe {
-                let ints = [(); 4].map(|()| Int::from_c(arguments.size() as i32, "").unwrap());
+                let ints = [(); 4].map(|()| Int {
+                    value: (arguments.size() as i32).into(),
+                    name: "",
+                });
                 let ([m, n, k, lead], wide) = (ints, ints.map(|int| i128::from(int.value)));
                 let (len, step) = (wide[0].max(0), wide[3]);
                 let first = if step < 0 { (1 - len) * step } else { 0 };

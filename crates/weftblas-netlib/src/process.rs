@@ -2,11 +2,11 @@
 
 use std::io::Write;
 use std::sync::OnceLock;
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 
 use tracing_subscriber::EnvFilter;
 
-use crate::workers;
+use crate::routine::Routine;
+use crate::{count, workers};
 
 /// The values of `WEFT_OFFLOAD`.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -17,29 +17,59 @@ pub enum Mode {
 }
 
 pub struct Settings {
-    pub mode: Mode,
-    /// Whether calls are counted for the line at exit.
-    pub summary: bool,
+    mode: Mode,
+    /// The only routines that the device may take, unless there are none.
+    routines: Vec<String>,
+    /// Whether `WEFT_LOG` asks for the line at exit.
+    pub logs_summary: bool,
 }
 
-pub static OFFLOADED: AtomicU64 = AtomicU64::new(0);
-pub static FORWARDED: AtomicU64 = AtomicU64::new(0);
-static FORKED: AtomicBool = AtomicBool::new(false);
+impl Settings {
+    pub fn mode_for(&self, routine: &Routine) -> Mode {
+        let is_named = self.routines.iter().any(|word| routine.is_called(word));
+        match is_named || self.routines.is_empty() {
+            true => self.mode,
+            false => Mode::Never,
+        }
+    }
+
+    /// Why a routine's mode is `Never`.
+    pub fn objection(&self) -> &'static str {
+        match self.mode {
+            Mode::Never => "WEFT_OFFLOAD is never",
+            Mode::Auto | Mode::Always => "WEFT_OFFLOAD_ROUTINES does not name it",
+        }
+    }
+}
 
 /// Read at the first call, so a program can set its environment after it has started.
 pub fn settings() -> &'static Settings {
     static SETTINGS: OnceLock<Settings> = OnceLock::new();
     SETTINGS.get_or_init(|| {
-        let summary = start_log();
-        if summary {
+        let logs_summary = start_log();
+        if logs_summary {
             // SAFETY: the library is never unloaded.
-            unsafe { libc::atexit(print_summary) };
+            unsafe { libc::atexit(count::print_summary) };
         }
         Settings {
             mode: mode(),
-            summary,
+            routines: routines(),
+            logs_summary,
         }
     })
+}
+
+fn routines() -> Vec<String> {
+    let value = std::env::var_os("WEFT_OFFLOAD_ROUTINES").unwrap_or_default();
+    let value = value.to_string_lossy().to_lowercase();
+    let words = value.split([',', ' ']).filter(|word| !word.is_empty());
+    let is_unknown = |word: &&str| !Routine::all().any(|routine| routine.is_called(word));
+    for word in words.clone().filter(is_unknown) {
+        say(format_args!(
+            "WEFT_OFFLOAD_ROUTINES names {word:?}, but weftblas has no such routine"
+        ));
+    }
+    words.map(String::from).collect()
 }
 
 fn mode() -> Mode {
@@ -75,36 +105,20 @@ pub fn say(text: std::fmt::Arguments<'_>) {
     let _ = std::io::stderr().write_all(format!("weftblas: {text}\n").as_bytes());
 }
 
-// Not through the log, whose thread-local buffers are gone by now.
-extern "C" fn print_summary() {
-    let device = workers::device_name().map(|name| format!(" ({name})"));
-    say(format_args!(
-        "{} calls on the device{}, {} forwarded to the next BLAS",
-        OFFLOADED.load(Relaxed),
-        device.unwrap_or_default(),
-        FORWARDED.load(Relaxed)
-    ));
-}
-
-pub fn is_forked() -> bool {
-    FORKED.load(Relaxed)
-}
-
 /// At load, since a program may start a driver and fork before its first BLAS call.
 #[used]
 #[unsafe(link_section = ".init_array")]
-static WATCH_FORKS: extern "C" fn() = {
+static AT_LOAD: extern "C" fn() = {
     extern "C" fn in_child() {
-        FORKED.store(true, Relaxed);
-        OFFLOADED.store(0, Relaxed);
-        FORWARDED.store(0, Relaxed);
+        count::note_fork();
         workers::note_fork();
     }
-    extern "C" fn register() {
-        // SAFETY: the handler only stores to atomics.
+    extern "C" fn at_load() {
+        // SAFETY: the handler only stores to atomics and to its own thread's variables.
         unsafe { libc::pthread_atfork(None, None, Some(in_child)) };
+        count::join_run();
     }
-    register
+    at_load
 };
 
 /// Runs `job` with floating-point traps off, and forgets the flags that it raises: a driver's

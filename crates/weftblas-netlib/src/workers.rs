@@ -7,7 +7,7 @@ use weftblas::{Buffer, Device, Host, Result, Scalar, Stream};
 use weftblas_cl::room;
 
 use crate::failure::{Failure, Outcome};
-use crate::process;
+use crate::{next, process, ranks};
 
 /// Each holds pinned memory and tiles, so further threads wait their turn.
 const WORKERS: usize = 4;
@@ -22,10 +22,24 @@ const LEAST_ROOM: u64 = 2 << 30;
 /// What a worker's tiles may take under a memory limit.
 const LIMITED_TILE_BYTES: usize = 128 << 20;
 
+const DRIVER_LIBRARIES: [&str; 4] = [
+    "/libOpenCL",
+    "/libcuda.",
+    "/libhsa-runtime",
+    "/libze_loader",
+];
+
 // Statics are never dropped, so no driver is called while the process exits.
-static DEVICE: OnceLock<Result<Device>> = OnceLock::new();
+static DEVICE: OnceLock<Result<Opened>> = OnceLock::new();
+static FORKED: AtomicBool = AtomicBool::new(false);
 static DRIVER_STARTED: AtomicBool = AtomicBool::new(false);
 static DRIVER_LOST: AtomicBool = AtomicBool::new(false);
+
+pub struct Opened {
+    pub device: Device,
+    /// Its place in `weft devices`.
+    pub index: usize,
+}
 
 pub struct Worker {
     pub stream: Stream,
@@ -60,11 +74,31 @@ impl Worker {
 
 /// A driver's threads and locks do not survive a fork. Safe to call from a signal handler.
 pub fn note_fork() {
+    FORKED.store(true, Relaxed);
     DRIVER_LOST.store(DRIVER_STARTED.load(Relaxed), Relaxed);
+}
+
+/// Whether the program has loaded a driver for purposes of its own.
+fn has_foreign_driver() -> bool {
+    next::libraries().any(|library| {
+        let path = library.to_string_lossy();
+        DRIVER_LIBRARIES.iter().any(|name| path.contains(name))
+    })
 }
 
 /// The device, opened by the first call that needs it.
 pub fn device() -> Outcome<&'static Device> {
+    if let Some(opened) = opened() {
+        return Ok(&opened.device);
+    }
+    open(&std::env::var("WEFT_DEVICE").unwrap_or_default())
+}
+
+/// The same, with the text that picks it.
+pub fn open(selector: &str) -> Outcome<&'static Device> {
+    if FORKED.load(Relaxed) && !DRIVER_STARTED.load(Relaxed) && has_foreign_driver() {
+        DRIVER_LOST.store(true, Relaxed);
+    }
     if DRIVER_LOST.load(Relaxed) {
         return Err(Failure::Forked);
     }
@@ -72,14 +106,26 @@ pub fn device() -> Outcome<&'static Device> {
         room::require(LEAST_ROOM, "using the device").map_err(weftblas::Error::from)?;
     }
     DRIVER_STARTED.store(true, Relaxed);
-    let opened = DEVICE.get_or_init(|| process::without_fp_traps(Device::open_default));
-    Ok(opened.as_ref().map_err(Clone::clone)?)
+    let opened = DEVICE.get_or_init(|| {
+        process::without_fp_traps(|| {
+            let index = ranks::choose(&Device::list()?, selector, ranks::local_rank())?;
+            let device = Device::open(&index.to_string())?;
+            Ok(Opened { device, index })
+        })
+    });
+    match opened {
+        Ok(opened) => Ok(&opened.device),
+        Err(error) => Err(Failure::NoDevice(error.clone())),
+    }
 }
 
-/// The device's name, if this process has opened it.
-pub fn device_name() -> Option<&'static str> {
-    let device = DEVICE.get().filter(|_| !DRIVER_LOST.load(Relaxed))?;
-    Some(&device.as_ref().ok()?.info().name)
+/// The device, if this process has opened it.
+pub fn opened() -> Option<&'static Opened> {
+    DEVICE
+        .get()
+        .filter(|_| !DRIVER_LOST.load(Relaxed))?
+        .as_ref()
+        .ok()
 }
 
 /// Runs `job` with a worker that no other thread has meanwhile.

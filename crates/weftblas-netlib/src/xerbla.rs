@@ -2,10 +2,10 @@
 //!
 //! We export no handler: preloaded, it would hide those of NumPy, R and Octave.
 
-use std::ffi::{CStr, c_char, c_int, c_void};
+use std::ffi::{CStr, c_char, c_int};
 use std::mem::transmute;
-use std::ptr::NonNull;
 
+use crate::frame::Found;
 use crate::next;
 use crate::process::say;
 
@@ -21,14 +21,15 @@ std::arch::global_asm!(
 );
 
 unsafe extern "C" {
-    safe static weft_handlers: [Option<NonNull<c_void>>; 2];
+    safe static weft_handlers: [Option<Found>; 2];
 }
 
-type Fortran = unsafe extern "C-unwind" fn(*const u8, *const c_int, usize);
-type Cblas = unsafe extern "C-unwind" fn(c_int, *const c_char, *const c_char, ...);
+// A handler with 32-bit integers reads the low half of a position.
+type Fortran = unsafe extern "C-unwind" fn(*const u8, *const usize, usize);
+type Cblas = unsafe extern "C-unwind" fn(usize, *const c_char, *const c_char, ...);
 
 /// `position` counts from 1. A handler may leave by `longjmp`, so nothing here needs dropping.
-pub fn report(symbol: &CStr, argument: &str, position: c_int) {
+pub fn report(symbol: &CStr, argument: &str, position: usize) {
     let [fortran, cblas] = weft_handlers;
     let name = symbol.to_bytes();
     let stem = name.strip_prefix(b"cblas_");
@@ -42,15 +43,16 @@ pub fn report(symbol: &CStr, argument: &str, position: c_int) {
             unsafe { flag.cast::<c_int>().write(0) };
         }
         // SAFETY: the standard's signature, and a format that takes no arguments.
-        unsafe { transmute::<next::Found, Cblas>(handler)(position, symbol.as_ptr(), c"".as_ptr()) }
+        unsafe { transmute::<Found, Cblas>(handler)(position, symbol.as_ptr(), c"".as_ptr()) }
     } else if let Some(handler) = fortran.or_else(|| next::loaded(c"xerbla_")) {
-        // Six capitals for Fortran, and a terminator for handlers written in C.
-        let mut padded = *b"      \0";
+        // At least six capitals for Fortran, and a terminator for handlers written in C.
+        let mut padded = *b"      \0\0";
         let letters = stem
             .unwrap_or(name)
             .iter()
             .filter(|&&letter| letter != b'_');
-        (padded[..6].iter_mut().zip(letters))
+        let length = letters.clone().count().clamp(6, 7);
+        (padded[..length].iter_mut().zip(letters))
             .for_each(|(to, from)| *to = from.to_ascii_uppercase());
         let position = if stem.is_some() {
             position - 1
@@ -58,7 +60,7 @@ pub fn report(symbol: &CStr, argument: &str, position: c_int) {
             position
         };
         // SAFETY: the standard's signature, with the name's length after the arguments.
-        unsafe { transmute::<next::Found, Fortran>(handler)(padded.as_ptr(), &position, 6) }
+        unsafe { transmute::<Found, Fortran>(handler)(padded.as_ptr(), &position, length) }
     } else {
         let symbol = symbol.to_string_lossy();
         say(format_args!(

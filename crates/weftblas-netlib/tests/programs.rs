@@ -32,6 +32,33 @@ static BUILT: LazyLock<PathBuf> = LazyLock::new(|| {
             "-DWITH_HANDLERS -lweftblas_netlib",
         ),
         ("host", "host.c", "-ldl"),
+        (
+            "libnarrow.so",
+            "private.c",
+            "-shared -DBLAS -DINT=int -DMARK=32",
+        ),
+        (
+            "libwide.so",
+            "private.c",
+            "-shared -DBLAS -DINT=long -DMARK=64",
+        ),
+        (
+            "libpartial.so",
+            "private.c",
+            "-shared -DBLAS -DINT=long -DMARK=1",
+        ),
+        (
+            "libuses-narrow.so",
+            "private.c",
+            "-shared -DINT=int -lnarrow",
+        ),
+        ("libuses-wide.so", "private.c", "-shared -DINT=long -lwide"),
+        (
+            "libuses-partial.so",
+            "private.c",
+            "-shared -DINT=long -lpartial",
+        ),
+        ("plugins", "plugins.c", "-ldl"),
     ] {
         let status = Command::new("cc")
             .arg(
@@ -134,6 +161,85 @@ fn finds_a_blas_that_only_a_plugin_has_loaded() {
 }
 
 #[test]
+fn each_plugin_reaches_its_own_blas_and_is_read_with_its_integers() {
+    let plugins = "plugins libuses-narrow.so libuses-wide.so libuses-partial.so libuses-narrow.so";
+    let forwarded = run(plugins, &[]);
+    assert_eq!(forwarded.counts(), [[0, 8]]);
+    assert_eq!(forwarded.output, "32 32\n64 64\n1 1\n32 32\n");
+
+    // The second length is 2 in 32 bits, and negative in 64. The third library cannot be asked.
+    let offloaded = run(plugins, &[ALWAYS]);
+    assert_eq!(offloaded.counts(), [[6, 2]]);
+    assert_eq!(offloaded.output, "25 25\n25 0\n1 1\n25 25\n");
+}
+
+#[test]
+fn a_call_whose_integers_cannot_be_told_is_refused() {
+    assert_eq!(
+        run("plugins libuses-wide.so direct", &[]).output,
+        "64 64\n64\n"
+    );
+    let refused = run("plugins libuses-narrow.so libuses-wide.so direct", &[]);
+    assert!(!refused.succeeded);
+    assert!(
+        refused.errors.contains("32-bit and with 64-bit"),
+        "{}",
+        refused.errors
+    );
+}
+
+#[test]
+fn has_the_names_of_the_wheels_and_of_64_bit_libraries() {
+    assert_eq!(run("alone other_names", &[ALWAYS]).counts(), [[10, 0]]);
+}
+
+#[test]
+fn gemmt_touches_one_triangle() {
+    assert_eq!(run("alone half_product", &[ALWAYS]).counts(), [[2, 0]]);
+}
+
+#[test]
+fn only_the_named_routines_go_to_the_device() {
+    let only = |names| {
+        run(
+            "client small_product",
+            &[ALWAYS, ("WEFT_OFFLOAD_ROUTINES", names)],
+        )
+    };
+    assert_eq!(only("trsm, GEMM").counts(), [[1, 0]]);
+    let others = only("sgemm,gemn");
+    assert_eq!(others.counts(), [[0, 1]]);
+    assert!(
+        others
+            .errors
+            .contains("\"gemn\", but weftblas has no such routine")
+    );
+}
+
+#[test]
+fn a_race_waits_until_calls_have_paid_for_it() {
+    let home = tempfile::tempdir().unwrap();
+    let settings = [("WEFT_HOME", home.path().to_str().unwrap()), SLOW];
+    // The host takes 0.7 s for each product, and a first race needs 4 s of them.
+    let first = run("client modest_call large_product large_product", &settings);
+    assert_eq!(first.counts(), [[0, 3]]);
+    assert!(
+        first.errors.contains("on the device, "),
+        "a device was opened"
+    );
+
+    let later = run(
+        &format!("client modest_call{}", " large_product".repeat(6)),
+        &settings,
+    );
+    assert!(
+        matches!(later.counts()[..], [[1..=5, _]]),
+        "{}",
+        later.errors
+    );
+}
+
+#[test]
 fn the_threshold_is_measured_once_and_kept() {
     let home = tempfile::tempdir().unwrap();
     let at_home = ("WEFT_HOME", home.path().to_str().unwrap());
@@ -176,6 +282,7 @@ fn without_a_device_everything_is_forwarded() {
 fn a_forked_child_leaves_its_parents_device_alone() {
     let forked = run("client small_product in_child small_product", &[ALWAYS]);
     assert_eq!(forked.counts(), [[0, 1], [2, 0]]);
+    assert_eq!(run("client in_child", &[ALWAYS]).counts(), [[1, 0]]);
 }
 
 #[test]

@@ -6,6 +6,7 @@ pub use crate::family::gemm::{
     tile_of as gemm_tile,
 };
 pub use crate::family::{Config, FAMILIES, FEATURES, Family, Feature, Kernel, Key, Param, family};
+pub use crate::host::{Resident, Transfers};
 pub use crate::runtime::{Control, Force, select, unregistered_driver_advice};
 pub use crate::tune::child::set_launcher;
 pub use crate::types::{Arithmetic, Precision};

@@ -30,28 +30,35 @@ const LINE_PERIOD: Duration = Duration::from_secs(10);
 pub struct Args {
     /// Routines to tune, such as gemm or dgemv [default: all of them, or all in --shapes]
     #[arg(value_name = "ROUTINE")]
-    routines: Vec<String>,
+    pub routines: Vec<String>,
     /// The time to take
     #[arg(long, default_value = "60s", value_parser = budget)]
-    budget: Duration,
+    pub budget: Duration,
     /// Tune for the calls in this CSV file, as WEFT_RECORD writes it, instead of typical ones
     #[arg(long, value_name = "FILE")]
     shapes: Option<PathBuf>,
     /// Element types to tune [default: f32, or all in --shapes]
     #[arg(long, value_name = "TYPES", value_delimiter = ',', value_parser = crate::parse_dtype)]
-    dtype: Vec<DType>,
+    pub dtype: Vec<DType>,
     /// Search only this kernel, one of those that `weft devices` lists
     #[arg(long, value_name = "NAME")]
     kernel: Option<String>,
     /// Start from the built-in rules, ignoring shipped rows, stored rows and an interrupted run
     #[arg(long)]
-    fresh: bool,
+    pub fresh: bool,
     /// Processes that compile at once [default: one for each free core]
     #[arg(long, short, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=64))]
     jobs: Option<u16>,
     /// Write an HTML report
     #[arg(long, value_name = "FILE.html")]
     report: Option<PathBuf>,
+    /// Instead of kernels, find the sizes from which `weft run` uses the device [default type: f64]
+    #[arg(long, conflicts_with_all = ["shapes", "kernel", "jobs", "report"])]
+    pub offload: bool,
+    /// With --offload, a BLAS or LAPACK to time the device against [default: NumPy's, SciPy's, and
+    /// those that programs have used]
+    #[arg(long, value_name = "LIBRARY", requires = "offload")]
+    pub blas: Vec<PathBuf>,
     /// Print all progress on standard output, for the Python package
     #[arg(long, hide = true)]
     progress_lines: bool,

@@ -6,6 +6,8 @@ mod db;
 mod devices;
 mod interleave;
 mod multiply;
+#[cfg(target_os = "linux")]
+mod run;
 mod tune;
 mod warm;
 

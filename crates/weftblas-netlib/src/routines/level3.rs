@@ -34,19 +34,24 @@ fn stream(routine: impl FnOnce(&mut Host) -> Result<()>) -> Outcome {
     })
 }
 
+/// gemm, or with a triangle of C, gemmt.
 pub fn gemm<T: Element>(
     alpha: T,
     (transa, a): (Op, Matrix<T>),
     (transb, b): (Op, Matrix<T>),
     beta: T,
     c: Matrix<T>,
+    triangle: Option<Triangle>,
 ) -> Outcome {
     let (a, b) = (apply!(transa, a.as_input()?), apply!(transb, b.as_input()?));
     if c.is_empty() || changes_nothing(alpha, a.cols(), beta) {
         return Ok(());
     }
     let c = c.as_output()?;
-    stream(|host| host.gemm(alpha, a, b, beta, c))
+    stream(|host| match triangle {
+        None => host.gemm(alpha, a, b, beta, c),
+        Some(triangle) => host.gemmt(alpha, a, b, beta, c.triangular(triangle)?),
+    })
 }
 
 pub fn symm<T: Element>(

@@ -6,7 +6,8 @@
 enum { ROW_MAJOR = 101, NO_TRANS = 111, UPPER = 121, NON_UNIT = 131 };
 
 void dgemm_(const char *, const char *, const int *, const int *, const int *, const double *,
-            const double *, const int *, const double *, const int *, const double *, double *, const int *);
+            const double *, const int *, const double *, const int *, const double *, double *, const int *,
+            size_t, size_t);
 void cblas_dgemm(int, int, int, int, int, int, double, const double *, int, const double *, int, double,
                  double *, int);
 void cblas_sgemm(int, int, int, int, int, int, float, const float *, int, const float *, int, float, float *,
@@ -37,7 +38,7 @@ static inline struct product new_product(int n) {
 
 static inline void multiply(struct product *p) {
     double one = 1, zero = 0;
-    dgemm_("N", "n", &p->n, &p->n, &p->n, &one, p->a, &p->n, p->b, &p->n, &zero, p->c, &p->n);
+    dgemm_("N", "n", &p->n, &p->n, &p->n, &one, p->a, &p->n, p->b, &p->n, &zero, p->c, &p->n, 1, 1);
 }
 
 /* Whether C x = A (B x), which in small integers is exact. Spoils C for the next product. */

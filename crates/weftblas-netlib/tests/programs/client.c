@@ -33,11 +33,42 @@ static void small_product(void) { product(30); }
 
 static void large_product(void) { product(200); }
 
-/* Enough arithmetic to be worth starting a driver for, though with alpha = 0 none is done. */
-static void warm_up(void) {
-    int n = 2048;
+/* With alpha = 0, no arithmetic is done. */
+static void pretend(int n) {
     double zero = 0, one = 1;
-    dgemm_("N", "N", &n, &n, &n, &zero, NULL, &n, NULL, &n, &one, NULL, &n);
+    dgemm_("N", "N", &n, &n, &n, &zero, NULL, &n, NULL, &n, &one, NULL, &n, 1, 1);
+}
+
+/* Enough to be worth starting a driver for, and the second also enough to pay for a race. */
+static void modest_call(void) { pretend(1700); }
+
+static void warm_up(void) { pretend(100000); }
+
+static void half_product(void) {
+    void dgemmt_(const char *, const char *, const char *, const int *, const int *, const double *,
+                 const double *, const int *, const double *, const int *, const double *, double *, const int *);
+    void cblas_dgemmtr(int, int, int, int, int, int, double, const double *, int, const double *, int, double,
+                       double *, int);
+    double a[] = {1, 2}, b[] = {3, 4}, c[] = {1, 1, NAN, 1};
+    int one = 1, two = 2;
+    dgemmt_("L", "N", "T", &two, &one, &(double){2}, a, &two, b, &two, &(double){10}, c, &two);
+    assert(c[0] == 16 && c[1] == 22 && isnan(c[2]) && c[3] == 26);
+    cblas_dgemmtr(ROW_MAJOR, UPPER, NO_TRANS, NO_TRANS, 2, 1, 1, a, 1, b, 2, -1, c, 2);
+    assert(c[0] == -13 && c[1] == -18 && isnan(c[2]) && c[3] == -18);
+}
+
+/* Each name with the integers that it stands for. The other half of a narrow one is not zero. */
+static void other_names(void) {
+    double ddot_64_(), scipy_ddot_(), scipy_ddot_64_();
+    double cblas_ddot64_(long, double *, long, double *, long), scipy_cblas_ddot(long, double *, long, double *, long);
+    double scipy_cblas_ddot64_(long, double *, long, double *, long);
+    double x[] = {3, 4};
+    long two = 2, one = 1, narrow = -(1L << 32) + 2;
+    assert(ddot_64_(&two, x, &one, x, &one) == 25 && ddot_64_(&narrow, x, &one, x, &one) == 0);
+    assert(scipy_ddot_64_(&two, x, &one, x, &one) == 25 && scipy_ddot_64_(&narrow, x, &one, x, &one) == 0);
+    assert(cblas_ddot64_(2, x, 1, x, 1) == 25 && cblas_ddot64_(narrow, x, 1, x, 1) == 0);
+    assert(scipy_cblas_ddot64_(2, x, 1, x, 1) == 25 && scipy_cblas_ddot64_(narrow, x, 1, x, 1) == 0);
+    assert(scipy_ddot_(&narrow, x, &one, x, &one) == 25 && scipy_cblas_ddot(narrow, x, 1, x, 1) == 25);
 }
 
 static void through_cblas(void) {
@@ -135,7 +166,7 @@ static void edges(void) {
 static void illegal(void) {
     double one = 1, c[] = {7, 7, 7, 7};
     int two = 2;
-    dgemm_("N", "N", &two, &two, &two, &one, c, &two, c, &(int){1}, &one, c, &two);
+    dgemm_("N", "N", &two, &two, &two, &one, c, &two, c, &(int){1}, &one, c, &two, 1, 1);
     cblas_dgemm(ROW_MAJOR, NO_TRANS, NO_TRANS, -1, 2, 2, 1, c, 2, c, 2, 0, c, 2);
     assert(c[0] == 7 && c[3] == 7);
 }
@@ -191,7 +222,8 @@ int main(int count, char **words) {
     } steps[] = {STEP(small_product), STEP(large_product), STEP(warm_up), STEP(through_cblas),
                  STEP(intel_dot),     STEP(in_child),      STEP(in_threads), STEP(many_calls),
                  STEP(edges),         STEP(illegal),       STEP(quietly),  STEP(at_exit),
-                 STEP(with_handlers), STEP(short_bands)};
+                 STEP(with_handlers), STEP(short_bands),  STEP(modest_call), STEP(half_product),
+                 STEP(other_names)};
     for (int word = 1; word < count; word++) {
         size_t i = 0;
         while (strcmp(steps[i].name, words[word])) assert(++i < sizeof steps / sizeof *steps);

@@ -19,6 +19,8 @@ void dgemm_(const char *ta, const char *tb, const int *m, const int *n, const in
         }
 }
 
+int isamax_(const int *n, const float *x, const int *incx) { return *n > 0 ? *n : 0; }
+
 /* As in Netlib, through the Fortran symbol, which may be the preloaded one. */
 void cblas_dgemm(int layout, int ta, int tb, int m, int n, int k, double alpha, const double *a, int lda,
                  const double *b, int ldb, double beta, double *c, int ldc) {

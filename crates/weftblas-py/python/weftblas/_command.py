@@ -17,5 +17,9 @@ LAUNCHER = ["-I", "-S", "-c", _BOOT, str(Path(_native.__file__).parent)]
 
 def main() -> int:
     # Python would only note a Ctrl-C, for when the command has ended.
-    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+    # Python ignores this one, and a program under `weft run` would inherit that.
+    if sys.platform != "win32":
+        signal.signal(signal.SIGXFSZ, signal.SIG_DFL)
     return _native.weft(sys.executable, LAUNCHER, sys.argv[1:])

@@ -5,9 +5,9 @@ use num_complex::Complex64;
 use super::region::Region;
 use super::tile::{Job, Tile};
 use super::tiling::Sizes;
-use super::{Host, HostMut, HostRef};
+use super::{Host, HostMut, HostRef, HostTriangular};
 use crate::routine::{Extras, Product};
-use crate::runtime::View;
+use crate::runtime::{View, Write};
 use crate::types::{Activation, DType, Error, ErrorKind, Layout, Result, Scalar, ranges};
 
 /// Extras for [`Host::gemm_with`], whose output has elements of type `T`.
@@ -57,6 +57,20 @@ impl Host {
             tf32: options.tf32 && T::DTYPE == DType::F32,
             ..Sum::new(&terms, beta.to_c64(), c.region)
         })
+    }
+
+    /// One triangle of C ← α·A·B + β·C. The other is neither read nor written.
+    pub fn gemmt<T: Scalar>(
+        &mut self,
+        alpha: T::Acc,
+        a: HostRef<'_, T>,
+        b: HostRef<'_, T>,
+        beta: T::Acc,
+        c: HostTriangular<'_, T, Write>,
+    ) -> Result<()> {
+        self.begin("c", T::DTYPE)?;
+        let terms = [Term::new(alpha.to_c64(), a.region, b.region)];
+        self.sum(&Sum::new(&terms, beta.to_c64(), c.region))
     }
 
     pub(super) fn sum(&mut self, sum: &Sum<'_>) -> Result<()> {

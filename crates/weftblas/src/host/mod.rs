@@ -5,6 +5,7 @@
 mod blocks;
 mod gemm;
 mod interruption;
+mod resident;
 mod resources;
 mod staging;
 mod structured;
@@ -28,6 +29,7 @@ use weftblas_interleave::{Interleave, Pacer, RunError, Runner, Statistics};
 
 pub use gemm::HostGemmOptions;
 pub use matrix::{HostMatrix, HostMut, HostRef};
+pub use resident::{Resident, Transfers};
 pub use structured::{HostSymmetric, HostTriangular};
 
 use crate::runtime::{Device, Force};
@@ -230,12 +232,14 @@ impl Host {
                 })
             });
         }
-        runner
-            .run_rounds(tiles.len() as u64)
-            .map_err(|failure| match failure {
-                RunError::Failed { error, .. } => error,
-                other => Error::new(ErrorKind::Driver, other.to_string()),
-            })
+        runner.run_rounds(tiles.len() as u64).map_err(lane_failure)
+    }
+}
+
+fn lane_failure(failure: RunError<Error>) -> Error {
+    match failure {
+        RunError::Failed { error, .. } => error,
+        other => Error::new(ErrorKind::Driver, other.to_string()),
     }
 }
 

@@ -55,6 +55,7 @@ impl DeviceResources {
             largest_buffer: size(info.max_allocation),
             lanes,
             devices,
+            has_bus: info.kind != DeviceKind::Cpu,
         }
     }
 

@@ -3,7 +3,7 @@
 //! The host fills or empties one chunk while the other crosses the bus.
 
 use bytemuck::{cast_slice, cast_slice_mut};
-use weftblas_cl::{Memory, Pinned};
+use weftblas_cl::{Memory, Pinned, Queue};
 
 use super::region::Region;
 use crate::runtime::Stream;
@@ -11,7 +11,7 @@ use crate::types::{DType, Number, Result, ranges};
 use crate::with_scalar;
 
 /// Large enough to fill the bus. Pinning is slow, so they are no larger.
-const MAX_CHUNK_BYTES: usize = 4 << 20;
+pub(super) const MAX_CHUNK_BYTES: usize = 4 << 20;
 const LEAST_CHUNK_BYTES: usize = 64 << 10;
 
 /// Where a staged region lies on the device. The type is the region's own, or that of its sums.
@@ -45,7 +45,7 @@ impl Staging {
     }
 
     /// Returns when other queues can see the region.
-    pub fn upload(&mut self, stream: &Stream, region: Region<'_>, to: Place<'_>) -> Result<()> {
+    pub fn upload(&mut self, queue: &Queue, region: Region<'_>, to: Place<'_>) -> Result<()> {
         let size = to.dtype.size();
         let elements = self.chunks[0].capacity() / size;
         for (turn, part) in ranges(region.staged_len(), elements).enumerate() {
@@ -59,22 +59,22 @@ impl Staging {
                 with_scalar!(region.dtype, T => T::widen_to_sums(cast_slice(&self.narrow), cast_slice_mut(bytes)));
             }
             if turn > 0 {
-                stream.finish()?;
+                queue.finish()?;
             }
             chunk.upload(
                 to.memory,
                 (to.offset + part.start) * size,
                 part.len() * size,
             )?;
-            stream.queue.flush()?;
+            queue.flush()?;
         }
-        stream.finish()
+        Ok(queue.finish()?)
     }
 
     /// Hands `keep` each part of the region's staged form, with the index of its first element.
     pub fn download(
         &mut self,
-        stream: &Stream,
+        queue: &Queue,
         from: Place<'_>,
         region: Region<'_>,
         mut keep: impl FnMut(usize, &mut [u8]),
@@ -85,12 +85,12 @@ impl Staging {
         let parts = ranges(region.staged_len(), elements).map(Some);
         for (turn, next) in parts.chain([None]).enumerate() {
             if turn > 0 {
-                stream.finish()?;
+                queue.finish()?;
             }
             if let Some(part) = &next {
                 let offset = (from.offset + part.start) * size;
                 self.chunks[turn % 2].download(from.memory, offset, part.len() * size)?;
-                stream.queue.flush()?;
+                queue.flush()?;
             }
             let Some(part) = std::mem::replace(&mut arriving, next) else {
                 continue;

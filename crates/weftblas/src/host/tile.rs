@@ -63,7 +63,7 @@ impl<'l, 'a> Tile<'l, 'a> {
     /// Fills a [`view`](Self::view) from its region.
     pub fn upload(&mut self, region: Region<'_>, view: View<'_>) -> Result<()> {
         let place = self.place(view.layout.offset, view.dtype);
-        (self.lane.staging).upload(&self.lane.stream, region.staged().0, place)
+        (self.lane.staging).upload(&self.lane.stream.queue, region.staged().0, place)
     }
 
     /// Writes this tile of the job's output from the [`view`](Self::view) at offset 0.
@@ -74,7 +74,7 @@ impl<'l, 'a> Tile<'l, 'a> {
         #[expect(unsafe_code, reason = "it writes the caller's memory")]
         // SAFETY: the job has its output to itself, tiles are disjoint, and each goes to one lane.
         let keep = |first, bytes: &mut [u8]| unsafe { region.scatter(first, bytes) };
-        (self.lane.staging).download(&self.lane.stream, place, region, keep)
+        (self.lane.staging).download(&self.lane.stream.queue, place, region, keep)
     }
 
     /// Runs `compute` on two blocks of the inputs, as `dtype`, and waits for the device.
@@ -96,7 +96,7 @@ impl<'l, 'a> Tile<'l, 'a> {
         }
         let staged = |block: Region<'a>| block.staged().0;
         let held = (self.blocks).hold(wanted.map(staged), later.map(staged), |block, memory| {
-            staging.upload(stream, block, whole(memory, dtype))
+            staging.upload(&stream.queue, block, whole(memory, dtype))
         })?;
         let views = [0, 1].map(|side| view(wanted[side], whole(held[side].memory(), dtype)));
         let computed = compute(stream, views);

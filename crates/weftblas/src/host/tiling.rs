@@ -10,6 +10,11 @@ const EDGE: usize = 2048;
 const BLOCK_BYTES: usize = 32 << 20;
 /// Tiles are not cut below this many elements only to give every lane some.
 const LEAST_ELEMENTS_FOR_A_LANE: usize = 512 * 512;
+/// Behind a bus, what counts is the time to upload a tile's factors, and a long sum makes that
+/// worth sharing for tiles down to this many elements.
+const LEAST_ELEMENTS_OF_A_DEEP_TILE: usize = 256 * 256;
+/// A block of this size takes a lane a quarter of a millisecond, ten times what a launch does.
+const LEAST_BLOCK_BYTES: usize = 2 << 20;
 const LEAST_EDGE: usize = 16;
 const MAX_TILES: usize = 1 << 22;
 const MAX_SLOTS: usize = 1024;
@@ -21,6 +26,8 @@ pub(super) struct Limits {
     pub largest_buffer: usize,
     pub lanes: usize,
     pub devices: usize,
+    /// Whether transfers can run beside arithmetic, as they cannot on the host's own cores.
+    pub has_bus: bool,
 }
 
 /// An output of m×n from `terms` products of depth k.
@@ -84,8 +91,18 @@ impl Tiling {
             false => (&[0, 1], &[0, 1, 2]),
         };
         while tiling.tiles() < 2 * limits.lanes * limits.devices
-            && tiling.edges[0] * tiling.edges[1] > LEAST_ELEMENTS_FOR_A_LANE
+            && tiling.is_worth_sharing(limits)
             && tiling.halve_longest(for_lanes)
+        {}
+        // Shorter steps give every lane a block to upload, and the first product need not wait for
+        // whole panels. Halves are left alone, because the host would have to round their sums.
+        while limits.has_bus
+            && !sizes.in_place
+            && sizes.input == sizes.sum
+            && tiling.tiles() > 1
+            && tiling.blocks() < 4 * limits.lanes
+            && tiling.block_bytes() >= 2 * LEAST_BLOCK_BYTES
+            && tiling.halve_longest(&[2])
         {}
         loop {
             tiling.lanes = tiling.lanes.min(tiling.tiles());
@@ -116,6 +133,22 @@ impl Tiling {
             .useful_slots()
             .min(tiling.slots + spare.min(MAX_SLOTS));
         Ok(tiling)
+    }
+
+    fn is_worth_sharing(&self, limits: Limits) -> bool {
+        let ([rows, cols, _], Sizes { extents, input, .. }) = (self.edges, self.sizes);
+        let is_deep = (rows.min(cols) * input).saturating_mul(extents[2]) >= 4 * LEAST_BLOCK_BYTES;
+        rows * cols > LEAST_ELEMENTS_FOR_A_LANE
+            || (limits.has_bus
+                && is_deep
+                && self.tiles() < limits.lanes
+                && rows * cols > LEAST_ELEMENTS_OF_A_DEEP_TILE)
+    }
+
+    /// The blocks of both inputs.
+    fn blocks(&self) -> usize {
+        let [down, across, _] = self.counts();
+        (down + across).saturating_mul(self.steps())
     }
 
     fn halve_longest(&mut self, axes: &[usize]) -> bool {
@@ -212,6 +245,7 @@ mod tests {
             largest_buffer: 1 << 30,
             lanes: 2,
             devices: 1,
+            has_bus: false,
         };
         let slots = |repeats| {
             let sizes = Sizes {
@@ -231,6 +265,36 @@ mod tests {
     }
 
     #[test]
+    fn behind_a_bus_every_lane_has_blocks_to_upload_while_others_multiply() {
+        let cut = |extents, has_bus| {
+            let sizes = Sizes {
+                extents,
+                terms: 1,
+                input: 8,
+                sum: 8,
+                repeats: [false; 2],
+                in_place: false,
+            };
+            let limits = Limits {
+                bytes: 8 << 30,
+                largest_buffer: 1 << 30,
+                lanes: 8,
+                devices: 1,
+                has_bus,
+            };
+            let tiling = Tiling::new(sizes, limits).unwrap();
+            [tiling.lanes, tiling.steps(), tiling.blocks()]
+        };
+        assert_eq!(cut([2048; 3], false), [8, 1, 8]);
+        assert_eq!(cut([2048; 3], true), [8, 4, 32]);
+        assert_eq!(cut([512, 512, 8192], false), [1, 1, 2]);
+        assert_eq!(cut([512, 512, 8192], true), [4, 8, 32]);
+        for extents in [[256; 3], [512; 3], [8192; 3], [16384; 3]] {
+            assert_eq!(cut(extents, true), cut(extents, false));
+        }
+    }
+
+    #[test]
     fn tiles_cover_the_output_once_within_the_limits() {
         let mut rng = fastrand::Rng::with_seed(6);
         for _ in 0..500 {
@@ -241,7 +305,7 @@ mod tests {
             let sizes = Sizes {
                 extents: [number(0..14), number(0..14), number(0..20) - 1],
                 terms: number(0..2),
-                input: 2 * number(0..1),
+                input: 2 * number(0..5).min(8),
                 sum: 16,
                 repeats: [number(0..3) == 1, number(0..3) == 1],
                 in_place: false,
@@ -251,6 +315,7 @@ mod tests {
                 largest_buffer: number(18..30),
                 lanes: number(0..5),
                 devices: number(0..2),
+                has_bus: number(0..3) > 1,
             };
             let tiling = Tiling::new(sizes, limits).unwrap();
             assert!(tiling.bytes() <= limits.bytes, "{tiling:?} in {limits:?}");

@@ -1,18 +1,10 @@
-//! Every routine of BLAS: its arguments, and the operands that they describe.
-//!
-//! Arguments are checked as they are used, which is in the order that Netlib checks them.
-
-use std::ffi::c_int;
+//! The routines of BLAS.
 
 use weftblas::{Complex32, Complex64, Triangle};
 
-use crate::argument::{Address, Argument, Diag, Int, Layout, Op, Side};
+use crate::argument::{Diag, Int, Op, Side};
 use crate::export::export;
-use crate::failure::Outcome;
-use crate::next::Found;
-use crate::offload::Offloadable;
 use crate::operand::{Array, Matrix, StoredTriangle};
-use crate::route::Symbol;
 use crate::routines::Symmetry::{Hermitian, Symmetric};
 use crate::routines::Use::{Multiply, Solve};
 use crate::routines::{level1, level2, level3};
@@ -77,10 +69,8 @@ export!("dot" for ["sds" f32], (n: Int, sb: T, x: *mut T, incx: Int, y: *mut T, 
 
 macro_rules! complex_dots {
     ($($stem:literal $sub:literal $symmetry:ident),*) => {$(
-        // Intel's compilers put the result's address first. With `spare`, all six arguments of
-        // such a call reach the next BLAS; it is in a register, and is never used here.
         export!(fortran $stem for complex,
-            (n: Int, x: *mut T, incx: Int, y: *mut T, incy: Int, spare: Address) -> T {
+            (n: Int, x: *mut T, incx: Int, y: *mut T, incy: Int) -> T {
             level1::dot($symmetry, vectors!(n; x incx, y incy))
         });
         export!(cblas $sub for complex, (n: Int, x: *mut T, incx: Int, y: *mut T, incy: Int, dot: *mut T) {
@@ -97,8 +87,8 @@ export!("asum" for ["s" f32, "d" f64, "sc" Complex32, "dz" Complex64], (n: Int, 
     level1::asum(ascending!(n; x incx))
 });
 export!(fortran "amax" for ["is" f32, "id" f64, "ic" Complex32, "iz" Complex64],
-    (n: Int, x: *mut T, incx: Int) -> c_int {
-    Ok(level1::amax(ascending!(n; x incx))?.map_or(0, |index| index as c_int + 1))
+    (n: Int, x: *mut T, incx: Int) -> usize {
+    Ok(level1::amax(ascending!(n; x incx))?.map_or(0, |index| index + 1))
 });
 export!(cblas "amax" for ["is" f32, "id" f64, "ic" Complex32, "iz" Complex64],
     (n: Int, x: *mut T, incx: Int) -> usize {
@@ -204,8 +194,22 @@ export!("gemm" for all, layout (transa: Op, transb: Op, m: Int, n: Int, k: Int, 
     let [m, n, k] = [m.count()?, n.count()?, k.count()?];
     let a = Matrix::dense(layout, transa.extents([m, k]), a, lda)?;
     let b = Matrix::dense(layout, transb.extents([k, n]), b, ldb)?;
-    level3::gemm(alpha, (transa, a), (transb, b), beta, Matrix::dense(layout, [m, n], c, ldc)?)
+    level3::gemm(alpha, (transa, a), (transb, b), beta, Matrix::dense(layout, [m, n], c, ldc)?, None)
 });
+
+/// One triangle of a product. Netlib's name for it is newer than that of the other libraries.
+macro_rules! half_products {
+    ($($stem:literal),*) => {$(
+        export!($stem for all, layout (uplo: Triangle, transa: Op, transb: Op, n: Int, k: Int, alpha: T,
+            a: *mut T, lda: Int, b: *mut T, ldb: Int, beta: T, c: *mut T, ldc: Int) [n, n, k] {
+            let [n, k] = [n.count()?, k.count()?];
+            let a = Matrix::dense(layout, transa.extents([n, k]), a, lda)?;
+            let b = Matrix::dense(layout, transb.extents([k, n]), b, ldb)?;
+            level3::gemm(alpha, (transa, a), (transb, b), beta, Matrix::dense(layout, [n, n], c, ldc)?, Some(uplo))
+        });
+    )*};
+}
+half_products!("gemmt", "gemmtr");
 
 /// Level 3's symmetric routines, or its Hermitian ones, in which some factors are real.
 macro_rules! mirrored {
