@@ -64,6 +64,9 @@ pub struct DeviceInfo {
     pub vector_bytes: u32,
     /// Whether it computes in double precision.
     pub has_f64: bool,
+    /// Whether it lacks a fused multiply-add in single precision.
+    #[doc(hidden)]
+    pub emulates_fma: bool,
     /// Ten times the compute capability (90 for Hopper), under NVIDIA's own driver only.
     pub nvidia_sm: Option<u32>,
     /// If the device, its driver or the loader lacks OpenCL 1.2, which does. It then cannot be opened.
@@ -74,6 +77,11 @@ impl DeviceInfo {
     #[doc(hidden)]
     pub fn is_pocl(&self) -> bool {
         self.platform == POCL
+    }
+
+    #[doc(hidden)]
+    pub fn is_rusticl(&self) -> bool {
+        self.platform == "rusticl"
     }
 
     #[doc(hidden)]
@@ -221,6 +229,7 @@ impl DeviceId {
                 Some(_) => 4,
             },
             has_f64: has("cl_khr_fp64"),
+            emulates_fma: self.value::<u64>(cl::CL_DEVICE_SINGLE_FP_CONFIG)? & cl::CL_FP_FMA == 0,
             nvidia_sm,
             too_old,
         })

@@ -10,15 +10,48 @@
 #define DTYPE T_DTYPE
 #define IS_HALF T_IS_HALF
 
+// Mesa inlines everything itself. If Clang does so first, structs and arrays stay in memory.
+#ifdef MESA
+#define INLINE static inline
+#else
 #define INLINE static inline __attribute__((always_inline))
+#endif
 #define UNROLL _Pragma("unroll")
 #define MIN(a, b) ((a) < (b) ? (a) : (b))
 #define MAX(a, b) ((a) > (b) ? (a) : (b))
 #define PASTE_EXPANDED(a, b) a##b
 #define PASTE(a, b) PASTE_EXPANDED(a, b)
 
+// For a kernel that needs many registers. Intel's GPUs that have this extension may otherwise run
+// 32 work-items in a thread, each with half as many, even if that spills.
+#ifdef cl_intel_subgroup_2d_block_io
+#define MANY_REGISTERS __attribute__((intel_reqd_sub_group_size(16)))
+#else
+#define MANY_REGISTERS
+#endif
+
 // n elements, moved as one vector (.all) and used one by one (.at). n must expand to a literal.
 #define RUN(type, n) union { PASTE(type##_, n) all; type at[n]; }
+
+// The same where they must stay in registers, which under Mesa a union does not. The vector is read
+// with JOINED and written with SPLIT.
+#ifdef MESA
+#define HELD_RUN(type, n) struct { type at[n]; }
+#define JOINED(type, n, run) ((PASTE(type##_, n))(PASTE(JOIN_, n)((run).at, 0)))
+#define SPLIT(type, n, run, vector) do { const PASTE(type##_, n) all = vector; PASTE(SPLIT_, n)((run).at, 0, all); } while (0)
+#define JOIN_1(at, i) at[i]
+#define JOIN_2(at, i) JOIN_1(at, i), JOIN_1(at, i + 1)
+#define JOIN_4(at, i) JOIN_2(at, i), JOIN_2(at, i + 2)
+#define JOIN_8(at, i) JOIN_4(at, i), JOIN_4(at, i + 4)
+#define SPLIT_1(at, i, all) at[i] = all
+#define SPLIT_2(at, i, all) SPLIT_1(at, i, all.lo), SPLIT_1(at, i + 1, all.hi)
+#define SPLIT_4(at, i, all) SPLIT_2(at, i, all.lo), SPLIT_2(at, i + 2, all.hi)
+#define SPLIT_8(at, i, all) SPLIT_4(at, i, all.lo), SPLIT_4(at, i + 4, all.hi)
+#else
+#define HELD_RUN(type, n) union { PASTE(type##_, n) all; type at[n]; }
+#define JOINED(type, n, run) run.all
+#define SPLIT(type, n, run, vector) run.all = vector
+#endif
 
 #define REAL_TYPES(name, part) \
     typedef part name; typedef part name##_1; typedef part##2 name##_2; \
@@ -73,13 +106,20 @@ INLINE ushort to_half(float value, const int dtype) {
 
 #define ZERO ((ACC)(0))
 
+// A device that lacks the instruction emulates fma(), many times more slowly.
+#if defined(NO_FMA) && !IS_DOUBLE
+#define FMA(a, b, sum) ((a) * (b) + (sum))
+#else
+#define FMA fma
+#endif
+
 #if IS_COMPLEX
 INLINE ACC from_real(REAL x) { return (ACC)(x, 0); }
 INLINE bool is_zero(ACC z) { return z.x == 0 && z.y == 0; }
 INLINE ACC conjugate_if(bool wanted, ACC z) { return (ACC)(z.x, wanted ? -z.y : z.y); }
 
 INLINE ACC multiply_add(ACC a, ACC b, ACC sum) {
-    return (ACC)(fma(-a.y, b.y, fma(a.x, b.x, sum.x)), fma(a.y, b.x, fma(a.x, b.y, sum.y)));
+    return (ACC)(FMA(-a.y, b.y, FMA(a.x, b.x, sum.x)), FMA(a.y, b.x, FMA(a.x, b.y, sum.y)));
 }
 
 // A real factor scales each part alone, so that 1 * (inf, 0) does not gain a NaN.
@@ -90,7 +130,7 @@ INLINE ACC scale(ACC factor, ACC z) {
 INLINE ACC from_real(REAL x) { return x; }
 INLINE bool is_zero(ACC x) { return x == 0; }
 INLINE ACC conjugate_if(bool wanted, ACC x) { return x; }
-INLINE ACC multiply_add(ACC a, ACC b, ACC sum) { return fma(a, b, sum); }
+INLINE ACC multiply_add(ACC a, ACC b, ACC sum) { return FMA(a, b, sum); }
 INLINE ACC scale(ACC factor, ACC x) { return factor * x; }
 #endif
 

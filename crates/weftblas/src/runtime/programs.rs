@@ -9,8 +9,6 @@ use crate::family::plan::ProgramSpec;
 use crate::runtime::cache::{self, Cache};
 use crate::types::Result;
 
-const OPTIONS: &str = "-cl-std=CL1.2 -w";
-
 type Slot = Arc<OnceLock<Result<Arc<Program>>>>;
 
 /// Builds each program once, however many threads ask, and different programs side by side.
@@ -40,13 +38,20 @@ impl Programs {
     }
 }
 
+/// The compiler's options. `family/scalar.cl` says what the macros change.
+fn options(info: &DeviceInfo) -> String {
+    let mesa = if info.is_rusticl() { " -DMESA" } else { "" };
+    let fma = if info.emulates_fma { " -DNO_FMA" } else { "" };
+    format!("-cl-std=CL1.2 -w{mesa}{fma}")
+}
+
 fn build(context: &Context, spec: &ProgramSpec) -> Result<Program> {
     let (text, info) = (spec.text(), context.device().info()?);
-    let rewrite = spec.source.rewrite_binary;
+    let (options, rewrite) = (options(&info), spec.source.rewrite_binary);
     let cache = Cache::from_env().filter(|_| !keeps_its_own_cache(&info));
-    let key = cache::key(&info, OPTIONS, &text);
+    let key = cache::key(&info, &options, &text);
     if let Some(binary) = cache.as_ref().and_then(|cache| cache.load(&key)) {
-        match Program::from_binary(context, &binary, OPTIONS) {
+        match Program::from_binary(context, &binary, &options) {
             Ok(program) => return Ok(program),
             Err(error) => {
                 tracing::warn!(%error, "the driver refuses a cached program; building it again")
@@ -55,13 +60,13 @@ fn build(context: &Context, spec: &ProgramSpec) -> Result<Program> {
     }
 
     tracing::debug!(entry = spec.source.entry, "compiling");
-    let mut program = Program::from_source(context, &text, OPTIONS)?;
+    let mut program = Program::from_source(context, &text, &options)?;
     let mut rewritten = None;
     if let Some(rewrite) = rewrite {
         program = Program::from_binary(
             context,
             rewritten.insert(rewrite(&program.binary()?)),
-            OPTIONS,
+            &options,
         )?;
     }
     // Some drivers have no binary to give.
@@ -90,7 +95,7 @@ pub(crate) fn has_cache() -> bool {
 
 /// The size of a program's entry in the disk cache, if it has one.
 pub(crate) fn cached_bytes(info: &DeviceInfo, spec: &ProgramSpec) -> Option<u64> {
-    Cache::from_env()?.size(&cache::key(info, OPTIONS, &spec.text()))
+    Cache::from_env()?.size(&cache::key(info, &options(info), &spec.text()))
 }
 
 /// PoCL caches programs itself. Asking it for a binary compiles the kernel a second time.

@@ -67,8 +67,8 @@ INLINE ACC bias_and_activate(const Target *target, int row, int col, ACC value) 
 }
 
 // Sums for EMIT_RUN neighbouring rows, starting at a multiple of EMIT_RUN.
-typedef RUN(ACC, EMIT_RUN) Sums;
-typedef RUN(OUT, EMIT_RUN) Outputs;
+typedef HELD_RUN(ACC, EMIT_RUN) Sums;
+typedef HELD_RUN(OUT, EMIT_RUN) Outputs;
 
 // How sums are written. A WHOLE tile meets no edge and no diagonal; a PLAIN one also has beta = 0.
 #define CHECKED 0
@@ -116,10 +116,10 @@ enum { FETCHED_RUNS = MAX(MIN(64 / sizeof(Outputs), C_VECTORS ? 16 : 16 / EMIT_R
 
 INLINE Outputs fetch(const Target *target, const int way, int row, int col) {
     Outputs old;
-    old.all = 0;
+    SPLIT(OUT, EMIT_RUN, old, 0);
     if (moves_vectors(way)) {
         if (reads_c(target, way) & is_written(target, way, row, col)) {
-            old.all = *(global const PASTE(OUT_, EMIT_RUN) *)element_of(target, row, col);
+            SPLIT(OUT, EMIT_RUN, old, *(global const PASTE(OUT_, EMIT_RUN) *)element_of(target, row, col));
         }
         return old;
     }
@@ -134,7 +134,7 @@ INLINE void emit(const Target *target, const int way, int row, int col, Sums sum
     // whose banks collide with the operands' all through the main loop.
     UNROLL for (int i = 0; i < EMIT_RUN; i++) sums.at[i] = scale(target->alpha, sums.at[i]);
     if (way == PARTIAL) {
-        if (col < target->cols && is_in_tile(target, row, col)) *(global PASTE(ACC_, EMIT_RUN) *)(target->partial + row + col * target->tile_rows) = sums.all;
+        if (col < target->cols && is_in_tile(target, row, col)) *(global PASTE(ACC_, EMIT_RUN) *)(target->partial + row + col * target->tile_rows) = JOINED(ACC, EMIT_RUN, sums);
         return;
     }
     if (way != PLAIN) {
@@ -143,7 +143,7 @@ INLINE void emit(const Target *target, const int way, int row, int col, Sums sum
     if (moves_vectors(way)) {
         if (!is_written(target, way, row, col)) return;
         UNROLL for (int i = 0; i < EMIT_RUN; i++) run.at[i] = narrow_out(bias_and_activate(target, row + i, col, sums.at[i]));
-        *(global PASTE(OUT_, EMIT_RUN) *)element_of(target, row, col) = run.all;
+        *(global PASTE(OUT_, EMIT_RUN) *)element_of(target, row, col) = JOINED(OUT, EMIT_RUN, run);
         return;
     }
     UNROLL for (int i = 0; i < EMIT_RUN; i++) {

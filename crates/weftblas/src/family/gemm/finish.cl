@@ -15,17 +15,18 @@ void gemm_finish(GEMM_ARGUMENTS, const uint2 sharers_and_groups) {
     const Target target = FIND_TARGET(row, col);
     const long split_stride = (long)g.rest * (g.tile_rows * g.tile_cols);
 
-    Sums sums;
-    sums.all = 0;
+    Vector total = 0;
     if (row < piece.rows && col < piece.cols) {
         _Pragma("unroll 4") for (uint split = share; split < g.splits; split += sharers) {
-            sums.all += *(global const Vector *)(target.partial + split * split_stride);
+            total += *(global const Vector *)(target.partial + split * split_stride);
         }
     }
-    shares[id] = sums.all;
+    shares[id] = total;
     barrier(CLK_LOCAL_MEM_FENCE);
     if (share == 0) {
-        for (uint other = 1; other < sharers; other++) sums.all += shares[id + other * runs_per_group];
+        for (uint other = 1; other < sharers; other++) total += shares[id + other * runs_per_group];
+        Sums sums;
+        SPLIT(ACC, EMIT_RUN, sums, total);
         emit(&target, CHECKED, 0, 0, sums, fetch(&target, CHECKED, 0, 0));
     }
 }

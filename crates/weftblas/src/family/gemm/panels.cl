@@ -71,9 +71,9 @@ INLINE void emit_patch(const Target *target, bool partial, int row, int col, glo
             global const REAL *parts = (global const REAL *)(patch + j * PANEL_STEP + i / LANES * PARTS) + i % LANES;
             Sums sum;
 #if IS_COMPLEX
-            sum.all = (ACC)(parts[0], parts[LANES]);
+            SPLIT(ACC, 1, sum, (ACC)(parts[0], parts[LANES]));
 #else
-            sum.all = parts[0];
+            SPLIT(ACC, 1, sum, parts[0]);
 #endif
             const int way = partial ? PARTIAL : CHECKED;
             emit(target, way, row + i, col + j, sum, fetch(target, way, row + i, col + j));

@@ -1,5 +1,7 @@
 // The portable main loop: a work-group sums a BM x BN tile through local memory, and each
 // work-item keeps TM x TN sums in registers. Plain OpenCL C 1.2 unless an operand is ASYNC.
+//
+// A PIPELINED loop reads each step's numbers during the step before, even across the barrier.
 
 enum {
     ITEMS_M = BM / TM,
@@ -25,9 +27,9 @@ INLINE void add_products(ACC sums[TN][TM], const ACC *a, const ACC *b) {
             const int along = ORDER < 2 && line % 2 ? length - 1 - index % length : index % length;
             const int i = ORDER % 2 ? line : along, j = ORDER % 2 ? along : line;
 #if IS_COMPLEX && ORDER == 2
-            sums[j][i] = part ? fma((ACC)(-a[i].y, a[i].x), b[j].yy, sums[j][i]) : fma(a[i], b[j].xx, sums[j][i]);
+            sums[j][i] = part ? FMA((ACC)(-a[i].y, a[i].x), b[j].yy, sums[j][i]) : FMA(a[i], b[j].xx, sums[j][i]);
 #elif IS_COMPLEX && ORDER == 3
-            sums[j][i] = part ? fma(a[i].yy, (ACC)(-b[j].y, b[j].x), sums[j][i]) : fma(a[i].xx, b[j], sums[j][i]);
+            sums[j][i] = part ? FMA(a[i].yy, (ACC)(-b[j].y, b[j].x), sums[j][i]) : FMA(a[i].xx, b[j], sums[j][i]);
 #else
             sums[j][i] = multiply_add(a[i], b[j], sums[j][i]);
 #endif
@@ -49,7 +51,7 @@ INLINE void emit_runs(const Target *target, const int way, ACC sums[TN][TM]) {
     }
 }
 
-kernel __attribute__((reqd_work_group_size(THREADS, 1, 1)))
+kernel MANY_REGISTERS __attribute__((reqd_work_group_size(THREADS, 1, 1)))
 void gemm_tiles(GEMM_ARGUMENTS) {
     local ACC stages[STAGES * STAGE] __attribute__((aligned(16)));
     const Piece piece = FIND_PIECE(get_group_id(0));
@@ -73,6 +75,7 @@ void gemm_tiles(GEMM_ARGUMENTS) {
     const long last = (long)(steps - 1) * BK;
     A_fetch(&a_loader, stages, last, piece.depth - last, true);
     B_fetch(&b_loader, stages + A_TILE, last, piece.depth - last, true);
+#if PIPELINED
     COMMIT_COPIES();
     UNROLL for (int stage = 1; stage < STAGES - 1; stage++) {
         if (A_ASYNC && stage < steps) A_fetch_next(&a_loader, stages + stage * STAGE);
@@ -85,13 +88,15 @@ void gemm_tiles(GEMM_ARGUMENTS) {
     if (!B_ASYNC && steps > 1) B_fetch_next(&b_loader, stages);
     AWAIT_COPIES(STAGES - 2);
     barrier(CLK_LOCAL_MEM_FENCE);
-
     EXPECT_C(THREADS);
+#endif
+
     ACC sums[TN][TM], a_numbers[2][TM], b_numbers[2][TN];
     UNROLL for (int j = 0; j < TN; j++) {
         UNROLL for (int i = 0; i < TM; i++) sums[j][i] = ZERO;
     }
     local const ACC *a_first = stages + row, *b_first = stages + A_TILE + col;
+#if PIPELINED
     A_read(a_numbers[0], a_first, 0);
     B_read(b_numbers[0], b_first, 0);
 
@@ -121,6 +126,25 @@ void gemm_tiles(GEMM_ARGUMENTS) {
             add_products(sums, a_numbers[depth % 2], b_numbers[depth % 2]);
         }
     }
+#else
+    // No branch follows the products. AMD's compiler would move them past it, and hold a whole tile's
+    // numbers in registers meanwhile.
+    int current = 0;
+    _Pragma("unroll 1") for (int left = steps; left > 0; left--, current = STAGE - current) {
+        A_store(&a_loader, stages + current);
+        B_store(&b_loader, stages + current + A_TILE);
+        if (left > 1) {
+            A_fetch_next(&a_loader, stages);
+            B_fetch_next(&b_loader, stages);
+        }
+        barrier(CLK_LOCAL_MEM_FENCE);
+        UNROLL for (int depth = 0; depth < BK; depth++) {
+            A_read(a_numbers[0], a_first + current, depth);
+            B_read(b_numbers[0], b_first + current, depth);
+            add_products(sums, a_numbers[0], b_numbers[0]);
+        }
+    }
+#endif
 
     const Target target = FIND_TARGET(row, col);
 #define EACH_RUN(way) emit_runs(&target, way, sums)

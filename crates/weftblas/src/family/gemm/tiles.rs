@@ -208,6 +208,8 @@ impl MainLoop for Tiles {
         let [bm, bn, bk, tm, tn, order, pack, _, _, k_major_async] = config.unpack();
         let threads = bm / tm * (bn / tn);
         let sum_run = problem.precision.sum.full_run();
+        // A CPU gets NVIDIA's form of the loop too, so that it can be checked without such a card.
+        let is_pipelined = info.nvidia_sm.is_some() || info.kind == DeviceKind::Cpu;
         let problem = &problem.folded();
         pack::in_blocks(
             info,
@@ -242,6 +244,7 @@ impl MainLoop for Tiles {
                     .define("TN", tn)
                     .define("ORDER", order)
                     .define("THREADS", threads)
+                    .define("PIPELINED", is_pipelined)
                     .define("STAGES", self.stages(config))
                     .define("EMIT_RUN", sum_run.min(tm))
                     .define("B_READ_RUN", sum_run.min(tn))

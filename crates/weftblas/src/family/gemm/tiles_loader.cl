@@ -30,7 +30,7 @@ typedef struct {
 #endif
     int depth, place;
     bool active;
-    RUN(T, OP(RUN)) held[OP(ROW_PASSES)][OP(DEPTH_PASSES)];
+    HELD_RUN(T, OP(RUN)) held[OP(ROW_PASSES)][OP(DEPTH_PASSES)];
 } OP(Loader);
 
 INLINE void OP(start)(OP(Loader) *loader, global const T *corner, const Strides *strides, int rows) {
@@ -79,10 +79,10 @@ INLINE void OP(fetch)(OP(Loader) *loader, local ACC *tile, long ahead, int depth
 #elif OP(GATHERS)
             // Padding reads a tap and drops it: PoCL is very slow to compile a branch for each element.
             const T element = *(present ? from : (global const T *)loader->taps);
-            loader->held[i][j].all = present ? element : (T)0;
+            SPLIT(T, 1, loader->held[i][j], present ? element : (T)0);
 #else
-            loader->held[i][j].all = 0;
-            if (present) loader->held[i][j].all = *(global const PASTE(T_, OP(RUN)) *)from;
+            SPLIT(T, OP(RUN), loader->held[i][j], 0);
+            if (present) SPLIT(T, OP(RUN), loader->held[i][j], *(global const PASTE(T_, OP(RUN)) *)from);
 #endif
         }
     }
@@ -103,12 +103,12 @@ INLINE void OP(store)(const OP(Loader) *loader, local ACC *tile) {
     UNROLL for (int i = 0; i < OP(ROW_PASSES); i++) {
         UNROLL for (int j = 0; j < OP(DEPTH_PASSES); j++) {
             local ACC *to = tile + loader->place + i * OP(ROW_STEP) + j * OP(DEPTH_STEP) * OP(PITCH);
-            RUN(ACC, OP(RUN)) run;
+            HELD_RUN(ACC, OP(RUN)) run;
             UNROLL for (int e = 0; e < OP(RUN); e++) run.at[e] = widen(loader->held[i][j].at[e]);
 #if OP(K_MAJOR)
             UNROLL for (int e = 0; e < OP(RUN); e++) to[e * OP(PITCH)] = run.at[e];
 #else
-            *(local PASTE(ACC_, OP(RUN)) *)to = run.all;
+            *(local PASTE(ACC_, OP(RUN)) *)to = JOINED(ACC, OP(RUN), run);
 #endif
         }
     }
@@ -117,8 +117,8 @@ INLINE void OP(store)(const OP(Loader) *loader, local ACC *tile) {
 // Reads this work-item's numbers at one depth: runs that lie a whole row of work-items apart.
 INLINE void OP(read)(ACC *numbers, local const ACC *first, int depth) {
     UNROLL for (int i = 0; i < OP(SHARE); i += OP(READ_RUN)) {
-        RUN(ACC, OP(READ_RUN)) run;
-        run.all = *(local const PASTE(ACC_, OP(READ_RUN)) *)(first + depth * OP(PITCH) + i * (OP(SIDE) / OP(SHARE)));
+        HELD_RUN(ACC, OP(READ_RUN)) run;
+        SPLIT(ACC, OP(READ_RUN), run, *(local const PASTE(ACC_, OP(READ_RUN)) *)(first + depth * OP(PITCH) + i * (OP(SIDE) / OP(SHARE))));
         UNROLL for (int e = 0; e < OP(READ_RUN); e++) numbers[i + e] = conjugate_if(OP(CONJUGATE), run.at[e]);
     }
 }

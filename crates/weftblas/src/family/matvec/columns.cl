@@ -12,7 +12,7 @@ INLINE void add_step(const MatVec *g, global const T *a, global const T *x, cons
     UNROLL for (int c = 0; c < AHEAD; c++) {
         const bool inside = c * TEAMS < left;
         UNROLL for (int r = 0; r < RUNS; r++) {
-            runs[c][r].all = inside ? stream_run(a + offset_of(&g->a, rows[r], col + c * TEAMS)) : NO_RUN;
+            SET_RUN(runs[c][r], inside ? stream_run(a + offset_of(&g->a, rows[r], col + c * TEAMS)) : NO_RUN);
         }
         factors[c] = inside ? entry(&g->x, x, col + c * TEAMS) : ZERO;
     }

@@ -9,7 +9,7 @@ INLINE RunBits load_x(const Vector *v, global const T *x, long index) {
     if (X_VECTORS) return load_run(x + index);
     Run run;
     UNROLL for (int i = 0; i < RUN_LENGTH; i++) run.at[i] = x[(index + i) * v->step];
-    return run.all;
+    return RUN_BITS(run);
 }
 
 // All loads come before their first use.
@@ -19,9 +19,9 @@ INLINE void add_step(const MatVec *g, global const T *a, global const T *x, cons
     UNROLL for (int r = 0; r < RUNS; r++) {
         const bool inside = r * STRIDE < left;
         UNROLL for (int w = 0; w < WORK; w++) {
-            runs[r][w].all = inside ? stream_run(a + offset_of(&g->a, rows[w], col + r * STRIDE)) : NO_RUN;
+            SET_RUN(runs[r][w], inside ? stream_run(a + offset_of(&g->a, rows[w], col + r * STRIDE)) : NO_RUN);
         }
-        xs[r].all = inside ? load_x(&g->x, x, col + r * STRIDE) : NO_RUN;
+        SET_RUN(xs[r], inside ? load_x(&g->x, x, col + r * STRIDE) : NO_RUN);
     }
     UNROLL for (int r = 0; r < RUNS; r++) {
         UNROLL for (int i = 0; i < RUN_LENGTH; i++) {

@@ -1,14 +1,16 @@
 // Loads and sums for kernels that have many work-items in a group: TEAMS teams of LANES each.
 
 #define TEAMS (THREADS / LANES)
-#define GROUP_KERNEL kernel __attribute__((reqd_work_group_size(THREADS, 1, 1))) void
+#define GROUP_KERNEL kernel MANY_REGISTERS __attribute__((reqd_work_group_size(THREADS, 1, 1))) void
 
 // Where a team lies down a column, each work-item has OWN of its rows, in runs.
 #define OWN (VW * WORK)
 #define OWN_ROW(lane, i) (((i) / RUN_LENGTH * LANES + (lane)) * RUN_LENGTH + (i) % RUN_LENGTH)
 
 typedef PASTE(T_, RUN_LENGTH) RunBits;
-typedef RUN(T, RUN_LENGTH) Run;
+typedef HELD_RUN(T, RUN_LENGTH) Run;
+#define RUN_BITS(run) JOINED(T, RUN_LENGTH, run)
+#define SET_RUN(run, bits) SPLIT(T, RUN_LENGTH, run, bits)
 
 // Oclgrind cannot load a kernel that has a constant of 128 bits, so there this is computed.
 #define ZERO_RUN(not_zero) ((RunBits)(SIMULATED && (not_zero) == 0))

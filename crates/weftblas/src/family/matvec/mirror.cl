@@ -27,7 +27,7 @@ GROUP_KERNEL matvec_mirror(MATVEC_ARGUMENTS) {
             ACC factors[AHEAD];
             UNROLL for (int c = 0; c < AHEAD; c++) {
                 global const T *line = a + offset_of(&g.a, row, col + first + c * TEAMS);
-                UNROLL for (int r = 0; r < RUNS; r++) runs[c][r].all = stream_run(line + row_offset(&g.a, OWN_ROW(lane, r * RUN_LENGTH)));
+                UNROLL for (int r = 0; r < RUNS; r++) SET_RUN(runs[c][r], stream_run(line + row_offset(&g.a, OWN_ROW(lane, r * RUN_LENGTH))));
                 factors[c] = entry(&g.x, x, col + first + c * TEAMS);
             }
             UNROLL for (int c = 0; c < AHEAD; c++) {

@@ -28,13 +28,13 @@ GROUP_KERNEL rank_outer(RANK_ARGUMENTS) {
                     const bool inside = row < rows && col < cols;
                     global RunBits *run = (global RunBits *)(a + offset_of(&g.a, tile.row + row, tile.col + col));
                     if (pass == 0) {
-                        runs[c][r].all = inside ? *run : ZERO_RUN(g.tile_rows);
+                        SET_RUN(runs[c][r], inside ? *run : ZERO_RUN(g.tile_rows));
                         continue;
                     }
                     UNROLL for (int i = 0; i < RUN_LENGTH; i++) {
                         runs[c][r].at[i] = updated(runs[c][r].at[i], left[r * RUN_LENGTH + i], right[c], false);
                     }
-                    if (inside) *run = runs[c][r].all;
+                    if (inside) *run = RUN_BITS(runs[c][r]);
                 }
             }
         }
