@@ -17,6 +17,7 @@ mod profile;
 mod resident;
 mod scope;
 mod structure;
+mod tensor;
 
 pub use array::{Array, round};
 pub use bound::{Arithmetic, Expected, Inputs};

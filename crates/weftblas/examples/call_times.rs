@@ -9,6 +9,7 @@ use std::sync::Mutex;
 use std::time::Instant;
 
 use weftblas::Triangle::Upper;
+use weftblas::array::{Fold, Operation};
 use weftblas::{
     Activation, Banded, Buffer, Convolution, Device, GemmOptions, Host, HostMut, HostRef, Matrix,
     Result, Stream, Triangular, Vector,
@@ -123,6 +124,21 @@ fn call(case: &str, on: &mut Stream, [a, b, c, d, e, f]: &[Buffer<f32>; 6]) -> O
         "omatcopy" => on.omatcopy(1.0, square(a)?.transpose(), square(c)?),
         "conv" => convolve(on, GemmOptions::new()),
         "conv-epilogue" => convolve(on, epilogue()?.bias_per_row(run(b, N)?)),
+        "add" | "scale" => {
+            let (matrix, row) = (a.tensor(&[N, N])?, b.tensor(&[N])?);
+            let (operation, other) = match case {
+                "add" => (Operation::Add, (&row).into()),
+                _ => (Operation::Multiply, 2f32.into()),
+            };
+            on.apply(operation, &[(&matrix).into(), other], &c.tensor(&[N, N])?)
+        }
+        "exp" => on.apply(
+            Operation::Exp,
+            &[(&b.tensor(&[N])?).into()],
+            &c.tensor(&[N])?,
+        ),
+        "sum" => on.fold(Fold::Sum, &a.tensor(&[N, N])?, &[1], &c.tensor(&[N, 1])?),
+        "softmax" => on.softmax(&a.tensor(&[N, N])?, 1, &c.tensor(&[N, N])?),
         _ => return Err("there is no such case".into()),
     }?)
 }

@@ -9,7 +9,7 @@ pub use crate::family::{Config, FAMILIES, FEATURES, Family, Feature, Kernel, Key
 pub use crate::host::{Resident, Transfers};
 pub use crate::runtime::{Control, Force, select, unregistered_driver_advice};
 pub use crate::tune::child::set_launcher;
-pub use crate::types::{Arithmetic, Precision};
+pub use crate::types::{Arithmetic, Encoding, Precision};
 use crate::{Device, Result, Stream};
 
 /// Worker processes.
@@ -78,7 +78,7 @@ pub fn check_context<T>(stream: &Stream, buffer: &crate::Buffer<T>) -> Result<()
 }
 
 /// A buffer with undefined contents.
-pub fn allocate<T: crate::Scalar>(stream: &Stream, len: usize) -> Result<crate::Buffer<T>> {
+pub fn allocate<T: crate::Element>(stream: &Stream, len: usize) -> Result<crate::Buffer<T>> {
     stream.allocate(len)
 }
 

@@ -30,6 +30,14 @@ mod types;
 pub mod internals;
 pub mod tune;
 
+/// Arrays of any rank and element type: start at [`Stream::apply`] and [`Stream::fold`].
+pub mod array {
+    pub use crate::family::array::{Fold, Operation};
+    pub use crate::routine::Input;
+    pub use crate::runtime::Tensor;
+    pub use crate::types::{Constant, ElementType};
+}
+
 /// Staggering the rounds of threads that share a device: start at [`Pacer`](interleave::Pacer).
 pub mod interleave {
     pub use weftblas_interleave::{
@@ -52,4 +60,6 @@ pub use runtime::{Banded, Operator, Symmetric, Triangular};
 pub use runtime::{Buffer, Device, Event, IndexBuffer, Stream};
 pub use runtime::{MatMut, MatRef, Matrix, Read, VecMut, VecRef, Vector, Write};
 pub use tune::warm::{Warm, Warmed};
-pub use types::{Activation, Convolution, DType, Error, ErrorKind, Result, Scalar, Triangle};
+pub use types::{
+    Activation, Convolution, DType, Element, Error, ErrorKind, Result, Scalar, Triangle,
+};

@@ -1,5 +1,6 @@
 //! The cases of each family of routines.
 
+mod arrays;
 mod cramped;
 mod gemm;
 mod gemv;
@@ -27,6 +28,7 @@ pub const FAMILIES: &[fn(&Scope) -> Vec<Group>] = &[
     pack::groups,
     level2::groups,
     level3::groups,
+    arrays::groups,
     huge::groups,
 ];
 

@@ -1,5 +1,6 @@
 //! Kernel families: what can be tuned, and what a choice is keyed by.
 
+pub(crate) mod array;
 pub(crate) mod blocks;
 mod board;
 mod chain;

@@ -3,6 +3,7 @@
 //! Each is generic only at its surface: it erases the element type, checks its arguments, takes
 //! the trivial exits, and hands a canonical problem to a family.
 
+mod array;
 pub(crate) mod call;
 mod conv;
 mod extras;
@@ -18,6 +19,7 @@ mod reduce;
 mod rotation;
 mod trsv;
 
+pub use array::Input;
 pub use extras::{Extras, GemmOptions};
 pub use factor::{Cholesky, LogDeterminant, Lu, Qr, Refinement, Reflectors};
 pub(crate) use gemm::{Product, check_product};

@@ -5,7 +5,7 @@ use std::marker::PhantomData;
 use weftblas_cl::{Memory, RawHandle};
 
 use crate::runtime::{MatMut, MatRef, VecMut, VecRef};
-use crate::types::{Error, Result, Scalar};
+use crate::types::{Element, Error, Result, Scalar};
 
 /// An array in device memory, made by [`Stream::upload`](crate::Stream::upload) or
 /// [`Stream::zeros`](crate::Stream::zeros).
@@ -20,7 +20,7 @@ pub struct Buffer<T> {
     element: PhantomData<T>,
 }
 
-impl<T: Scalar> Buffer<T> {
+impl<T: Element> Buffer<T> {
     pub(crate) fn new(memory: Memory, len: usize) -> Self {
         Self {
             memory,
@@ -40,7 +40,7 @@ impl<T: Scalar> Buffer<T> {
             let cause = format!(
                 "its host memory is not aligned to the {} bytes of {}",
                 size_of::<T>(),
-                T::DTYPE
+                T::TYPE
             );
             return Err(Error::invalid("memory", cause));
         }
@@ -62,7 +62,9 @@ impl<T: Scalar> Buffer<T> {
     pub fn is_empty(&self) -> bool {
         self.len == 0
     }
+}
 
+impl<T: Scalar> Buffer<T> {
     /// Its first elements as a matrix stored column by column.
     pub fn col_major(&self, rows: usize, cols: usize) -> Result<MatRef<'_, T>> {
         MatRef::dense(self, rows, cols)

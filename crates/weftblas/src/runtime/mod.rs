@@ -19,5 +19,5 @@ pub(crate) use programs::keeps_its_own_cache;
 pub use stream::{Control, Force, Step, Stream};
 pub(crate) use stream::{Listed, Survey};
 pub use view::{Banded, Operator, Symmetric, Triangular};
-pub use view::{MatMut, MatRef, Matrix, Read, VecMut, VecRef, Vector, Write};
-pub(crate) use view::{Structured, View};
+pub use view::{MatMut, MatRef, Matrix, Read, Tensor, VecMut, VecRef, Vector, Write};
+pub(crate) use view::{Structured, View, row_major_strides};

@@ -1,10 +1,12 @@
-//! The element types. Everything that is known of one is in its row of [`element_types`].
+//! The floating-point element types. Everything that is known of one is in its row of [`element_types`].
 
 use std::fmt;
 
 use half::slice::HalfFloatSliceExt;
 use half::{bf16, f16};
 use num_complex::{Complex, Complex64};
+
+use super::{Element, ElementType};
 
 /// Hands the table of element types to another macro, after that macro's own arguments.
 ///
@@ -127,6 +129,10 @@ macro_rules! declare {
         }
 
         $(impl sealed::Sealed for $type {}
+
+        impl Element for $type {
+            const TYPE: ElementType = ElementType::Scalar(DType::$variant);
+        }
 
         impl Scalar for $type {
             type Real = $real;
@@ -255,13 +261,13 @@ macro_rules! with_product_types {
     };
 }
 
-mod sealed {
+pub(super) mod sealed {
     pub trait Sealed {}
 }
 
 /// An element type: [`f16`](struct@f16), [`bf16`], `f32`, `f64`, [`Complex32`](crate::Complex32)
 /// or [`Complex64`].
-pub trait Scalar: sealed::Sealed + bytemuck::Pod + PartialEq + fmt::Debug + Send + Sync {
+pub trait Scalar: Element {
     /// The type of its real part.
     type Real: Scalar;
     /// The type of sums and of factors such as `alpha`: `f32` for the halves, otherwise itself.

@@ -8,6 +8,7 @@ mod layout;
 mod overlap;
 mod pattern;
 mod precision;
+mod stored;
 
 pub use activation::Activation;
 pub use convolution::Convolution;
@@ -20,3 +21,4 @@ pub(crate) use overlap::{gcd, share_an_element};
 pub use pattern::Triangle;
 pub(crate) use pattern::{Pattern, Storage, Structure};
 pub use precision::{Arithmetic, Precision};
+pub use stored::{Constant, Element, ElementType, Encoding};

@@ -5,18 +5,18 @@ use weftblas_cl::Memory;
 
 use super::Stream;
 use crate::runtime::Buffer;
-use crate::types::{Error, ErrorKind, Result, Scalar};
+use crate::types::{Element, Error, ErrorKind, Result};
 
 impl Stream {
     /// A new buffer holding a copy of `data`.
-    pub fn upload<T: Scalar>(&self, data: &[T]) -> Result<Buffer<T>> {
+    pub fn upload<T: Element>(&self, data: &[T]) -> Result<Buffer<T>> {
         let buffer = self.allocate(data.len())?;
         self.write(&buffer, 0, data)?;
         Ok(buffer)
     }
 
     /// A new buffer of `len` zeros, filled in the stream's order.
-    pub fn zeros<T: Scalar>(&self, len: usize) -> Result<Buffer<T>> {
+    pub fn zeros<T: Element>(&self, len: usize) -> Result<Buffer<T>> {
         let buffer = self.allocate(len)?;
         if len > 0 {
             self.queue
@@ -26,7 +26,7 @@ impl Stream {
     }
 
     /// The buffer's contents once earlier work on this stream is done.
-    pub fn download<T: Scalar>(&self, buffer: &Buffer<T>) -> Result<Vec<T>> {
+    pub fn download<T: Element>(&self, buffer: &Buffer<T>) -> Result<Vec<T>> {
         let mut data = bytemuck::try_zeroed_vec(buffer.len()).map_err(|()| {
             Error::of(
                 ErrorKind::OutOfMemory,
@@ -39,7 +39,7 @@ impl Stream {
     }
 
     /// Copies `data` into `buffer` from element `offset` on, and waits until that is done.
-    pub fn write<T: Scalar>(&self, buffer: &Buffer<T>, offset: usize, data: &[T]) -> Result<()> {
+    pub fn write<T: Element>(&self, buffer: &Buffer<T>, offset: usize, data: &[T]) -> Result<()> {
         if let Some(start) = self.byte_offset(buffer, offset, data.len())? {
             self.queue.write(&buffer.memory, start, cast_slice(data))?;
             // A blocking write only promises that `data` is free, not that other streams see it.
@@ -49,7 +49,12 @@ impl Stream {
     }
 
     /// Fills `data` from `buffer`, from element `offset` on, once earlier work is done.
-    pub fn read<T: Scalar>(&self, buffer: &Buffer<T>, offset: usize, data: &mut [T]) -> Result<()> {
+    pub fn read<T: Element>(
+        &self,
+        buffer: &Buffer<T>,
+        offset: usize,
+        data: &mut [T],
+    ) -> Result<()> {
         if let Some(start) = self.byte_offset(buffer, offset, data.len())? {
             self.queue
                 .read(&buffer.memory, start, cast_slice_mut(data))?;
@@ -68,13 +73,13 @@ impl Stream {
     }
 
     /// A buffer with undefined contents.
-    pub(crate) fn allocate<T: Scalar>(&self, len: usize) -> Result<Buffer<T>> {
+    pub(crate) fn allocate<T: Element>(&self, len: usize) -> Result<Buffer<T>> {
         let info = self.device.info();
         let bytes = len.checked_mul(size_of::<T>()).ok_or_else(|| {
             Error::of(
                 ErrorKind::Overflow,
                 "len",
-                format!("the size of {len} {} elements overflows", T::DTYPE),
+                format!("the size of {len} {} elements overflows", T::TYPE),
             )
         })?;
         // NVIDIA reports a quarter of its memory as the largest buffer, yet grants all of it.
@@ -98,7 +103,7 @@ impl Stream {
     }
 
     /// Where a transfer starts, or `None` if it is empty.
-    fn byte_offset<T: Scalar>(
+    fn byte_offset<T: Element>(
         &self,
         buffer: &Buffer<T>,
         offset: usize,

@@ -148,6 +148,7 @@ pub struct KernelTuner {
     budget: Duration,
     timeout: Duration,
     worker: Option<PathBuf>,
+    should_stop: Arc<dyn Fn() -> bool + Send + Sync>,
 }
 
 impl KernelTuner {
@@ -164,6 +165,7 @@ impl KernelTuner {
             budget: Duration::from_secs(60),
             timeout: Duration::from_secs(20),
             worker: None,
+            should_stop: Arc::new(|| false),
         }
     }
 
@@ -192,6 +194,19 @@ impl KernelTuner {
     /// Adds an argument that is passed by value.
     pub fn value<T: Pod>(self, value: T) -> Self {
         self.argument(Argument::Value, bytemuck::bytes_of(&value))
+    }
+
+    /// The same for one whose type is known only at run time.
+    #[doc(hidden)]
+    pub fn value_bytes(self, bytes: &[u8]) -> Self {
+        self.argument(Argument::Value, bytes)
+    }
+
+    /// Ends the search, with no winner, once `should_stop` holds. It is asked several times a second.
+    #[doc(hidden)]
+    pub fn stop_if(mut self, should_stop: impl Fn() -> bool + Send + Sync + 'static) -> Self {
+        self.should_stop = Arc::new(should_stop);
+        self
     }
 
     /// Adds a buffer that the kernel only reads.

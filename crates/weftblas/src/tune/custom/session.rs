@@ -13,6 +13,7 @@ use crate::types::Result;
 
 /// The fastest candidates that meet the first in the final.
 const FINALISTS: usize = 3;
+const STOP_CHECKS: Duration = Duration::from_millis(100);
 
 pub fn run(
     tuner: &KernelTuner,
@@ -105,6 +106,10 @@ impl Session<'_> {
     fn explore(&mut self, until: Instant) -> Result<()> {
         let mut compiled = std::collections::VecDeque::<Built>::new();
         while Instant::now() < until {
+            if (self.tuner.should_stop)() {
+                self.passed.clear();
+                break;
+            }
             if self.pool.can_time()
                 && let Some(built) = compiled.pop_front()
             {
@@ -136,7 +141,7 @@ impl Session<'_> {
             if self.pool.is_idle() {
                 break;
             }
-            match self.pool.wait(until)? {
+            match self.pool.wait(until.min(Instant::now() + STOP_CHECKS))? {
                 Some(Done {
                     job: Job::Build(point),
                     result: Ok(answer),

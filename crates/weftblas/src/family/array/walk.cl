@@ -1,0 +1,38 @@
+// From a flat index to the offsets of up to four operands, of which the output is the first.
+
+#define OPERANDS 4
+#define MOST_AXES 6
+
+typedef struct { long extent, strides[OPERANDS]; } Line;
+typedef struct { uint extent, multiplier, shift, unused; long strides[OPERANDS]; } Axis;
+
+// The fastest axis comes first. `count` is under 2^31.
+typedef struct {
+    Axis axes[MOST_AXES];
+    long offsets[OPERANDS];
+    uint forms[OPERANDS];
+    uint rank, count;
+} Walk;
+
+// `inner` is the index along the fastest axis.
+typedef struct { long at[OPERANDS]; uint inner; } Place;
+
+#define FORM(walk, operand) (FORM_##operand == ANY ? (walk).forms[operand] : FORM_##operand)
+
+INLINE Place locate(const Walk *walk, uint index) {
+    Place place;
+    UNROLL for (int operand = 0; operand < OPERANDS; operand++) place.at[operand] = walk->offsets[operand];
+    place.inner = 0;
+    UNROLL for (int axis = 0; axis < MOST_AXES; axis++) {
+        if (axis < walk->rank) {
+            // Division by a multiplication, after Granlund and Montgomery.
+            const uint rest = (mul_hi(index, walk->axes[axis].multiplier) + index) >> walk->axes[axis].shift;
+            const uint own = index - rest * walk->axes[axis].extent;
+            UNROLL for (int operand = 0; operand < OPERANDS; operand++)
+                place.at[operand] += own * walk->axes[axis].strides[operand];
+            if (axis == 0) place.inner = own;
+            index = rest;
+        }
+    }
+    return place;
+}
