@@ -1,13 +1,12 @@
-"""GPT-2 with every matrix product in weftblas: checked against NumPy, then tuned for its shapes."""
+"""GPT-2 on the device, which hands back only each token: checked against NumPy, and timed."""
 
 import argparse
 import json
 import math
-import multiprocessing
+import statistics
 import tempfile
 import time
 from collections.abc import Callable
-from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -18,114 +17,96 @@ import checkpoint
 import weftblas
 
 Array: TypeAlias = NDArray[Any]
-# The tokens of one generation, and its seconds in products and in copies.
-Run: TypeAlias = tuple[list[int], float, float]
 
-WARM_UPS, RUNS = 1, 9
-
-
-class NumpyProducts:
-    """Does the products, and counts their seconds."""
-
-    computing = copying = 0.0
-
-    def place(self, weights: Array) -> Any:
-        return weights
-
-    def multiply(self, a: Array, b: Any, bias: Any = None) -> Array:
-        start = time.perf_counter()
-        product: Array = a @ b if bias is None else a @ b + bias
-        self.computing += time.perf_counter() - start
-        return product
-
-
-class DeviceProducts(NumpyProducts):
-    """The weights stay on the device; activations go there and back for each product."""
-
-    def place(self, weights: Array) -> Any:
-        return weftblas.asarray(weights)
-
-    def multiply(self, a: Array, b: Any, bias: Any = None) -> Array:
-        start = time.perf_counter()
-        left, right = weftblas.asarray(a), weftblas.asarray(b)
-        uploaded = time.perf_counter()
-        product = weftblas.matmul(left, right, bias=bias)
-        product.device.synchronize()
-        computed = time.perf_counter()
-        result = np.asarray(product)
-        self.computing += computed - uploaded
-        self.copying += uploaded - start + time.perf_counter() - computed
-        return result
+RUNS = 5
 
 
 class Gpt2:
-    def __init__(self, config: dict[str, Any], weights: dict[str, Array], products: NumpyProducts) -> None:
-        self.config, self.products = config, products
-        self.weights = {name.removeprefix("transformer."): tensor for name, tensor in weights.items()}
-        self.placed = {name: products.place(tensor) for name, tensor in self.weights.items() if ".c_" in name}
-        self.unembedding = products.place(self.weights["wte.weight"]).T
+    """The model in NumPy. It is written for any namespace of the array API standard."""
 
-    def linear(self, name: str, x: Array) -> Array:
-        return self.products.multiply(x, self.placed[f"{name}.weight"], self.placed[f"{name}.bias"])
+    xp: Any = np
 
-    def norm(self, name: str, x: Array) -> Array:
-        deviation = np.sqrt(x.var(-1, keepdims=True) + self.config["layer_norm_epsilon"])
-        normal = (x - x.mean(-1, keepdims=True)) / deviation
-        scaled: Array = normal * self.weights[f"{name}.weight"] + self.weights[f"{name}.bias"]
-        return scaled
+    def __init__(self, config: dict[str, Any], weights: dict[str, Array]) -> None:
+        self.config, self.epsilon = config, config["layer_norm_epsilon"]
+        self.weights = {name.removeprefix("transformer."): self.xp.asarray(w) for name, w in weights.items()}
 
-    def attention(self, name: str, x: Array, cache: dict[str, Array]) -> Array:
-        length, width = x.shape
-        heads = (
-            self.linear(f"{name}.c_attn", x)
-            .reshape(length, 3, self.config["n_head"], -1)
-            .transpose(1, 2, 0, 3)
-        )
-        cache[name] = np.concatenate([cache.get(name, heads[1:, :, :0]), heads[1:]], axis=2)
-        queries, (keys, values) = heads[0], cache[name]
-        scores = self.products.multiply(queries, keys.swapaxes(1, 2)) / math.sqrt(queries.shape[-1])
-        seen = scores.shape[-1]
-        scores[:, ~np.tri(length, seen, seen - length, dtype=bool)] = -np.inf
-        shares = np.exp(scores - scores.max(-1, keepdims=True))
-        mixed = self.products.multiply(shares / shares.sum(-1, keepdims=True), values)
-        return self.linear(f"{name}.c_proj", mixed.swapaxes(0, 1).reshape(length, width))
+    def layer(self, name: str) -> tuple[Any, Any]:
+        return self.weights[f"{name}.weight"], self.weights[f"{name}.bias"]
 
-    def logits(self, tokens: list[int], position: int, cache: dict[str, Array]) -> Array:
-        """The scores of the token that follows `tokens`, which start at `position`."""
-        x = self.weights["wte.weight"][tokens] + self.weights["wpe.weight"][position : position + len(tokens)]
-        for layer in (f"h.{index}" for index in range(self.config["n_layer"])):
-            x = x + self.attention(f"{layer}.attn", self.norm(f"{layer}.ln_1", x), cache)
-            h = self.linear(f"{layer}.mlp.c_fc", self.norm(f"{layer}.ln_2", x))
-            # GPT-2 was trained with this approximation of GELU, so the fused, exact one would not do.
-            h = 0.5 * h * (1 + np.tanh(math.sqrt(2 / math.pi) * (h + 0.044715 * h * h * h)))
-            x = x + self.linear(f"{layer}.mlp.c_proj", h)
-        return self.products.multiply(self.norm("ln_f", x[-1]), self.unembedding)
+    def linear(self, x: Any, weight: Any, bias: Any) -> Any:
+        return x @ weight + bias
+
+    def norm(self, x: Any, weight: Any, bias: Any) -> Any:
+        centred = x - x.mean(-1, keepdims=True)
+        return centred / np.sqrt(x.var(-1, keepdims=True) + self.epsilon) * weight + bias
+
+    def softmax(self, x: Any) -> Any:
+        shares = np.exp(x - x.max(-1, keepdims=True))
+        return shares / shares.sum(-1, keepdims=True)
+
+    def gelu(self, x: Any) -> Any:
+        """GPT-2 was trained with this approximation, so `matmul`'s fused, exact one would not do."""
+        return 0.5 * x * (1 + self.xp.tanh(math.sqrt(2 / math.pi) * (x + 0.044715 * x * x * x)))
+
+    def attention(self, name: str, x: Any, cache: Any) -> Any:
+        """`cache` has the keys and values of each head, and ends with room for those of `x`."""
+        xp, (length, width), seen = self.xp, x.shape, cache.shape[2]
+        heads = self.linear(x, *self.layer(f"{name}.c_attn")).reshape(length, 3, self.config["n_head"], -1)
+        heads = xp.moveaxis(heads, 0, 2)
+        cache[:, :, -length:] = heads[1:]
+        scores = heads[0] @ cache[0].mT / math.sqrt(heads.shape[-1])
+        if length > 1:
+            scores = xp.where(xp.arange(seen) > xp.arange(seen - length, seen)[:, None], -math.inf, scores)
+        mixed = xp.moveaxis(self.softmax(scores) @ cache[1], 0, 1).reshape(length, width)
+        return self.linear(mixed, *self.layer(f"{name}.c_proj"))
+
+    def next_token(self, tokens: list[int], cache: Any) -> int:
+        """The likeliest token after `tokens`, which are the last that `cache` has room for."""
+        seen = cache.shape[3]
+        x = self.weights["wte.weight"][tokens] + self.weights["wpe.weight"][seen - len(tokens) : seen]
+        for index in range(self.config["n_layer"]):
+            x += self.attention(f"h.{index}.attn", self.norm(x, *self.layer(f"h.{index}.ln_1")), cache[index])
+            h = self.linear(self.norm(x, *self.layer(f"h.{index}.ln_2")), *self.layer(f"h.{index}.mlp.c_fc"))
+            x += self.linear(self.gelu(h), *self.layer(f"h.{index}.mlp.c_proj"))
+        return int(self.xp.argmax(self.weights["wte.weight"] @ self.norm(x[-1], *self.layer("ln_f"))))
 
     def generate(self, prompt: list[int], count: int) -> list[int]:
         """The `count` greedy tokens after `prompt`."""
-        tokens, done = list(prompt), 0
-        cache: dict[str, Array] = {}
+        tokens, done, heads = list(prompt), 0, self.config["n_head"]
+        shape = (self.config["n_layer"], 2, heads, len(prompt) + count, self.config["n_embd"] // heads)
+        cache = self.xp.empty(shape, dtype=self.xp.float32)
         for _ in range(count):
-            tokens.append(int(np.argmax(self.logits(tokens[done:], done, cache))))
+            tokens.append(self.next_token(tokens[done:], cache[..., : len(tokens), :]))
             done = len(tokens) - 1
         return tokens[len(prompt) :]
 
-    def run(self, prompt: list[int], count: int) -> Run:
-        self.products.computing = self.products.copying = 0.0
-        return self.generate(prompt, count), self.products.computing, self.products.copying
+
+class DeviceGpt2(Gpt2):
+    """The same on weftblas's arrays, with its fused kernels."""
+
+    xp = weftblas.array_api
+
+    def linear(self, x: Any, weight: Any, bias: Any) -> Any:
+        return weftblas.matmul(x, weight, bias=bias)
+
+    def norm(self, x: Any, weight: Any, bias: Any) -> Any:
+        return weftblas.layer_norm(x, weight, bias, self.epsilon)
+
+    def softmax(self, x: Any) -> Any:
+        return weftblas.softmax(x)
 
 
-# A worker process's own.
-worker_model: Gpt2
-
-
-def load_in_worker(config: dict[str, Any], weights: dict[str, Array]) -> None:
-    global worker_model
-    worker_model = Gpt2(config, weights, DeviceProducts())
-
-
-def run_in_worker(prompt: list[int], count: int) -> Run:
-    return worker_model.run(prompt, count)
+def report(title: str, model: Gpt2, prompt: list[int], expected: list[int]) -> None:
+    """Prints the model's speed. Exits if it ever chooses other tokens than `expected`."""
+    seconds = []
+    for _ in range(1 + RUNS):
+        start = time.perf_counter()
+        tokens = model.generate(prompt, len(expected))
+        seconds.append(time.perf_counter() - start)
+        if tokens != expected:
+            raise SystemExit(f"{title} gave other tokens: {tokens}, not {expected}")
+    rate = len(expected) / statistics.median(seconds[1:])
+    print(f"{title:16}{rate:8.1f} tokens a second; the first run took {seconds[0]:.2f} s", flush=True)
 
 
 def compare(
@@ -136,46 +117,17 @@ def compare(
     budget: float,
     decode: Callable[[list[int]], str] = str,
 ) -> None:
-    """Prints the text and the times. Exits if weftblas and NumPy ever choose different tokens."""
-    reference, model = Gpt2(config, weights, NumpyProducts()), Gpt2(config, weights, DeviceProducts())
+    reference, model = Gpt2(config, weights), DeviceGpt2(config, weights)
     expected = reference.generate(prompt, count)
-    print(decode(expected), end="\n\n")
-
-    def report(contenders: dict[str, Callable[[], Run]], runs: int) -> None:
-        """They take turns, so that drift in the machine's speed meets all alike."""
-        times: dict[str, list[list[float]]] = {title: [] for title in contenders}
-        for _ in range(WARM_UPS + runs):
-            for title, run in contenders.items():
-                tokens, *seconds = run()
-                if tokens != expected:
-                    raise SystemExit(f"{title} gave other tokens: {decode(tokens)}")
-                times[title].append(seconds)
-        for title, own in times.items():
-            quartiles = 1e3 * np.percentile(own[WARM_UPS:], [50, 25, 75], axis=0).T
-            computing, copying = ("{:8.1f} ms [{:.1f}, {:.1f}]".format(*column) for column in quartiles)
-            print(f"{title:16}{computing:28} in products{copying:28} in copies", flush=True)
-
-    print(f"{len(prompt)} + {count} tokens on {weftblas.Device().info.name}: median [quartiles]")
-    report({"NumPy": lambda: reference.run(prompt, count)}, 3)
-    if not budget:
-        report({"weftblas": lambda: model.run(prompt, count)}, RUNS)
-    else:
-        spawn = multiprocessing.get_context("spawn")
-        with (
-            tempfile.TemporaryDirectory() as folder,
-            ProcessPoolExecutor(1, spawn, load_in_worker, (config, weights)) as worker,
-        ):
-            shapes = Path(folder, "shapes.csv")
-            with weftblas.record(shapes):
+    print(f"{decode(expected)}\n\n{len(prompt)} + {count} tokens on {weftblas.Device().info.name}")
+    report("NumPy", reference, prompt, expected)
+    report("weftblas", model, prompt, expected)
+    if budget:
+        with tempfile.TemporaryDirectory() as folder:
+            with weftblas.record(shapes := Path(folder, "shapes.csv")):
                 model.generate(prompt, count)
-
-            # The control: a process that has chosen its kernels keeps them, whatever another tunes.
-            def untuned() -> Run:
-                return worker.submit(run_in_worker, prompt, count).result()
-
-            report({"control": untuned, "before tuning": lambda: model.run(prompt, count)}, RUNS)
             weftblas.tune(shapes=shapes, budget=budget)
-            report({"control": untuned, "after tuning": lambda: model.run(prompt, count)}, RUNS)
+        report("after tuning", model, prompt, expected)
     print("The tokens are the same as NumPy's.")
 
 
@@ -186,7 +138,7 @@ def main() -> None:
     parser.add_argument("--model", default="distilbert/distilgpt2", help="a Hugging Face name, or a folder")
     parser.add_argument("--prompt", default="A loom is a machine that weaves thread into cloth. It was")
     parser.add_argument("--tokens", type=int, default=24, help="how many to generate")
-    parser.add_argument("--budget", type=float, default=60, help="seconds to tune for; 0 skips tuning")
+    parser.add_argument("--budget", type=float, default=0, help="seconds to tune for its shapes")
     args = parser.parse_args()
 
     config = json.loads(checkpoint.find(args.model, "config.json").read_bytes())

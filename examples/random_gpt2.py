@@ -47,7 +47,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--prompt-tokens", type=int, default=16)
     parser.add_argument("--tokens", type=int, default=24, help="how many to generate")
-    parser.add_argument("--budget", type=float, default=60, help="seconds to tune for; 0 skips tuning")
+    parser.add_argument("--budget", type=float, default=0, help="seconds to tune for its shapes")
     args = parser.parse_args()
     if min(args.prompt_tokens, args.tokens) < 1 or args.prompt_tokens + args.tokens > 1024:
         parser.error("each count of tokens must be at least 1, and together at most 1024")

@@ -4,20 +4,29 @@ use std::borrow::Cow;
 use std::sync::Arc;
 
 use pyo3::prelude::*;
-use weftblas::{DType, MatRef, Matrix, Scalar, Vector};
+use pyo3::types::PyType;
+use weftblas::array::{ElementType, Tensor};
+use weftblas::{DType, MatRef, Matrix, Scalar, Vector, internals};
 
 use crate::argument::{Object, ints};
 use crate::copy::cleared;
 use crate::device::Engine;
-use crate::dtype::dtype_of;
+use crate::dtype::element_of;
 use crate::error::{Failure, Result};
-use crate::layout::{Layout, extents, shown};
+use crate::layout::{Layout, check_axes, extents, shown};
 use crate::storage::Storage;
 
 /// An array on a device, from `weftblas.asarray`, `zeros`, `empty` or a routine.
 ///
 /// Routines on it only enqueue work; `numpy.asarray` waits for it and copies it back.
-#[pyclass(frozen, sequence, weakref, name = "DeviceArray", module = "weftblas")]
+#[pyclass(
+    frozen,
+    sequence,
+    weakref,
+    subclass,
+    name = "DeviceArray",
+    module = "weftblas"
+)]
 #[derive(Clone)]
 pub struct Array {
     pub storage: Arc<Storage>,
@@ -30,21 +39,60 @@ impl Array {
     pub fn new(
         device: &Bound<'_, Engine>,
         shape: &[usize],
-        dtype: DType,
+        element: impl Into<ElementType>,
         fortran: bool,
     ) -> Result<Self> {
         let layout = Layout::dense(shape, fortran)?;
-        let storage = Arc::new(Storage::new(device, dtype, layout.size())?);
+        let storage = Arc::new(Storage::new(device, element.into(), layout.size())?);
         Ok(Self { storage, layout })
     }
 
+    /// `object`, if it is a device array of floating-point numbers.
     #[inline]
     pub fn of<'a>(object: &'a Object<'_>) -> Option<&'a Self> {
-        object.cast_exact::<Self>().ok().map(Bound::get)
+        Self::of_any_type(object).filter(|array| array.element().scalar().is_some())
     }
 
+    #[inline]
+    pub fn of_any_type<'a>(object: &'a Object<'_>) -> Option<&'a Self> {
+        object.cast::<Self>().ok().map(Bound::get)
+    }
+
+    pub fn element(&self) -> ElementType {
+        self.storage.element
+    }
+
+    /// The floating-point type that it has, or would be promoted to.
     pub fn dtype(&self) -> DType {
-        self.storage.dtype
+        match self.element() {
+            ElementType::Scalar(dtype) => dtype,
+            other => other.floating(),
+        }
+    }
+
+    /// An instance of `class`, which is `DeviceArray` or a subclass.
+    pub fn into_instance<'py>(self, class: &Bound<'py, PyType>) -> Result<Object<'py>> {
+        let plain = Bound::new(class.py(), self)?.into_any();
+        Ok(if plain.is_exact_instance(class) {
+            plain
+        } else {
+            class.call1((plain,))?
+        })
+    }
+
+    pub fn tensor(&self) -> Result<Tensor<'_>> {
+        let Layout {
+            offset,
+            shape,
+            strides,
+        } = &self.layout;
+        Ok(Tensor::of_memory(
+            self.storage.memory()?,
+            self.element(),
+            *offset,
+            shape,
+            strides,
+        )?)
     }
 
     pub fn shape(&self) -> &[usize] {
@@ -130,7 +178,7 @@ pub fn allocate(
     let shape = extents(&given).ok_or_else(|| {
         Failure::of_value(format!("the shape {} has a negative extent", shown(&given)))
     })?;
-    let array = Array::new(device, &shape, dtype_of("dtype", dtype)?, fortran)?;
+    let array = Array::new(device, &shape, element_of("dtype", dtype)?, fortran)?;
     if zeroed {
         cleared(device, array)
     } else {
@@ -138,7 +186,7 @@ pub fn allocate(
     }
 }
 
-/// A view of `owner`, a PyOpenCL buffer that is used on `device`'s queue.
+/// A view of `owner`, a buffer of PyOpenCL or DLPack that is used on `device`'s queue.
 #[pyfunction]
 pub fn foreign(
     device: &Bound<'_, Engine>,
@@ -148,7 +196,37 @@ pub fn foreign(
     axes: Vec<(usize, isize)>,
 ) -> Result<Array> {
     Ok(Array {
-        storage: Arc::new(Storage::foreign(device, dtype_of("dtype", dtype)?, owner)?),
+        storage: Arc::new(Storage::foreign(
+            device,
+            element_of("dtype", dtype)?,
+            owner,
+        )?),
         layout: Layout::new(offset, axes),
     })
+}
+
+/// Another view of `array`'s storage, from `shift` elements past its first. Routines check its bounds.
+#[pyfunction]
+pub fn restrided(array: &Array, shift: isize, axes: Vec<(usize, isize)>) -> Result<Array> {
+    let layout = Layout::new(array.layout.offset.saturating_add_signed(shift), axes);
+    check_axes(layout.shape.len())?;
+    Layout::dense(&layout.shape, false).map(|_| array.view(layout))
+}
+
+/// Whether both are in one buffer, wherever in it.
+#[pyfunction]
+pub fn shares_memory(a: &Array, b: &Array) -> bool {
+    a.shares_memory(b)
+}
+
+/// Refuses a view of another's buffer that leaves it, or that is in another context than its device.
+#[pyfunction]
+pub fn check_usable(array: &Array) -> Result<()> {
+    let context = internals::context(&array.storage.device.get().device);
+    if !array.storage.memory()?.belongs_to(context) {
+        return Err(Failure::of_value(
+            "the buffer is in another OpenCL context; pass a PyOpenCL queue of that one as `device`",
+        ));
+    }
+    array.tensor().map(drop)
 }

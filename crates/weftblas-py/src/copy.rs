@@ -4,18 +4,20 @@ use std::borrow::Cow;
 use std::cmp::Reverse;
 
 use pyo3::prelude::*;
-use weftblas::{Stream, with_scalar};
+use weftblas::array::Operation;
+use weftblas::{Complex64, Stream, with_scalar};
 
 use crate::argument::Object;
 use crate::array::Array;
 use crate::call::Call;
 use crate::device::Engine;
 use crate::dtype::numpy_dtype;
+use crate::elementwise::{Value, apply_into};
 use crate::error::{Failure, Result};
 use crate::layout::{Layout, common_shape, merged, shown, walk};
 use crate::number::{Number, factor};
 
-/// Sets `target` to `alpha` times `source`, which broadcasts to it.
+/// Sets `target` to `alpha` times `source`, which broadcasts to it. For integers, `alpha` is 0 or 1.
 fn scale_into(
     on: &Bound<'_, Engine>,
     target: &Array,
@@ -23,6 +25,13 @@ fn scale_into(
     source: &Array,
     conjugate: bool,
 ) -> Result<()> {
+    if source.element().scalar().is_none() {
+        let value = match alpha {
+            Number::Value(Complex64::ZERO) => Value::Constant(0u8.into()),
+            _ => Value::Array(source.readable()),
+        };
+        return apply_into(on, Operation::Copy, &[value], target);
+    }
     let source = &*source.readable();
     let (from, to) = (&source.layout, &target.layout);
     if to.size() == 0 {
@@ -70,7 +79,7 @@ pub fn copied(
     fortran: bool,
     conjugate: bool,
 ) -> Result<Array> {
-    let copy = Array::new(on, source.shape(), source.dtype(), fortran)?;
+    let copy = Array::new(on, source.shape(), source.element(), fortran)?;
     scale_into(on, &copy, Number::ONE, source, conjugate).map(|()| copy)
 }
 
@@ -87,7 +96,7 @@ pub fn fill(target: &Array, value: &Object<'_>) -> Result<()> {
     let (py, given) = (value.py(), [("value", value)]);
     let on = target.storage.device.bind(py);
     let place = (
-        numpy_dtype(py, target.dtype())?.clone(),
+        numpy_dtype(py, target.element())?.clone(),
         on.as_any().clone(),
     );
     let mut source = Call::on_numbers(&given, &place)?.input_as("value", target.dtype())?;

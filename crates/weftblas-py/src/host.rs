@@ -5,7 +5,10 @@
 use numpy::npyffi::{_PyArray_GET_ITEM_DATA, NPY_ARRAY_WRITEABLE};
 use numpy::{PyArrayDescrMethods, PyUntypedArray, PyUntypedArrayMethods};
 use pyo3::prelude::*;
-use weftblas::{DType, Host, HostGemmOptions, HostMut, HostRef, Scalar, with_scalar};
+use weftblas::array::ElementType;
+use weftblas::internals::queue_of;
+use weftblas::{Host, HostGemmOptions, HostMut, HostRef, Scalar};
+use weftblas_cl::Memory;
 
 use crate::array::Array;
 use crate::device::Engine;
@@ -25,7 +28,8 @@ struct Window {
 }
 
 impl Window {
-    fn of(array: &Numpy<'_>, dtype: DType, writes: bool) -> Result<Self> {
+    fn of(array: &Numpy<'_>, dtype: impl Into<ElementType>, writes: bool) -> Result<Self> {
+        let dtype: ElementType = dtype.into();
         // SAFETY: it is a live array, and the thread is attached to the interpreter.
         let (address, flags) = unsafe {
             let object = _PyArray_GET_ITEM_DATA(array.as_array_ptr());
@@ -67,40 +71,56 @@ impl Window {
     }
 }
 
+/// The bytes of a contiguous vector whose elements are like `of`'s.
+fn bytes_of(vector: &Numpy<'_>, of: &Array, writes: bool) -> Result<(usize, usize)> {
+    let (start, len) = Window::of(vector, of.element(), writes)?.run::<u8>()?;
+    Ok((start as usize, len * of.element().size()))
+}
+
+/// The storage's memory, if it has `len` bytes from `offset` on.
+fn memory_with(array: &Array, offset: usize, len: usize) -> Result<&Memory> {
+    Some(array.storage.memory()?)
+        .filter(|memory| offset.saturating_add(len) <= memory.bytes())
+        .ok_or_else(|| Failure::of_value("the array reaches outside its buffer"))
+}
+
 /// Copies the vector `source` to the start of `target`'s storage.
 #[pyfunction]
 pub fn write(py: Python<'_>, source: &Numpy<'_>, target: &Array) -> Result<()> {
-    let source = Window::of(source, target.dtype(), false)?;
+    let (start, len) = bytes_of(source, target, false)?;
     target
         .storage
         .device
         .get()
         .run(py, &[], &[target], |stream| {
-            with_scalar!(target.dtype(), T => {
-                let (start, len) = source.run::<T>()?;
-                // SAFETY: these are the array's elements, and any bits are a valid `T`.
-                let data = unsafe { std::slice::from_raw_parts(start, len) };
-                Ok(stream.write(target.storage.buffer()?, 0, data)?)
-            })
+            if len > 0 {
+                // SAFETY: these are the array's bytes.
+                let data = unsafe { std::slice::from_raw_parts(start as *const u8, len) };
+                queue_of(stream).write(memory_with(target, 0, len)?, 0, data)?;
+                // A blocking write only promises that `data` is free, not that other queues see it.
+                stream.finish()?;
+            }
+            Ok(())
         })
 }
 
 /// Fills the new vector `target` from `source`'s storage, from `start` elements past its first.
 #[pyfunction]
 pub fn read(py: Python<'_>, source: &Array, start: isize, target: &Numpy<'_>) -> Result<()> {
-    let target = Window::of(target, source.dtype(), true)?;
-    let offset = source.layout.offset.saturating_add_signed(start);
+    let first = source.layout.offset.saturating_add_signed(start);
+    let offset = first.saturating_mul(source.element().size());
+    let (start, len) = bytes_of(target, source, true)?;
     source
         .storage
         .device
         .get()
         .run(py, &[source], &[], |stream| {
-            with_scalar!(source.dtype(), T => {
-                let (start, len) = target.run::<T>()?;
-                // SAFETY: these are the elements of a writable array that nobody else has yet.
-                let data = unsafe { std::slice::from_raw_parts_mut(start, len) };
-                Ok(stream.read(source.storage.buffer()?, offset, data)?)
-            })
+            if len > 0 {
+                // SAFETY: these are the bytes of a writable array that nobody else has yet.
+                let data = unsafe { std::slice::from_raw_parts_mut(start as *mut u8, len) };
+                queue_of(stream).read(memory_with(source, offset, len)?, offset, data)?;
+            }
+            Ok(())
         })
 }
 

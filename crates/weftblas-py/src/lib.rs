@@ -3,6 +3,7 @@
 //! A line of Python costs a tenth of a kernel's launch, so a call on device arrays runs none but its
 //! signature. The Python part converts other operands. `_native.pyi` lists this module.
 
+mod along;
 mod argument;
 mod array;
 mod backlog;
@@ -10,11 +11,14 @@ mod call;
 mod conv;
 mod copy;
 mod device;
+mod dlpack;
 mod dtype;
+mod elementwise;
 mod error;
 mod form;
 mod host;
 mod index;
+mod kernel_tuner;
 mod layout;
 mod level1;
 mod level2;
@@ -35,12 +39,16 @@ mod storage;
 mod _native {
     #[pymodule_export]
     use crate::{
-        array::{Array, allocate, foreign},
+        along::{fold, gather, nonzero, norm, scan, softmax, sort},
+        array::{Array, allocate, check_usable, foreign, restrided, shares_memory},
         conv::conv2d,
         device::{Engine, describe, select},
-        dtype::{short_name, supported},
+        dlpack::{Imported, capsule},
+        dtype::{promoted, short_name, storable, supported},
+        elementwise::{apply, apply_in_place, convert, operations, positions},
         error::{Error, NoDeviceError, OutOfMemoryError},
         host::{host_gemm, read, write},
+        kernel_tuner::tune_kernel,
         level1::{axpy, copy, dot, had, reduce, rot, rotg, rotm, rotmg, scal, swap},
         level2::{gemv, ger, symv, syr, trxv},
         level3::{gemm, symm, syrk, trxm},

@@ -5,8 +5,9 @@ use std::collections::VecDeque;
 use std::sync::{Arc, Mutex, OnceLock};
 
 use pyo3::prelude::*;
-use weftblas::{Buffer, DType, ErrorKind, RawHandle, Scalar, internals, with_scalar};
-use weftblas_cl::Queue;
+use weftblas::array::ElementType;
+use weftblas::{Buffer, Element, ErrorKind, RawHandle, Scalar, internals, with_scalar};
+use weftblas_cl::{Memory, Queue};
 
 use crate::argument::Object;
 use crate::array::Array;
@@ -18,28 +19,50 @@ use crate::shared_stream::{SharedStream, Users, order};
 
 const MOST_SPARE_BUFFERS: usize = 256;
 
+trait AnyBuffer: Any + Send + Sync {
+    fn memory(&self) -> &Memory;
+}
+
+impl<T: Element> AnyBuffer for Buffer<T> {
+    fn memory(&self) -> &Memory {
+        internals::memory(self)
+    }
+}
+
+/// Evaluates `$body` with `$T` as the type of a buffer's elements: a scalar, or else bytes.
+macro_rules! with_stored {
+    ($element:expr, $T:ident => $body:expr) => {
+        match $element.scalar() {
+            Some(dtype) => with_scalar!(dtype, $T => $body),
+            None => {
+                type $T = u8;
+                $body
+            }
+        }
+    };
+}
+
 pub struct Allocation {
-    /// A `Buffer` of `dtype`.
-    buffer: Box<dyn Any + Send + Sync>,
+    buffer: Box<dyn AnyBuffer>,
     handle: usize,
-    dtype: DType,
+    element: ElementType,
     len: usize,
     users: Mutex<Users>,
 }
 
 impl Allocation {
-    fn new<T: Scalar>(buffer: Buffer<T>) -> Self {
+    fn new<T: Element>(buffer: Buffer<T>, element: ElementType) -> Self {
         Self {
-            len: buffer.len(),
+            len: buffer.len() * size_of::<T>() / element.size(),
             handle: buffer.as_raw() as usize,
             buffer: Box::new(buffer),
-            dtype: T::DTYPE,
+            element,
             users: Mutex::default(),
         }
     }
 
     fn bytes(&self) -> usize {
-        self.len * self.dtype.size()
+        self.len * self.element.size()
     }
 }
 
@@ -52,9 +75,9 @@ pub struct Pool {
 
 impl Pool {
     /// Room for `len` elements, with at most an eighth more, that `queue` can use at once.
-    fn take(&mut self, dtype: DType, len: usize, queue: &Arc<Queue>) -> Option<Allocation> {
+    fn take(&mut self, element: ElementType, len: usize, queue: &Arc<Queue>) -> Option<Allocation> {
         let index = self.spare.iter().rposition(|spare| {
-            spare.dtype == dtype
+            spare.element == element
                 && spare
                     .len
                     .checked_sub(len)
@@ -85,7 +108,7 @@ pub struct Storage {
     /// What the memory starts as, in C's order: a view that repeats elements.
     source: Option<Box<Array>>,
     pub device: Py<Engine>,
-    pub dtype: DType,
+    pub element: ElementType,
     /// The queue on which another library may use the memory at any time.
     home: OnceLock<Arc<SharedStream>>,
     /// That library's object, if the memory is its.
@@ -94,13 +117,16 @@ pub struct Storage {
 
 impl Storage {
     /// At least `len` elements with undefined contents.
-    pub fn new(device: &Bound<'_, Engine>, dtype: DType, len: usize) -> Result<Self> {
+    pub fn new(device: &Bound<'_, Engine>, element: ElementType, len: usize) -> Result<Self> {
         let engine = device.get();
         let shared = engine.shared_stream()?;
-        let spare = lock(&engine.pool).take(dtype, len, &shared.queue);
+        let spare = lock(&engine.pool).take(element, len, &shared.queue);
         let allocate = || {
             shared.with_stream(|stream| {
-                with_scalar!(dtype, T => internals::allocate::<T>(stream, len).map(Allocation::new))
+                with_stored!(element, T => {
+                    let buffer = internals::allocate::<T>(stream, len * (element.size() / size_of::<T>()));
+                    buffer.map(|buffer| Allocation::new(buffer, element))
+                })
             })
         };
         let allocation = match spare {
@@ -113,31 +139,40 @@ impl Storage {
                         allocate()
                     })
                 })
-                .map_err(|error| no_room(dtype, len, error))?,
+                .map_err(|error| no_room(element, len, error))?,
         };
         Ok(Self {
             allocation: allocation.into(),
             source: None,
             device: device.clone().unbind(),
-            dtype,
+            element,
             home: OnceLock::new(),
             owner: None,
         })
     }
 
-    /// The memory of `owner`, a PyOpenCL buffer that is used on `device`'s queue.
-    pub fn foreign(device: &Bound<'_, Engine>, dtype: DType, owner: &Object<'_>) -> Result<Self> {
+    /// The memory of `owner`, a buffer of PyOpenCL or DLPack that is used on `device`'s queue.
+    pub fn foreign(
+        device: &Bound<'_, Engine>,
+        element: ElementType,
+        owner: &Object<'_>,
+    ) -> Result<Self> {
         let home = device.get().shared_stream()?.into();
         let handle: usize = owner.getattr("int_ptr")?.extract()?;
-        // SAFETY: the package passes a live PyOpenCL buffer, and this is its `cl_mem`.
-        let allocation = with_scalar!(dtype, T => Allocation::new(unsafe {
+        // SAFETY: the package passes the owner of a live buffer, and this is its `cl_mem`.
+        let allocation = with_stored!(element, T => Allocation::new(unsafe {
             Buffer::<T>::from_raw(handle as RawHandle)
-        }?));
+        }?, element));
+        if !allocation.buffer.memory().is_aligned_to(element.size()) {
+            return Err(Failure::of_value(format!(
+                "the buffer is not aligned for {element}"
+            )));
+        }
         Ok(Self {
             allocation: allocation.into(),
             source: None,
             device: device.clone().unbind(),
-            dtype,
+            element,
             home,
             owner: Some(owner.clone().unbind()),
         })
@@ -148,7 +183,7 @@ impl Storage {
         Self {
             allocation: OnceLock::new(),
             device: source.storage.device.clone_ref(py),
-            dtype: source.dtype(),
+            element: source.element(),
             source: Some(Box::new(source)),
             home: OnceLock::new(),
             owner: None,
@@ -191,16 +226,22 @@ impl Storage {
             .map_or(std::ptr::from_ref(self).addr(), |own| own.handle)
     }
 
+    /// It has some once a routine runs on it.
+    pub fn memory(&self) -> Result<&Memory> {
+        let own = self.allocation.get().map(|own| own.buffer.memory());
+        own.ok_or_else(|| Failure::of_value("an array has no memory yet"))
+    }
+
     pub fn buffer<T: Scalar>(&self) -> Result<&Buffer<T>> {
         let buffer = self
             .allocation
             .get()
-            .and_then(|own| own.buffer.downcast_ref());
+            .and_then(|own| (&*own.buffer as &dyn Any).downcast_ref());
         buffer.ok_or_else(|| {
             Failure::of_type(format!(
                 "an array is {}, but must be {}",
-                self.dtype,
-                T::DTYPE
+                self.element,
+                T::TYPE
             ))
         })
     }
@@ -224,14 +265,14 @@ impl Storage {
 }
 
 #[cold]
-fn no_room(dtype: DType, len: usize, error: weftblas::Error) -> Failure {
+fn no_room(element: ElementType, len: usize, error: weftblas::Error) -> Failure {
     if error.kind() != ErrorKind::OutOfMemory {
         return error.into();
     }
     let cause = error.to_string();
     Failure::from(OutOfMemoryError::new_err(format!(
         "no room for an array of {len} {} elements ({}); free other device arrays, or work in parts",
-        dtype.numpy_name(),
+        element.name(),
         cause.trim_start_matches("`len`: ")
     )))
 }

@@ -24,10 +24,17 @@ def test_gpt2_gives_numpys_tokens(capsys):
 
 
 def test_gpt2s_cache_changes_nothing():
-    model = gpt2.Gpt2(CONFIG, random_gpt2.weights(CONFIG), gpt2.NumpyProducts())
+    model = gpt2.Gpt2(CONFIG, random_gpt2.weights(CONFIG))
     tokens = model.generate([5, 7, 11], 6)
     assert len(set(tokens)) > 1
     assert tokens == [model.generate([5, 7, 11, *tokens[:done]], 1)[0] for done in range(6)]
+
+
+def test_gpt2_downloads_only_each_token(monkeypatch):
+    model, read, sizes = gpt2.DeviceGpt2(CONFIG, random_gpt2.weights(CONFIG)), weftblas._native.read, []
+    monkeypatch.setattr(weftblas._native, "read", lambda *given: sizes.append(given[2].size) or read(*given))
+    model.generate([5, 7, 11], 6)
+    assert sizes == [1] * 6
 
 
 def test_gpt2_notices_wrong_products(monkeypatch):

@@ -7,12 +7,14 @@ array([[1., 0.],
        [0., 1.]], dtype=float32)
 """
 
-from . import _native, blas
+from . import _native, array_api, blas
 from ._conv import conv2d
 from ._creation import asarray, empty, zeros
 from ._device import Device, DeviceInfo, devices
+from ._kernel_tuner import KernelTrial, TunedKernel, tune_kernel
 from ._matmul import matmul
 from ._native import DeviceArray, Error, NoDeviceError, OutOfMemoryError
+from ._norms import layer_norm, rms_norm, softmax
 from ._pacer import Pacer, PacerStatistics, Round
 from ._tuning import TunedShape, TuneProgress, record, tune
 from ._warming import Warmed, warm
@@ -24,22 +26,29 @@ __all__ = [
     "DeviceArray",
     "DeviceInfo",
     "Error",
+    "KernelTrial",
     "NoDeviceError",
     "OutOfMemoryError",
     "Pacer",
     "PacerStatistics",
     "Round",
     "TuneProgress",
+    "TunedKernel",
     "TunedShape",
     "Warmed",
+    "array_api",
     "asarray",
     "blas",
     "conv2d",
     "devices",
     "empty",
+    "layer_norm",
     "matmul",
     "record",
+    "rms_norm",
+    "softmax",
     "tune",
+    "tune_kernel",
     "warm",
     "zeros",
 ]

@@ -95,6 +95,8 @@ class Converted:
             name: as_operand(name, value, device) for name, value in given.items() if value is not None
         }
         resident = {name: x for name, x in present.items() if isinstance(x, DeviceArray)}
+        for name, array in resident.items():
+            supported(name, array.dtype)
         if dtype is None and numbers:
             dtype = _type_of_numbers(given, present)
         # Lists and numbers have no type of their own to lose, so they take one that the call fixes.

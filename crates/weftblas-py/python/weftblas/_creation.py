@@ -39,7 +39,7 @@ def empty(
     device: DeviceLike = None,
 ) -> DeviceArray:
     """A device array with undefined contents."""
-    return allocate(Device(device), shape, dtype, _is_fortran(order), False)
+    return allocate(Device(device), shape, supported("dtype", dtype), _is_fortran(order), False)
 
 
 def zeros(
@@ -50,7 +50,7 @@ def zeros(
     device: DeviceLike = None,
 ) -> DeviceArray:
     """A device array of zeros."""
-    return allocate(Device(device), shape, dtype, _is_fortran(order), True)
+    return allocate(Device(device), shape, supported("dtype", dtype), _is_fortran(order), True)
 
 
 def _is_fortran(order: str) -> bool:

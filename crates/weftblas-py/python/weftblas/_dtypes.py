@@ -13,6 +13,11 @@ from ._views import taken_apart
 DType: TypeAlias = np.dtype[Any]
 
 
+def is_floating(dtype: DType) -> bool:
+    """For a type that arrays can hold. bfloat16 has no letter of NumPy's."""
+    return dtype.kind not in "biu"
+
+
 def common(dtypes: dict[str, DType]) -> DType:
     """The type that NumPy would promote these operands to."""
     first, *others = dtypes.values()

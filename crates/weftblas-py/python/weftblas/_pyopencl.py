@@ -54,7 +54,9 @@ def export(view: DeviceArray) -> Any:
         view.shape,
         view.dtype,
         # The original, if there is one, keeps a memory pool from reusing the buffer.
-        data=owner or pyopencl.Buffer.from_int_ptr(memory),
+        data=owner
+        if isinstance(owner, pyopencl.MemoryObjectHolder)
+        else pyopencl.Buffer.from_int_ptr(memory),
         offset=offset * view.dtype.itemsize,
         strides=view.strides,
     )

@@ -48,7 +48,8 @@ def download(array: DeviceArray) -> NDArray[Any]:
     flat = np.empty(length, dtype)
     _native.read(array, lowest, flat)
     result: NDArray[Any] = np.ndarray(shape, dtype, flat, -lowest * dtype.itemsize, strides)
-    return result if length == size and lowest == 0 else result.copy("K")
+    is_dense = length == size and lowest == 0 and all(step or n == 1 for n, step in zip(shape, strides))
+    return result if is_dense else result.copy("K")
 
 
 def download_as(array: DeviceArray, dtype: DTypeLike) -> NDArray[Any]:
