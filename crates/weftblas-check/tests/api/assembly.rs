@@ -165,12 +165,19 @@ fn for_hopper() {
 }
 
 #[test]
-fn the_chained_solve() {
+fn the_kernels_whose_groups_wait_for_each_other() {
     let device = pretend(&crate::DEVICE, card(80)).unwrap();
     let mut stream = device.stream().unwrap();
-    stream.force_kernel(Some("chain")).unwrap();
-    let call = Call::new("trsv", DType::C64, "N", &[8]).unwrap();
-    let steps = call.plan(&mut stream).unwrap();
-    let mut texts = steps.iter().flat_map(|step| step.texts());
-    assemble(&texts.find(|text| text.contains("asm")).unwrap(), "sm_80");
+    for (kernel, call) in [
+        ("chain", "trsv c64 N 8"),
+        ("lu-chain", "getrf c32 N 2000 8"),
+    ] {
+        stream.force_kernel(Some(kernel)).unwrap();
+        let steps = call.parse::<Call>().unwrap().plan(&mut stream).unwrap();
+        let mut texts = steps.iter().flat_map(|step| step.texts());
+        assemble(
+            &texts.find(|text| text.contains("relaxed")).unwrap(),
+            "sm_80",
+        );
+    }
 }

@@ -4,6 +4,7 @@
 TEAM_KERNEL cholesky_panel(const Panel p, global T *a, global T *diagonal, global uint *status) {
     // Two lines in turn, so that a step needs one barrier.
     local ACC lines[2][TEAMS][LINE] ALIGNED;
+    local REAL roots[TEAMS][WIDTH], inverses[TEAMS][WIDTH];
     const Seat seat = find_seat(p.batch, p.parts);
     const bool leads = seat.is_present && seat.part == 0;
 
@@ -28,16 +29,25 @@ TEAM_KERNEL cholesky_panel(const Panel p, global T *a, global T *diagonal, globa
             }
             barrier(CLK_LOCAL_MEM_FENCE);
             const REAL pivot = real_part(line[base]);
-            const bool is_positive = pivot > 0;
-            const REAL root = is_positive ? sqrt(pivot) : pivot, inverse = is_positive ? 1 / root : 0;
-            if (leads && seat.lane == 0) report(status + PLACE(p.status, seat.member, 0, 0), p.first + j, !is_positive);
+            const Pivot prepared = prepare(from_real(pivot > 0 ? pivot : INFINITY));
+            if (seat.lane == 0) roots[seat.team][j] = pivot;
+            if (leads && seat.lane == 0) report(status + PLACE(p.status, seat.member, 0, 0), p.first + j, !(pivot > 0));
             UNROLL for (int i = 0; i < ROWS; i++) {
-                const ACC scaled = rows[i] > j ? x[i][base] * inverse : ZERO;
-                update_and_rotate(x[i], base, rows[i] == j ? from_real(root) : scaled, scaled * -inverse, line);
+                const ACC below = rows[i] > j ? x[i][base] : ZERO;
+                update_and_rotate(x[i], base, below, below * prepared.real * -prepared.inverse, line);
             }
         }
         rotate_back(x, base, steps);
     }
+
+    // Square roots are slow, so columns were left unscaled, and now all take theirs side by side.
+    barrier(CLK_LOCAL_MEM_FENCE);
+    for (int j = seat.lane; j < p.cols; j += TEAM) {
+        const REAL pivot = roots[seat.team][j], root = pivot > 0 ? sqrt(pivot) : pivot;
+        roots[seat.team][j] = root;
+        inverses[seat.team][j] = pivot > 0 ? 1 / root : 0;
+    }
+    barrier(CLK_LOCAL_MEM_FENCE);
 
     // Other parts may not have read the diagonal block yet, so with several it goes elsewhere.
     UNROLL for (int i = 0; i < ROWS; i++) {
@@ -46,7 +56,7 @@ TEAM_KERNEL cholesky_panel(const Panel p, global T *a, global T *diagonal, globa
         global T *const row = is_below ? a + PLACE(p.a, seat.member, rows[i], 0) : diagonal + PLACE(p.side, seat.member, rows[i], 0);
         const long stride = is_below ? p.a.col : p.side.col;
         UNROLL for (int k = 0; k < WIDTH; k++) {
-            if (k < stored) row[k * stride] = x[i][k];
+            if (k < stored) row[k * stride] = k == rows[i] ? from_real(roots[seat.team][k]) : x[i][k] * inverses[seat.team][k];
         }
     }
 }

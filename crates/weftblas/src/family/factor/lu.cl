@@ -65,64 +65,67 @@ INLINE Candidate search(local Shared *shared, Seat seat, ACC (*x)[WIDTH], const 
     return best;
 }
 
-#if STEPPED
-typedef ACC Board;
-INLINE void post(global Board *board, long index, ACC value) { board[index] = value; }
-INLINE ACC await_post(global const Board *board, long index, bool is_urgent) { return board[index]; }
-#else
-typedef ulong Board;
-#endif
+#if !CHAINED
+// Between launches, plain memory does what board.cl does within one.
+typedef struct { ACC value; uint tag; } Board;
 
-#if STEPPED || CHAINED
-#if IS_DOUBLE
-#define place_as_real(place) (REAL)(place)
-#define real_as_place(real) (int)(real)
-#else
-#define place_as_real as_float
-#define real_as_place as_int
-#endif
-
-// A part's offer is its best row, that row's size and its place. A chain cannot take a post back.
-INLINE long offer_of(const Panel *p, Seat seat, int j, int part) {
-    const long round = CHAINED ? seat.member * WIDTH + j : seat.member * 2 + j % 2;
-    return (round * p->parts + part) * (WIDTH + 2);
+INLINE void post_tagged(global Board *board, long index, ACC value, uint tag) {
+    board[index].value = value;
+    board[index].tag = tag;
 }
 
-INLINE void offer(global Board *board, local const Shared *shared, const Panel *p, Seat seat, int base, int j, Candidate best) {
-    for (int k = base + seat.lane; k < WIDTH + 2; k += TEAM) {
-        const REAL heading = k == WIDTH ? best.size : place_as_real(best.place);
-        if (k >= WIDTH || best.size >= 0) post(board, offer_of(p, seat, j, seat.part) + k, k < WIDTH ? shared->lines[0][k] : from_real(heading));
+INLINE ACC await_tagged(global const Board *board, long index, bool is_urgent, uint *tag) {
+    *tag = board[index].tag;
+    return board[index].value;
+}
+#endif
+
+// A part's offer is its best row, tagged with its place. A chain cannot take a post back.
+INLINE long offer_of(const Panel *p, Seat seat, int j, int part) {
+    const long round = CHAINED ? seat.member * WIDTH + j : seat.member * 2 + j % 2;
+    return (round * p->parts + part) * WIDTH;
+}
+
+// A part with no rows left offers zeros from the last place, which lose to any row.
+INLINE void offer(global Board *board, local const Shared *shared, const Panel *p, Seat seat, int j, int base, Candidate best) {
+    for (int k = seat.lane; k < WIDTH; k += TEAM) {
+        post_tagged(board, offer_of(p, seat, j, seat.part) + k, k >= base && best.size >= 0 ? shared->lines[0][k] : ZERO, best.place + 1u);
     }
 }
 
-// Leaves the best of all parts' rows in the line, and gives its place.
-INLINE int agree(global const Board *board, local Shared *shared, const Panel *p, Seat seat, int base, int j) {
+// Leaves the best of all parts' rows in the line, and gives its place. Where there is a work-item
+// for every element of every offer, that takes one trip to memory, and otherwise two.
+INLINE int agree(global const Board *board, local Shared *shared, const Panel *p, Seat seat, int j, int base) {
+    const bool at_once = p->parts <= MIN(TEAM / WIDTH, READERS);
+    const int reader = at_once ? seat.lane / WIDTH : seat.lane, own = at_once ? seat.lane % WIDTH : base;
     Candidate best = NOBODY;
+    ACC element = ZERO;
+    uint tag;
     int holder = 0;
-    if (seat.lane < READERS) {
-        for (int part = seat.lane; part < p->parts; part += READERS) {
-            const long at = offer_of(p, seat, j, part) + WIDTH;
-            const Candidate offered = {real_part(await_post(board, at, true)), real_as_place(real_part(await_post(board, at + 1, true)))};
-            holder = beats(offered, best) ? part : holder;
-            best = better(offered, best);
-        }
-        shared->candidates[seat.lane] = best;
-        shared->holders[seat.lane] = holder;
+    for (int part = reader; part < p->parts && reader < READERS; part += READERS) {
+        element = await_tagged(board, offer_of(p, seat, j, part) + own, true, &tag);
+        const Candidate offered = {pivot_size(element), tag - 1};
+        holder = beats(offered, best) ? part : holder;
+        best = better(offered, best);
+    }
+    if (reader < READERS && own == base) {
+        shared->candidates[reader] = best;
+        shared->holders[reader] = holder;
     }
     barrier(CLK_LOCAL_MEM_FENCE);
     int winner = 0;
     best = shared->candidates[0];
-    for (int reader = 1; reader < min(p->parts, READERS); reader++) {
-        winner = beats(shared->candidates[reader], best) ? reader : winner;
-        best = better(shared->candidates[reader], best);
+    for (int other = 1; other < min(p->parts, READERS); other++) {
+        winner = beats(shared->candidates[other], best) ? other : winner;
+        best = better(shared->candidates[other], best);
     }
-    for (int k = base + seat.lane; k < WIDTH; k += TEAM) {
-        shared->lines[0][k] = await_post(board, offer_of(p, seat, j, shared->holders[winner]) + k, true);
+    if (at_once && reader == winner) shared->lines[0][own] = element;
+    for (int k = seat.lane; k < WIDTH && !at_once; k += TEAM) {
+        shared->lines[0][k] = await_tagged(board, offer_of(p, seat, j, shared->holders[winner]) + k, true, &tag);
     }
     barrier(CLK_LOCAL_MEM_FENCE);
     return best.place;
 }
-#endif
 
 INLINE int swapped(int place, int j, int other) { return place == j ? other : place == other ? j : place; }
 
@@ -141,6 +144,13 @@ INLINE void record(const Panel *p, Seat seat, global uint *pivots, global uint *
     if (!seat.is_present || seat.part != 0 || seat.lane != 0) return;
     pivots[PLACE(p->side, seat.member, j, 0)] = p->first + place;
     report(status + PLACE(p->status, seat.member, 0, 0), p->first + j, is_zero(pivot));
+}
+
+INLINE void store_row(global T *to, const Panel *p, int count, const ACC *row, const int first) {
+    const long stride = afresh(p->a.col, p->parts);
+    UNROLL for (int k = 0; k < WIDTH; k++) {
+        if (k < count) to[k * stride] = row[(first + k) % WIDTH];
+    }
 }
 
 // A STEPPED launch eliminates column `next` - 1, and offers a row for column `next`.
@@ -166,17 +176,15 @@ TEAM_KERNEL lu_panel(const Panel p, global T *a, global uint *pivots, global uin
     }
     // A loop of at most one turn: compilers for CPUs are surer of barriers there than in a branch.
     ROLLED for (int j = skipped; j < next; j++) {
-        const int place = agree(board, &shared, &p, seat, 0, j);
+        const int place = agree(board, &shared, &p, seat, j, 0);
         record(&p, seat, pivots, status, j, place, line[0]);
         eliminate(x, places, line, 0, j, place);
     }
     const Candidate best = search(&shared, seat, x, places, 0, 0, next);
-    if (next < columns) offer(board, &shared, &p, seat, 0, next, best);
+    if (next < columns) offer(board, &shared, &p, seat, next, 0, best);
     UNROLL for (int i = 0; i < ROWS; i++) {
         const int row = top + i * TEAM, stored = next > 0 && row < p.rows ? p.cols - skipped : 0;
-        UNROLL for (int k = 0; k < WIDTH; k++) {
-            if (k < stored) a[PLACE(p.a, seat.member, row, skipped + k)] = x[i][(k + WIDTH - 1) % WIDTH];
-        }
+        store_row(a + PLACE(p.a, seat.member, row, skipped), &p, stored, x[i], WIDTH - 1);
     }
 #else
     UNROLL for (int base = 0; base < WIDTH; base += PHASE) {
@@ -185,8 +193,8 @@ TEAM_KERNEL lu_panel(const Panel p, global T *a, global uint *pivots, global uin
             const int j = base + step;
             const Candidate best = search(&shared, seat, x, places, base, step, j);
 #if CHAINED
-            offer(board, &shared, &p, seat, base, j, best);
-            const int place = agree(board, &shared, &p, seat, base, j);
+            offer(board, &shared, &p, seat, j, base, best);
+            const int place = agree(board, &shared, &p, seat, j, base);
 #else
             const int place = best.place;
 #endif
@@ -198,9 +206,7 @@ TEAM_KERNEL lu_panel(const Panel p, global T *a, global uint *pivots, global uin
     barrier(CLK_GLOBAL_MEM_FENCE);
     UNROLL for (int i = 0; i < ROWS; i++) {
         const int row = CHAINED ? top + i * TEAM : places[i], stored = seat.is_present && places[i] >= 0 ? p.cols : 0;
-        UNROLL for (int k = 0; k < WIDTH; k++) {
-            if (k < stored) a[PLACE(p.a, seat.member, row, k)] = x[i][k];
-        }
+        store_row(a + PLACE(p.a, seat.member, row, 0), &p, stored, x[i], 0);
     }
 #endif
 }

@@ -18,7 +18,14 @@ const LU_TEXT: &str = include_str!("lu.cl");
 
 static CHOLESKY: Source = Source::new(
     "cholesky_panel",
-    &[STRIDES, FRAME, TEAM, ROTATION, include_str!("cholesky.cl")],
+    &[
+        STRIDES,
+        DIVIDE,
+        FRAME,
+        TEAM,
+        ROTATION,
+        include_str!("cholesky.cl"),
+    ],
 );
 static LU: Source = Source::new(
     "lu_panel",
@@ -149,7 +156,7 @@ impl Panel {
     fn plan_lu(&self, info: &DeviceInfo, shape: &Shape, may_chain: bool, plan: &mut Plan) {
         let a = self.layout();
         let parts = a.rows.div_ceil(shape.held_by(shape.team(self.block.rows)));
-        let round = a.batch * parts * (shape.width + 2);
+        let round = a.batch * parts * shape.width;
         // Groups that wait for each other must all be resident, so half the device is left spare.
         let is_chained =
             may_chain && parts > 1 && 2 * a.batch * parts <= info.compute_units as usize;
@@ -158,7 +165,8 @@ impl Panel {
             let words = shape.width * round * board::words_for(self.dtype);
             board::plan_empty(words, shape.threads, plan);
         } else if is_stepped {
-            plan.need_scratch(2 * round * self.dtype.size());
+            // Two rounds, of values with their tags.
+            plan.need_scratch(2 * round * 2 * self.dtype.size());
         }
         // A launch that takes one step has nothing to unroll.
         let shape = Shape {

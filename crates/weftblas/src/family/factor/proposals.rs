@@ -13,7 +13,8 @@ pub(super) fn of(method: Method, info: &DeviceInfo, key: &Key) -> Vec<Config> {
         Config::new(kernel, &Vec::from_iter(values)[..kernel.params.len()])
     };
     let on_cpu = match method {
-        Method::Cholesky | Method::Lu => config(method.cpu_kernel(), &[16, 256, 0]),
+        Method::Cholesky => config(method.cpu_kernel(), &[32, 256, 0]),
+        Method::Lu => config(method.cpu_kernel(), &[16, 256, 0]),
         Method::Qr => config(method.cpu_kernel(), &[16, 128, 0]),
     };
     let matrix = Matrix::new(info, key);

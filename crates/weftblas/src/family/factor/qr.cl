@@ -106,9 +106,9 @@ TEAM_KERNEL qr_panel(const Stack s, global T *top, global T *body, global T *tau
         }
     }
 
-    UNROLL for (int i = 0; i < ROWS; i++) {
-        const int row = first + i;
-        if (row > col && row < rows) *(row < s.head ? &TOP(row, col) : &BODY(row, col)) = scale(finish, x[i]);
+    global T *in_top = &TOP(first, col), *in_body = &BODY(first, col);
+    UNROLL for (int i = 0; i < ROWS; i++, in_top += afresh(s.top.row, s.parts), in_body += afresh(s.body.row, s.parts)) {
+        if (first + i > col && first + i < rows) *(first + i < s.head ? in_top : in_body) = scale(finish, x[i]);
     }
 }
 #else

@@ -62,7 +62,7 @@ impl Shape {
         );
         let (teams, line) = (threads / least_team, width * size + 16);
         let local = match self.method {
-            Method::Cholesky => 2 * teams * line,
+            Method::Cholesky => 4 * teams * line,
             Method::Lu => teams * line + 20 * threads + 256,
             Method::Qr => {
                 2 * (self.held_by(threads) + teams * width) * size

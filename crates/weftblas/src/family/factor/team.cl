@@ -22,3 +22,7 @@ INLINE Seat find_seat(long batch, int parts) {
     const Seat seat = {team, get_local_id(0) % TEAM, unit - member * parts, member, member < batch};
     return seat;
 }
+
+// The same stride, though the compiler cannot know. It would keep every load's address in registers
+// until the stores.
+INLINE long afresh(long stride, int parts) { return parts < 0 ? 0 : stride; }

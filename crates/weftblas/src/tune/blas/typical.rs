@@ -51,6 +51,7 @@ pub fn typical_shapes(info: &DeviceInfo, routine: &Tunable, dtype: DType) -> Vec
             let squares = [
                 (2 * large, 1, 1.0),
                 (large / 2, 1, 1.0),
+                (512, large / 64, 0.25),
                 (128, large / 8, 0.5),
                 (32, 2 * large, 0.25),
                 (16, 4 * large, 0.25),
