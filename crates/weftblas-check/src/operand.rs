@@ -117,19 +117,34 @@ impl Operand {
     /// Checks this buffer `after` a call: every element, and that nothing else has changed.
     pub fn verify(
         &self,
-        mut after: Array,
+        after: Array,
         expected: impl Fn(Index) -> Expected,
     ) -> Result<(), Failure> {
-        let (dtype, size) = (after.dtype(), after.dtype().size());
         let mut wrong = Mismatches::default();
         self.layout.indices().for_each(|index| {
-            let position = self.layout.position(index);
-            wrong.compare(index, after.get(position), expected(index).stored(dtype));
-            // Putting the old bits back leaves only stray writes as differences.
-            let bytes = position * size..(position + 1) * size;
-            after.bytes_mut()[bytes.clone()].copy_from_slice(&self.array.bytes()[bytes]);
+            let result = after.get(self.layout.position(index));
+            wrong.compare(index, result, expected(index).stored(after.dtype()));
         });
         wrong.verdict()?;
+        self.verify_untouched(after, |_| true)
+    }
+
+    /// Checks that a call has changed no bit of this buffer but in the elements that it `writes`.
+    pub fn verify_untouched(
+        &self,
+        mut after: Array,
+        writes: impl Fn(Index) -> bool,
+    ) -> Result<(), Failure> {
+        let size = after.dtype().size();
+        // Putting the old bits back leaves only stray writes as differences.
+        self.layout
+            .indices()
+            .filter(|&index| writes(index))
+            .for_each(|index| {
+                let position = self.layout.position(index);
+                let bytes = position * size..(position + 1) * size;
+                after.bytes_mut()[bytes.clone()].copy_from_slice(&self.array.bytes()[bytes]);
+            });
         match first_difference(&self.array, &after) {
             Some(at) => Err(Failure::Wrong(format!(
                 "wrote outside the output, at {at} of {:?}",

@@ -29,6 +29,11 @@ pub fn little_room_for_copies(info: &mut DeviceInfo) {
     info.global_memory = 32 << 20;
 }
 
+/// 128 KiB of workspace and little local memory.
+pub fn little_workspace(info: &mut DeviceInfo) {
+    (info.global_memory, info.local_memory) = (2 << 20, info.local_memory.min(16 << 10));
+}
+
 /// The configuration of `kernel` to check, changed so that it copies operands if it has a choice.
 pub fn copying(scope: &Scope, kernel: &'static Kernel, key: &Key, rng: &mut Rng) -> Option<Force> {
     if scope.quick || matches!(scope.only, Some(Force::Config(_))) {

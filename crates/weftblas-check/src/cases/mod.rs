@@ -2,6 +2,7 @@
 
 mod arrays;
 mod cramped;
+mod factor;
 mod gemm;
 mod gemv;
 mod givens;
@@ -28,6 +29,7 @@ pub const FAMILIES: &[fn(&Scope) -> Vec<Group>] = &[
     pack::groups,
     level2::groups,
     level3::groups,
+    factor::groups,
     arrays::groups,
     huge::groups,
 ];

@@ -3,10 +3,10 @@
 use std::cell::Cell;
 
 use fastrand::Rng;
-use weftblas::{Complex64, DType, Stream};
+use weftblas::{Complex64, DType, Stream, Triangle};
 use weftblas_check::{
-    Arithmetic, Expected, Failure, Inputs, Layout, Op, Operand, Resident, Spacing, random_value,
-    round,
+    Arithmetic, Elements, Expected, Failure, Householder, Inputs, Layout, Op, Operand, Resident,
+    Residuals, Spacing, random_value, round,
 };
 
 use crate::stream;
@@ -127,4 +127,68 @@ fn layouts_keep_elements_apart_and_inside_the_buffer() {
         );
         assert!(positions.last() < Some(&layout.buffer_len), "{layout:?}");
     }
+}
+
+#[test]
+fn one_wrong_element_in_a_factor_or_a_solution_is_caught() -> weftblas::Result<()> {
+    const N: usize = 90;
+    let (mut stream, rng) = (stream(), &mut Rng::with_seed(1));
+    let layout = Layout::packed([1, N, N], Op::N);
+    let mut random = |diagonal: f64| {
+        Operand::input(DType::F64, layout, |[_, i, j]| {
+            random_value(Inputs::Random, rng) + diagonal * f64::from(i == j)
+        })
+    };
+    let (a, definite) = (random(0.0), random(20.0));
+    let [l, lu, qr, x] = [&definite, &a, &a, &definite].map(|own| own.upload(&stream).unwrap());
+    stream.cholesky::<f64>(l.matrix_mut()?, Triangle::Lower)?;
+    let factors = stream.lu::<f64>(lu.matrix_mut()?)?;
+    factors.solve(&mut stream, x.matrix_mut()?)?;
+    let pivots = factors.pivots().download(&stream)?;
+    let tau = stream.qr::<f64>(qr.matrix_mut()?)?.into_tau();
+    let tau = Vec::from_iter(stream.download(&tau)?.into_iter().map(Complex64::from));
+
+    let b = Elements::of(&definite, 0);
+    let [general, hermitian] =
+        [Elements::of(&a, 0), b.hermitian(Triangle::Lower)].map(|a| Residuals::new(a, DType::F64));
+    let verdict = |name: &str, result: Elements| match name {
+        "cholesky" => hermitian.cholesky(&result, Triangle::Lower),
+        "lu" => general.lu(&result, &pivots),
+        "lu in any order" => general.lu_in_any_order(&result),
+        "qr" => general.qr(&Householder {
+            factors: result,
+            tau: &tau,
+        }),
+        "r" => general.r_alone(&result),
+        _ => general.solution(&result, &b),
+    };
+    for (name, result) in [
+        ("cholesky", &l),
+        ("lu", &lu),
+        ("lu in any order", &lu),
+        ("qr", &qr),
+        ("r", &qr),
+        ("x", &x),
+    ] {
+        let right = result.download(&stream)?;
+        for _ in 0..20 {
+            let (i, j) = (rng.usize(..N), rng.usize(..N));
+            let place = match name {
+                "cholesky" => [i.max(j), i.min(j)],
+                "r" => [i.min(j), i.max(j)],
+                _ => [i, j],
+            };
+            for error in [0.0, 1e-8, f64::NAN] {
+                let element =
+                    |i, j| right.get(j * N + i) + if [i, j] == place { error } else { 0.0 };
+                let outcome = verdict(name, Elements::new([N; 2], element));
+                assert_eq!(
+                    outcome.is_ok(),
+                    error == 0.0,
+                    "{name}, {error} at {place:?}: {outcome:?}"
+                );
+            }
+        }
+    }
+    Ok(())
 }

@@ -39,9 +39,9 @@ fn configurations_drawn_from_each_kernels_whole_space() {
         random: Some(1),
         ..quick_scope(&DEVICE)
     };
-    // These share most of their code with plain GEMM.
+    // These share most of their code with plain GEMM, or spend most of their time in it.
     let is_derived = |subject: &str| {
-        ["level3 ", "listed ", "conv "]
+        ["level3 ", "listed ", "conv ", "potrf ", "getrf ", "geqrf "]
             .iter()
             .any(|name| subject.starts_with(name))
     };

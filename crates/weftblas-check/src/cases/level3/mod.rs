@@ -9,9 +9,9 @@ mod structured;
 
 use fastrand::Rng;
 use weftblas::internals::{Force, Key, family};
-use weftblas::{Complex64, DType, DeviceInfo, Stream};
+use weftblas::{Complex64, DType, Stream};
 
-use super::cramped::confine;
+use super::cramped::{confine, little_workspace};
 use super::gemm::{LARGE, key};
 use super::product::{Form, MAX_ROUNDED_DEPTH};
 use crate::Spacing::{Aligned, Packed, Padded, Scattered, Unaligned};
@@ -129,11 +129,6 @@ impl Subject {
             .map(|trial| Case::new(self.name, force(), dtype, trial.details, trial.body))
             .collect()
     }
-}
-
-/// 128 KiB of workspace and little local memory.
-fn little_workspace(info: &mut DeviceInfo) {
-    (info.global_memory, info.local_memory) = (2 << 20, info.local_memory.min(16 << 10));
 }
 
 /// Values for sums of `depth` terms, whose bound could hide a lost term if they were long and rounded.
