@@ -6,6 +6,7 @@ mod db;
 mod destination;
 mod devices;
 mod filter;
+mod input;
 mod interleave;
 mod memory;
 mod multiply;
@@ -15,6 +16,7 @@ mod page;
 mod report;
 mod run;
 mod shapes;
+mod solve;
 mod tune;
 mod warm;
 mod workers;
@@ -82,6 +84,8 @@ enum Command {
     Gemm(multiply::GemmArgs),
     /// Multiply a matrix by a vector, from .npy files
     Gemv(multiply::GemvArgs),
+    /// Solve a linear system or a least-squares problem, from .npy files
+    Solve(solve::Args),
     /// Find and store the fastest kernels for this device
     Tune(tune::Args),
     /// Compile kernels ahead, so that no first call waits for them
@@ -106,6 +110,7 @@ fn run(Cli { globals, command }: Cli) -> Result<()> {
         Command::Gemm(args) => multiply::gemm(&globals, args),
         Command::Gemv(args) => multiply::gemv(&globals, args),
         Command::Tune(args) if args.offload => run::tune(&globals, args),
+        Command::Solve(args) => solve::run(&globals, args),
         Command::Tune(args) => tune::run(&globals, args),
         Command::Warm(args) => warm::run(&globals, args),
         Command::Bench(args) => bench::run(&globals, args),

@@ -56,8 +56,8 @@ pub fn draw(results: &Results) -> Markup {
         text.faint x=(MARGIN) y=(bottom + 24.0) {
             "Each panel has its own logarithmic axis. Right of 1, weftblas is " tspan.win { "faster" }
             "; left of it, " tspan.loss { "slower" } "."
-            @if (1..results.libraries.len()).any(|peer| results.has_cudnn(peer)) {
-                " Under cuBLAS, convolutions are cuDNN's."
+            @for name in (1..results.libraries.len()).flat_map(|peer| results.stand_ins(peer)) {
+                " Under cuBLAS, " (if name == "cuDNN" { "convolutions" } else { "factorisations" }) " are " (name) "'s."
             }
         }
     };

@@ -4,6 +4,7 @@ pub mod brief;
 mod chart;
 mod convolution;
 mod elementwise;
+mod factor;
 mod host;
 mod latency;
 mod measure;
@@ -13,6 +14,7 @@ mod product;
 mod random;
 mod rearrange;
 mod reduction;
+mod refined;
 mod results;
 mod scalars;
 mod spread;
@@ -76,6 +78,9 @@ pub struct Args {
     /// Time an f32 GEMM of this order from and to host memory, in place of the suite
     #[arg(long, value_name = "N", conflicts_with_all = ["latency", "report", "chart", "case", "shapes", "suite", "kernel", "list"], value_parser = clap::value_parser!(u32).range(1..=1 << 18))]
     host: Option<u32>,
+    /// Time the refined f64 solve of this order beside the plain one, in place of the suite
+    #[arg(long, value_name = "N", conflicts_with_all = ["latency", "host", "random", "against", "report", "chart", "case", "shapes", "suite", "kernel", "list"], value_parser = clap::value_parser!(u32).range(1..=1 << 18))]
+    refine: Option<u32>,
     /// Also write the results as one HTML page
     #[arg(long, value_name = "FILE.html")]
     report: Option<PathBuf>,
@@ -146,6 +151,9 @@ pub fn run(globals: &Globals, mut args: Args) -> Result<()> {
         crate::destination::claim(path)?;
     }
     let mut stream = globals.open_stream(args.kernel)?;
+    if let Some(order) = args.refine {
+        return refined::run(globals, &stream, &args.effort, order as usize);
+    }
     let device = stream.device().clone();
     let mut random = args.random.draw(device.info())?;
     if let Some(drawn) = random.as_ref().filter(|_| !args.workers.is_child) {

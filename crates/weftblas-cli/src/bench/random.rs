@@ -3,7 +3,7 @@
 use anyhow::Result;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use serde::Serialize;
-use weftblas::internals::call::{Call, Draw, RandomKind};
+use weftblas::internals::call::{Call, Draw, FACTORISATIONS, RandomKind};
 use weftblas::{DType, DeviceInfo, DeviceKind};
 
 use super::results::{Row, geometric_mean};
@@ -98,6 +98,7 @@ const PARTS: [&str; 4] = [
 fn part_of(call: &Call) -> &'static str {
     let in_units = call.sizes[..3].iter().all(|size| size % 8 == 0);
     match call.dtype() {
+        _ if FACTORISATIONS.contains(&call.name()) => call.name(),
         DType::F16 | DType::BF16 => PARTS[usize::from(!in_units)],
         other => other.name(),
     }
@@ -107,8 +108,14 @@ impl Drawn {
     /// Sums up `rows`, which are those of its calls, against the first peer.
     pub fn summarise(&mut self, rows: &[Row]) {
         for kind in RandomKind::ALL {
-            let parts = PARTS.into_iter().filter(|_| kind == RandomKind::Gemm);
-            for part in [None].into_iter().chain(parts.map(Some)) {
+            let parts: &[_] = match kind {
+                RandomKind::Gemm => &PARTS,
+                RandomKind::Factor | RandomKind::FactorSmall | RandomKind::FactorBatch => {
+                    &FACTORISATIONS
+                }
+                _ => &[],
+            };
+            for part in [None].into_iter().chain(parts.iter().copied().map(Some)) {
                 let belongs = |(own, call): &(RandomKind, Call)| {
                     *own == kind && part.is_none_or(|part| part == part_of(call))
                 };
@@ -172,6 +179,10 @@ impl Subset {
             RandomKind::Complex => "complex GEMM",
             RandomKind::Gemv => "GEMV",
             RandomKind::Level3 => "syrk, trsm, trmm, symm",
+            RandomKind::Factor => "factorisations",
+            RandomKind::FactorSmall => "small factorisations",
+            RandomKind::FactorTall => "tall, thin geqrf",
+            RandomKind::FactorBatch => "batched factorisations",
         };
         Self {
             kind: kind.name(),

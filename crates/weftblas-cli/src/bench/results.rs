@@ -1,11 +1,12 @@
 //! A run's results, as a table, as JSON and as a page or a chart.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use anyhow::Result;
 use maud::{Markup, html};
 use serde::Serialize;
+use weftblas::internals::call::Kind;
 
 use super::random::{Drawn, Subset};
 use super::workload::Case;
@@ -48,8 +49,9 @@ pub struct Row {
     /// weftblas's first call in this process, until it was complete.
     pub first_call_seconds: Option<f64>,
     pub results: Vec<Entry>,
+    /// NVIDIA's library for it, if that is not cuBLAS.
     #[serde(skip)]
-    is_convolution: bool,
+    stand_in: Option<&'static str>,
 }
 
 impl Row {
@@ -62,7 +64,11 @@ impl Row {
             configuration: None,
             first_call_seconds: None,
             results: Vec::new(),
-            is_convolution: case.call.name() == "conv",
+            stand_in: match case.call.routine.kind() {
+                Kind::Conv => Some("cuDNN"),
+                Kind::Factor => Some("cuSOLVER"),
+                _ => None,
+            },
         }
     }
 
@@ -81,10 +87,10 @@ impl Row {
             .filter(|&first| first > STALL.max(2.0 * usual))
     }
 
-    /// Whether cuDNN stood in for that library.
-    fn is_cudnn(&self, library: usize) -> bool {
-        self.is_convolution
-            && (self.results.get(library)).is_some_and(|entry| entry.library == "cuBLAS")
+    /// What stood in for that library.
+    fn stand_in(&self, library: usize) -> Option<&'static str> {
+        self.stand_in
+            .filter(|_| (self.results.get(library)).is_some_and(|entry| entry.library == "cuBLAS"))
     }
 
     /// Why the library has no time.
@@ -117,7 +123,10 @@ impl Row {
         ];
         for peer in 1..libraries {
             cells.extend([
-                time(peer).map(|time| time + if self.is_cudnn(peer) { " (cuDNN)" } else { "" }),
+                time(peer).map(|time| match self.stand_in(peer) {
+                    Some(name) => format!("{time} ({name})"),
+                    None => time,
+                }),
                 self.ratio(peer).map(|ratio| format!("{ratio:.2}")),
             ]);
         }
@@ -153,8 +162,10 @@ impl Results {
         Some((geometric_mean(ratios).filter(|_| count > 1)?, count))
     }
 
-    pub fn has_cudnn(&self, peer: usize) -> bool {
-        (self.cases.iter()).any(|row| row.is_cudnn(peer) && row.ratio(peer).is_some())
+    /// The libraries that stood in for the peer.
+    pub fn stand_ins(&self, peer: usize) -> BTreeSet<&'static str> {
+        let compared = self.cases.iter().filter(|row| row.ratio(peer).is_some());
+        compared.filter_map(|row| row.stand_in(peer)).collect()
     }
 
     /// Why entries are missing; cases with one cause share a line.
@@ -213,11 +224,11 @@ impl Results {
         let means = self.libraries.iter().enumerate().skip(1);
         let means = means.filter_map(|(peer, name)| {
             let (mean, count) = self.mean(peer)?;
-            let partner = if self.has_cudnn(peer) {
-                " and cuDNN"
-            } else {
-                ""
-            };
+            let partner = String::from_iter(
+                self.stand_ins(peer)
+                    .iter()
+                    .map(|name| format!(" and {name}")),
+            );
             Some(format!(
                 "{mean:.2} of {name}{partner}'s speed (geometric mean of {count} cases)"
             ))

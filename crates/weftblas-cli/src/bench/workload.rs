@@ -6,7 +6,7 @@ use weftblas::{Complex64, DType};
 use weftblas_check::{Array, Failure, Layout, Operand};
 
 use super::peers::{Address, Clblast, Cublas, OpenBlas, Peer, PeerCall};
-use super::{convolution, elementwise, product, rearrange, reduction, scalars, structured};
+use super::{convolution, elementwise, factor, product, rearrange, reduction, scalars, structured};
 
 /// The suites' cases. A new family of routines is a module with a [`Family`], and an entry here.
 pub const FAMILIES: &[Family] = &[
@@ -17,6 +17,7 @@ pub const FAMILIES: &[Family] = &[
     structured::LEVEL3,
     convolution::FAMILY,
     rearrange::FAMILY,
+    factor::FAMILY,
 ];
 
 /// The cases of some routines in each suite.
@@ -48,12 +49,12 @@ impl Case {
             | Kind::Syrk
             | Kind::TriangularMm => Box::new(structured::Case::new(&call)),
             Kind::Conv => Box::new(convolution::Case::new(&call)?),
+            Kind::Factor => Box::new(factor::Case::new(&call)),
             Kind::Map => Box::new(elementwise::Case::new(&call)),
             Kind::Sum if call.name().ends_with("sdot") => Box::new(scalars::Case::new(&call)?),
             Kind::Givens => Box::new(scalars::Case::new(&call)?),
             Kind::Sum | Kind::Extreme => Box::new(reduction::Case::new(&call)),
             Kind::Omatcopy => Box::new(rearrange::MatrixCopy::new(&call)),
-            Kind::Factor => anyhow::bail!("{} has no benchmark", call.name()),
             Kind::Patches => Box::new(rearrange::Patches::new(&call)?),
         };
         let name = name.to_owned();

@@ -7,41 +7,15 @@ use weftblas::internals::{control, force_on_host};
 use weftblas::{Complex64, DType, Device, DeviceInfo, Host, Stream};
 use weftblas_check::{Array, Layout, Op, Product, Resident, round};
 
-use super::input::Input;
 use super::{Common, streamed};
 use crate::devices::Identity;
+use crate::input::{Input, common_batch, common_type};
 use crate::npy::{Npy, byte_count, overflowed, range_advice};
 use crate::{Globals, memory, output};
 
 /// A product with this many bytes in its three matrices is streamed.
 const STREAMED_BYTES: u64 = 64 << 20;
 const NO_RESULT: &str = "cannot hold the result";
-
-/// The type that NumPy would promote to. A product of integers is in f64, whose sums stay exact.
-fn common_type(inputs: &[&Input], complex_factor: bool) -> Result<DType> {
-    for Input { path, npy, .. } in inputs {
-        if let Some(value) = npy.inexact {
-            let path = path.display();
-            bail!(
-                "{path} holds {value}, which even f64 must round; pass --dtype f64 to allow that"
-            );
-        }
-    }
-    let any = |test: fn(DType) -> bool| inputs.iter().any(|input| test(input.npy.array.dtype()));
-    let of_integers = inputs[..2].iter().all(|factor| factor.npy.is_integer);
-    Ok(
-        match (
-            complex_factor || any(DType::is_complex),
-            of_integers || any(DType::is_double),
-        ) {
-            (true, true) => DType::C64,
-            (true, false) => DType::C32,
-            (false, true) => DType::F64,
-            (false, false) if any(|dtype| !dtype.is_half()) => DType::F32,
-            (false, false) => DType::F16,
-        },
-    )
-}
 
 /// Refuses a factor that the type of the sums would make infinite, or zero.
 fn check_factor(option: &str, factor: Complex64, dtype: DType) -> Result<()> {
@@ -77,17 +51,13 @@ impl<'a> Job<'a> {
         f32_out: bool,
     ) -> Result<Self> {
         let a = a.transposed(common.transpose_a);
-        let ([a_batch, m, k], [b_batch, rows, n]) = (a.layout.extents, b.layout.extents);
+        let ([_, m, k], [_, rows, n]) = (a.layout.extents, b.layout.extents);
         let (a_path, b_path) = (a.path.display(), b.path.display());
         ensure!(
             k == rows,
             "shapes do not match: {a_path} gives {m}x{k} and {b_path} gives {rows}x{n}, but {k} is not {rows}; does one of them need a transpose?"
         );
-        ensure!(
-            a_batch == b_batch || a_batch == 1 || b_batch == 1,
-            "shapes do not match: {a_path} is a stack of {a_batch} and {b_path} of {b_batch}"
-        );
-        let batch = if a_batch == 1 { b_batch } else { a_batch };
+        let batch = common_batch(&a, &b)?;
         let shape = match (a.npy.shape.len(), b.npy.shape.len()) {
             (_, 1) => vec![m],
             (2, 2) => vec![m, n],

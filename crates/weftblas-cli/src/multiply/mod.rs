@@ -1,6 +1,5 @@
 //! `weft gemm` and `weft gemv`: products of `.npy` files.
 
-mod input;
 mod job;
 mod streamed;
 
@@ -10,9 +9,8 @@ use anyhow::{Context, Result, ensure};
 use weftblas::internals::Force;
 use weftblas::{Activation, Complex64, DType};
 
-use crate::output::say;
-use crate::{Globals, destination};
-use input::Input;
+use crate::input::Input;
+use crate::{Globals, npy};
 use job::Job;
 
 /// What both commands take.
@@ -100,21 +98,8 @@ fn parse_factor(text: &str) -> Result<Complex64> {
     Ok(factor)
 }
 
-impl Common {
-    fn claim_output(&self) -> Result<()> {
-        destination::claim(&self.output)?;
-        if (self.output.extension()).is_some_and(|ending| !ending.eq_ignore_ascii_case("npy")) {
-            let path = self.output.display();
-            say!(
-                "weft: warning: {path} is written in NumPy's .npy format, whatever its name; read it with np.load"
-            );
-        }
-        Ok(())
-    }
-}
-
 pub fn gemm(globals: &Globals, args: GemmArgs) -> Result<()> {
-    args.common.claim_output()?;
+    npy::claim(&args.common.output)?;
     let matrix = |path| {
         Input::read(
             path,
@@ -183,7 +168,7 @@ fn fit_bias(bias: Input<'_>, m: usize, n: usize) -> Result<Input<'_>> {
 }
 
 pub fn gemv(globals: &Globals, args: GemvArgs) -> Result<()> {
-    args.common.claim_output()?;
+    npy::claim(&args.common.output)?;
     let (a, x) = (
         Input::read(&args.a, &[2], "a matrix")?,
         Input::read(&args.x, &[1, 2], "a vector")?,

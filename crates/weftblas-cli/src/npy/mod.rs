@@ -14,6 +14,7 @@ use anyhow::{Context, Result, bail, ensure};
 use weftblas::{Complex64, DType};
 use weftblas_check::Array;
 
+use crate::output::say;
 use crate::{destination, memory};
 use header::{Header, Stored};
 
@@ -239,6 +240,18 @@ impl Npy {
         };
         (0..self.shape.len()).map(stride).collect()
     }
+}
+
+/// Refuses a path that cannot be written, and warns of one whose name promises another format.
+pub fn claim(path: &Path) -> Result<()> {
+    destination::claim(path)?;
+    if (path.extension()).is_some_and(|ending| !ending.eq_ignore_ascii_case("npy")) {
+        let path = path.display();
+        say!(
+            "weft: warning: {path} is written in NumPy's .npy format, whatever its name; read it with np.load"
+        );
+    }
+    Ok(())
 }
 
 /// The part of `value` that rounding has made infinite.

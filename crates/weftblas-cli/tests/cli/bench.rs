@@ -91,6 +91,28 @@ fn random_calls_repeat_from_their_seed_and_are_summed_up() {
 }
 
 #[test]
+fn factorisations_are_timed_beside_openblas_and_refinement_beside_the_plain_solve() {
+    let cases = "--case|potrf f64 N 40, upper, batch 50|--case|getrf f64 N 70 50|--case|geqrf f64 N 300 20, batch 2";
+    let results = json(&mut weft(&format!("{BRIEF}|--against|openblas|{cases}")));
+    for case in results["cases"].as_array().unwrap() {
+        assert!(case["results"][1]["seconds"].as_f64() > Some(0.0), "{case}");
+    }
+    let kinds = "--kind|factor,factor-small,factor-tall,factor-batch";
+    let listed = succeeds(&mut weft(&format!("bench|--random|5|--list|{kinds}")));
+    assert_eq!(listed.lines().count(), 20);
+
+    let solves = json(&mut weft(&format!("{BRIEF}|--refine|60")));
+    assert!(
+        solves["plain_seconds"].as_f64() > Some(0.0)
+            && solves["refined_seconds"].as_f64() > Some(0.0)
+    );
+    assert!(
+        solves["steps"].as_u64() > Some(0) && solves["fell_back"] == false,
+        "{solves}"
+    );
+}
+
+#[test]
 fn a_refusal_spoils_only_its_own_entry() {
     let cases = "--case|gemm f32 NN 400000 400000 8|--case|gemm f16 NT 16 8 24|--case|gemm f32 NN 8 8 8, batch 3";
     let table = fails(

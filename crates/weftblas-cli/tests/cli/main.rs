@@ -8,6 +8,7 @@ mod interleave;
 mod multiply;
 #[cfg(target_os = "linux")]
 mod run;
+mod solve;
 mod tune;
 mod warm;
 
@@ -20,6 +21,13 @@ use serde_json::Value;
 fn weft(arguments: &str) -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_weft"));
     command.args(arguments.split('|'));
+    command
+}
+
+/// The same in a folder, with spaces between the arguments.
+fn weft_in(folder: impl AsRef<Path>, arguments: &str) -> Command {
+    let mut command = weft(&arguments.replace(' ', "|"));
+    command.current_dir(folder);
     command
 }
 

@@ -1,16 +1,9 @@
 use std::fs;
-use std::path::Path;
 use std::process::Command;
 
 use tempfile::tempdir;
 
-use crate::{fails, json, numpy, succeeds, text, weft};
-
-fn weft_in(folder: impl AsRef<Path>, arguments: &str) -> Command {
-    let mut command = weft(&arguments.replace(' ', "|"));
-    command.current_dir(folder);
-    command
-}
+use crate::{fails, json, numpy, succeeds, text, weft, weft_in};
 
 #[test]
 fn every_order_byte_order_and_header_version() {

@@ -2,6 +2,7 @@
 
 use std::ffi::{c_char, c_int, c_uint, c_void};
 use std::ptr;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail};
 use weftblas::DType;
@@ -108,6 +109,27 @@ impl Cublas {
             ))
         };
         Ok(Memory { address, owner })
+    }
+
+    /// A copy on the device, which the host does not wait for.
+    pub(super) fn copy(&self, source: Address, target: Address, size: usize) -> Result<PeerCall> {
+        let stream = ptr::null_mut::<c_void>();
+        // SAFETY: the types are those of cuda.h, and the driver checks the ranges.
+        Ok(unsafe {
+            bind!(self.driver, "cuMemcpyDtoDAsync_v2", (target, source, size, stream) -> c_int)
+        })
+    }
+
+    /// A call's time in the shortest of a few short batches; the first loads the kernels.
+    pub(super) fn best_time(&self, call: &mut PeerCall) -> Result<Duration> {
+        let mut best = Duration::MAX;
+        for _ in 0..3 {
+            let start = Instant::now();
+            (0..4).try_for_each(|_| call())?;
+            self.finish()?;
+            best = best.min(start.elapsed() / 4);
+        }
+        Ok(best)
     }
 
     /// A routine's symbol, such as `cublasSgemv_v2`.

@@ -2,7 +2,6 @@
 
 use std::ffi::{c_int, c_void};
 use std::ptr;
-use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail};
 use weftblas::DType;
@@ -115,7 +114,7 @@ pub fn convolution(
             ) -> c_int),
             )
         };
-        anyhow::Ok((best_time(peer, &mut call)?, call, workspace))
+        anyhow::Ok((peer.best_time(&mut call)?, call, workspace))
     };
     let (working, failed): (Vec<_>, Vec<_>) = (0..algorithms).map(attempt).partition(Result::is_ok);
     let fastest = working.into_iter().flatten().min_by_key(|(time, ..)| *time);
@@ -127,16 +126,4 @@ pub fn convolution(
         let _in_use = (&owners, &workspace);
         call()
     }))
-}
-
-/// The shortest of a few short batches; the first loads the kernels.
-fn best_time(peer: &Cublas, call: &mut PeerCall) -> Result<Duration> {
-    let mut best = Duration::MAX;
-    for _ in 0..3 {
-        let start = Instant::now();
-        (0..4).try_for_each(|_| call())?;
-        peer.finish()?;
-        best = best.min(start.elapsed());
-    }
-    Ok(best)
 }

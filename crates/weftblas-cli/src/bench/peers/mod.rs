@@ -3,6 +3,7 @@
 mod clblast;
 mod cublas;
 pub mod cudnn;
+pub mod cusolver;
 mod foreign;
 mod openblas;
 

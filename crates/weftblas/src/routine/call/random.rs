@@ -10,6 +10,9 @@ use crate::types::{DType, Result};
 const UNIT: usize = 8;
 const MAX_BATCH: usize = 16_384;
 
+/// LAPACK's names for Cholesky, LU and QR.
+pub const FACTORISATIONS: [&str; 3] = ["potrf", "getrf", "geqrf"];
+
 /// A population of calls. Extents are log-uniform between their limits.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum RandomKind {
@@ -23,21 +26,43 @@ pub enum RandomKind {
     Gemv,
     /// syrk, trsm, trmm and symm, with extents from 200 to 4,000.
     Level3,
+    /// potrf, getrf and geqrf of orders from 2,000 to 16,000.
+    Factor,
+    /// The same, from 256 to 1,000.
+    FactorSmall,
+    /// geqrf of 16 to 64 million elements, in 32 to 256 columns.
+    FactorTall,
+    /// All three of orders from 8 to 512, in batches of 4 to 64 million elements.
+    FactorBatch,
 }
 
 impl RandomKind {
     /// Every kind.
-    pub const ALL: [Self; 5] = [
+    pub const ALL: [Self; 9] = [
         Self::Gemm,
         Self::Batch,
         Self::Complex,
         Self::Gemv,
         Self::Level3,
+        Self::Factor,
+        Self::FactorSmall,
+        Self::FactorTall,
+        Self::FactorBatch,
     ];
 
     /// Its word on the command line.
     pub fn name(self) -> &'static str {
-        ["gemm", "batch", "complex", "gemv", "level3"][self as usize]
+        [
+            "gemm",
+            "batch",
+            "complex",
+            "gemv",
+            "level3",
+            "factor",
+            "factor-small",
+            "factor-tall",
+            "factor-batch",
+        ][self as usize]
     }
 
     /// The types that it draws from.
@@ -47,7 +72,11 @@ impl RandomKind {
                 &[DType::F16, DType::BF16, DType::F32, DType::F64]
             }
             Self::Complex => &[DType::C32, DType::C64],
-            Self::Level3 => &[DType::F32, DType::F64],
+            Self::Level3
+            | Self::Factor
+            | Self::FactorSmall
+            | Self::FactorTall
+            | Self::FactorBatch => &[DType::F32, DType::F64],
         }
     }
 
@@ -60,6 +89,11 @@ impl RandomKind {
             Self::Complex => (3, [200.0, 3e3], ANY),
             Self::Gemv => (2, [100.0, 100e3], [8e6, 60e6]),
             Self::Level3 => (2, [200.0, 4e3], ANY),
+            Self::Factor => (1, [2e3, 16e3], ANY),
+            Self::FactorSmall => (1, [256.0, 1e3], ANY),
+            // The columns.
+            Self::FactorTall => (1, [32.0, 256.0], ANY),
+            Self::FactorBatch => (1, [8.0, 512.0], ANY),
         }
     }
 }
@@ -105,10 +139,14 @@ impl Draw {
         let (name, dtypes) = (self.routine(rng), self.kind.dtypes());
         let dtype = self.dtype.unwrap_or(dtypes[rng.usize(..dtypes.len())]);
         let routine = super::Routine::named(name)?;
-        let ops = &Op::ALL[..routine
-            .letters()
-            .len()
-            .min(2 + usize::from(dtype.is_complex()))];
+        // Other libraries factor only by columns, and are at their best on the lower triangle.
+        let is_plain = FACTORISATIONS.contains(&name);
+        let choices = if is_plain {
+            1
+        } else {
+            2 + usize::from(dtype.is_complex())
+        };
+        let ops = &Op::ALL[..routine.letters().len().min(choices)];
         let letters: String = (0..routine.op_count())
             .map(|place| {
                 self.ops
@@ -116,12 +154,12 @@ impl Draw {
             })
             .map(|op| format!("{op:?}"))
             .collect();
-        let flags =
-            [Flag::Upper, Flag::Right].map(|flag| (flag, routine.takes(flag) && rng.bool()));
+        let flags = [Flag::Upper, Flag::Right]
+            .map(|flag| (flag, !is_plain && routine.takes(flag) && rng.bool()));
         let in_units = self.aligned.unwrap_or(rng.u8(..3) > 0);
         let must_be_odd = self.aligned == Some(false) && dtype.size() < 16;
         loop {
-            let call = Call::new(name, dtype, &letters, &self.sizes(in_units, rng))?;
+            let call = Call::new(name, dtype, &letters, &self.sizes(name, in_units, rng))?;
             let call = (flags.iter()).fold(call, |call, &(flag, wanted)| call.with(flag, wanted));
             if !must_be_odd || call.has_odd_input() {
                 return Ok(call);
@@ -134,10 +172,14 @@ impl Draw {
             RandomKind::Gemm | RandomKind::Batch | RandomKind::Complex => "gemm",
             RandomKind::Gemv => "gemv",
             RandomKind::Level3 => ["syrk", "trsm", "trmm", "symm"][rng.usize(..4)],
+            RandomKind::Factor | RandomKind::FactorSmall | RandomKind::FactorBatch => {
+                FACTORISATIONS[rng.usize(..3)]
+            }
+            RandomKind::FactorTall => "geqrf",
         }
     }
 
-    fn sizes(&self, in_units: bool, rng: &mut Rng) -> Vec<usize> {
+    fn sizes(&self, routine: &str, in_units: bool, rng: &mut Rng) -> Vec<usize> {
         let (axes, extents, product) = self.kind.limits();
         let extents = extents.map(|limit| (limit * self.scale).max(UNIT as f64));
         let [least, most] = product.map(|limit| limit * self.scale.powi(axes as i32));
@@ -146,9 +188,23 @@ impl Draw {
             let extent = |_| (log_uniform(extents, rng) / step as f64).round() as usize * step;
             let mut sizes = Vec::from_iter((0..axes).map(extent));
             let product: f64 = sizes.iter().map(|&size| size as f64).product();
-            if let (RandomKind::Batch, &[m, n, k]) = (self.kind, &sizes[..]) {
-                let elements = log_uniform([4e6, 64e6], rng) * self.scale.powi(2);
-                sizes.push((elements as usize / (m * k + k * n + m * n)).clamp(2, MAX_BATCH));
+            let mut elements =
+                |least| (log_uniform([least, 64e6], rng) * self.scale.powi(2)) as usize;
+            match (self.kind, &sizes[..]) {
+                (RandomKind::Batch, &[m, n, k]) => {
+                    sizes.push((elements(4e6) / (m * k + k * n + m * n)).clamp(2, MAX_BATCH))
+                }
+                (RandomKind::FactorTall, &[n]) => {
+                    sizes.insert(0, (elements(16e6) / n).next_multiple_of(step))
+                }
+                (kind, &[n]) => {
+                    sizes.extend((routine != "potrf").then_some(n));
+                    sizes.extend(
+                        (kind == RandomKind::FactorBatch)
+                            .then(|| (elements(4e6) / (n * n)).clamp(2, MAX_BATCH)),
+                    );
+                }
+                _ => {}
             }
             if least < product && product < most {
                 return sizes;
@@ -205,7 +261,8 @@ mod tests {
                 for call in given.calls(7, 30).unwrap() {
                     assert_eq!((call.dtype(), call.is_aligned()), (DType::F64, aligned));
                     assert!("TN".starts_with(&call.letters()), "{call}");
-                    assert!(call.sizes[0] as f64 <= 100e3 * scale, "{call}");
+                    let axis = usize::from(kind == RandomKind::FactorTall);
+                    assert!(call.sizes[axis] as f64 <= 100e3 * scale, "{call}");
                 }
             }
         }
