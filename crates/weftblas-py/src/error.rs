@@ -3,7 +3,7 @@
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use pyo3::exceptions::{PyRuntimeError, PyTypeError, PyValueError};
-use pyo3::{PyErr, create_exception};
+use pyo3::{PyErr, create_exception, import_exception};
 use weftblas::ErrorKind;
 
 create_exception!(
@@ -24,6 +24,7 @@ create_exception!(
     Error,
     "The device's memory ran out."
 );
+import_exception!(numpy.linalg, LinAlgError);
 
 pub type Result<T> = std::result::Result<T, Failure>;
 
@@ -76,6 +77,9 @@ pub fn renaming(names: &'static [(&str, &str)]) -> impl Fn(weftblas::Error) -> F
             | ErrorKind::InvalidArgument => PyValueError::new_err,
             ErrorKind::NoLoader | ErrorKind::NoDevice => NoDeviceError::new_err,
             ErrorKind::OutOfMemory => OutOfMemoryError::new_err,
+            ErrorKind::Singular | ErrorKind::NotPositiveDefinite | ErrorKind::RankDeficient => {
+                LinAlgError::new_err
+            }
             _ => Error::new_err,
         };
         let rename = |message: String, (theirs, ours): &(&str, &str)| {

@@ -23,6 +23,7 @@ mod layout;
 mod level1;
 mod level2;
 mod level3;
+mod linalg;
 mod matmul;
 mod methods;
 mod number;
@@ -52,6 +53,9 @@ mod _native {
         level1::{axpy, copy, dot, had, reduce, rot, rotg, rotm, rotmg, scal, swap},
         level2::{gemv, ger, symv, syr, trxv},
         level3::{gemm, symm, syrk, trxm},
+        linalg::{
+            cho_solve, cholesky, det, inv, lstsq, lu_factor, lu_solve, qr, solve, solve_triangular,
+        },
         matmul::{batched, matmul},
         pacer::{Pacer, PacerLane},
         process::{Recording, note_fork, version, weft},

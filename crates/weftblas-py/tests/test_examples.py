@@ -2,7 +2,9 @@
 
 import numpy as np
 import pytest
+from sklearn.datasets import load_diabetes
 
+import gaussian_process
 import gpt2
 import random_gpt2
 import resnet18
@@ -68,3 +70,14 @@ def test_resnet_agrees_with_numpy_and_notices_if_not(capsys, monkeypatch):
     monkeypatch.setattr(weftblas, "conv2d", lambda x, w, *rest, **steps: conv2d(x, w.mT, *rest, **steps))
     with pytest.raises(SystemExit, match="conv1 disagrees"):
         resnet18.compare(weights, images)
+
+
+def test_the_gaussian_process_agrees_with_scikit_learn_and_notices_if_not(monkeypatch):
+    x, y = ((values - values.mean(axis=0)) / values.std(axis=0) for values in load_diabetes(return_X_y=True))
+    gaussian_process.compare(x[:300], y[:300], x[300:])
+    cholesky = weftblas.linalg.cholesky
+    monkeypatch.setattr(
+        weftblas.linalg, "cholesky", lambda k: weftblas.asarray(np.float32(cholesky(k)), float)
+    )
+    with pytest.raises(SystemExit, match="disagree on the means"):
+        gaussian_process.compare(x[:300], y[:300], x[300:])

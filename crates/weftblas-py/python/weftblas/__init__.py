@@ -7,7 +7,7 @@ array([[1., 0.],
        [0., 1.]], dtype=float32)
 """
 
-from . import _native, array_api, blas
+from . import _native, array_api, blas, linalg
 from ._conv import conv2d
 from ._creation import asarray, empty, zeros
 from ._device import Device, DeviceInfo, devices
@@ -43,6 +43,7 @@ __all__ = [
     "devices",
     "empty",
     "layer_norm",
+    "linalg",
     "matmul",
     "record",
     "rms_norm",
