@@ -31,7 +31,7 @@ pub use level2::{Action, Level2};
 pub use level3::Level3;
 pub use operand::{Operand, random_value};
 pub use product::Product;
-pub use profile::Profile;
+pub use profile::{MODELLED_CHIPS, Profile};
 pub use resident::Resident;
 pub use residual::{Householder, Residuals};
 pub use scope::{Scope, parse_force};

@@ -16,6 +16,8 @@ use crate::signals::{self, During};
 const COMPUTE_CAPABILITY_MAJOR_NV: u32 = 0x4000;
 const COMPUTE_CAPABILITY_MINOR_NV: u32 = 0x4001;
 const BOARD_NAME_AMD: u32 = 0x4038;
+// From cl_intel_required_subgroup_size.
+const SUB_GROUP_SIZES_INTEL: u32 = 0x4108;
 
 const POCL: &str = "Portable Computing Language";
 
@@ -67,6 +69,12 @@ pub struct DeviceInfo {
     /// Whether it lacks a fused multiply-add in single precision.
     #[doc(hidden)]
     pub emulates_fma: bool,
+    /// The size of the sub-groups that Intel's matrix instructions take, if it has those.
+    #[doc(hidden)]
+    pub intel_matrix_lanes: Option<usize>,
+    /// Matrix instructions run as their model in plain OpenCL C. Only a pretended device does so.
+    #[doc(hidden)]
+    pub models_matrix_units: bool,
     /// Ten times the compute capability (90 for Hopper), under NVIDIA's own driver only.
     pub nvidia_sm: Option<u32>,
     /// If the device, its driver or the loader lacks OpenCL 1.2, which does. It then cannot be opened.
@@ -190,6 +198,17 @@ impl DeviceId {
             architecture = text(cl::CL_DEVICE_OPENCL_C_VERSION)?;
         }
 
+        let mut intel_matrix_lanes = None;
+        if has("cl_intel_subgroup_matrix_multiply_accumulate") {
+            let sizes: Vec<usize> = info!(
+                query_list,
+                api.clGetDeviceInfo,
+                self.as_raw(),
+                SUB_GROUP_SIZES_INTEL
+            )?;
+            intel_matrix_lanes = sizes.into_iter().min();
+        }
+
         let item_sizes: Vec<usize> = info!(
             query_list,
             api.clGetDeviceInfo,
@@ -230,6 +249,8 @@ impl DeviceId {
             },
             has_f64: has("cl_khr_fp64"),
             emulates_fma: self.value::<u64>(cl::CL_DEVICE_SINGLE_FP_CONFIG)? & cl::CL_FP_FMA == 0,
+            intel_matrix_lanes,
+            models_matrix_units: false,
             nvidia_sm,
             too_old,
         })

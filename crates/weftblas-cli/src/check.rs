@@ -34,7 +34,8 @@ pub struct Args {
     /// Keep N groups of cases for each routine and kernel; each group needs about one program
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..))]
     sample: Option<u16>,
-    /// Keep to the limits and the kernels of another kind of device: phone, gpu or cpu
+    /// Keep to the limits and the kernels of another kind of device: phone, gpu or cpu; or model the
+    /// matrix units of gfx1100, gfx1201, gfx90a, gfx942, dg2, pvc or turing
     #[arg(long, value_name = "KIND")]
     pretend: Option<Profile>,
     /// Another seed gives other sizes, values and configurations

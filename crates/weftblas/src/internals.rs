@@ -106,7 +106,7 @@ pub fn choose(stream: &mut Stream, step: &crate::runtime::Step) -> Option<(Confi
 }
 
 /// Runs the feature's probe, unless it has run: `Ok` if the device has the feature.
-pub fn require(device: &Device, feature: &Feature) -> Result<()> {
+pub fn require(device: &Device, feature: &'static Feature) -> Result<()> {
     device.require(feature)
 }
 

@@ -117,10 +117,11 @@ fn assemble_for(sm: u32, target: &str, gathered: &[DType], entries: &[(&str, &[u
                 for text in texts.into_iter().filter(|text| text.contains("asm")) {
                     if name == "gemm" && gathered.contains(&dtype) {
                         // Nothing else in these forms' programs differs from a dense product's.
-                        let forms = if kernel.name == "wgmma" {
-                            &[TRIANGULAR][..]
-                        } else {
-                            &[TRIANGULAR, LISTED]
+                        let forms = match kernel.name {
+                            "wgmma" => &[TRIANGULAR][..],
+                            // Turing itself has all of its forms.
+                            "matrix-tiles" | "turing-tiles" if sm > 75 => &[],
+                            _ => &[TRIANGULAR, LISTED],
                         };
                         sources.extend(
                             forms
@@ -145,6 +146,11 @@ fn assemble_for(sm: u32, target: &str, gathered: &[DType], entries: &[(&str, &[u
 }
 
 #[test]
+fn for_turing() {
+    assemble_for(75, "sm_75", &[DType::F16], &[("gemm_matrix_tiles", FORMS)]);
+}
+
+#[test]
 fn for_ampere() {
     assemble_for(
         80,
@@ -159,6 +165,7 @@ fn for_hopper() {
     let entries = [
         ("gemm_tiles", FORMS),
         ("gemm_mma", FORMS),
+        ("gemm_matrix_tiles", &[DENSE, PATCHES]),
         ("gemm_wgmma", &[DENSE, TRIANGULAR]),
     ];
     assemble_for(90, "sm_90a", &[DType::F16, DType::F32], &entries);

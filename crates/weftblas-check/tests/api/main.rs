@@ -11,6 +11,7 @@ mod level2;
 mod level3;
 mod lifetimes;
 mod long_sums;
+mod matrix_units;
 mod properties;
 mod refusals;
 mod rounding;

@@ -29,16 +29,59 @@ fn a_case_that_takes_too_long_fails_and_the_check_goes_on() {
     assert!(table.contains("0 passed and 4 failed"), "{table}");
 }
 
-/// One small reduction on Oclgrind, whose kernel is compiled after the text `sabotage`.
-fn simulated(sabotage: &str, check: impl FnOnce(&mut Command)) {
+/// A quick check on Oclgrind, whose kernels are compiled after the text `sabotage`.
+fn on_simulator(options: &str, sabotage: &str, check: impl FnOnce(&mut Command)) {
     let header = tempfile::NamedTempFile::new().unwrap();
     fs::write(&header, sabotage).unwrap();
-    let options = format!("-include {}", header.path().display());
+    let include = format!("-include {}", header.path().display());
     check(
-        weft("check|--quick|--pretend|phone|--device|oclgrind|--only|asum reduce f32 packed")
+        weft(&format!("check|--quick|--device|oclgrind|{options}"))
             .env("OCL_ICD_VENDORS", "/usr/lib/oclgrind/liboclgrind-rt-icd.so")
-            .env("OCLGRIND_BUILD_OPTIONS", options),
+            .env("OCLGRIND_BUILD_OPTIONS", include),
     );
+}
+
+/// One small reduction.
+fn simulated(sabotage: &str, check: impl FnOnce(&mut Command)) {
+    on_simulator(
+        "--pretend|phone|--only|asum reduce f32 packed",
+        sabotage,
+        check,
+    );
+}
+
+/// One product of three steps, by two warps with the model of the chip's matrix instruction.
+fn modelled(chip: &str, stages: &str, sabotage: &str, check: impl FnOnce(&mut Command)) {
+    let config = format!("matrix-tiles BM=32 BN=16 BK=32 WM=16 WN=16 {stages} PACK=0");
+    let cases = "--sample|1|--only|gemm f16 aligned 32x13x|--only|gemm f16 aligned 32x16x65";
+    let options = format!("--pretend|{chip}|--kernel|{config}|{cases}|--timeout|10m");
+    on_simulator(&options, sabotage, check);
+}
+
+#[test]
+fn the_matrix_loop_has_no_race_and_its_model_would_hide_none() {
+    let passes = |command: &mut Command| assert_eq!(json(command)["passed"], 1);
+    modelled("gfx1201", "STAGES=1 AHEAD=1", "", passes);
+    modelled("pvc", "STAGES=2 AHEAD=0", "", passes);
+    let unfenced = "#define barrier(fence) barrier(0)";
+    modelled("pvc", "STAGES=2 AHEAD=0", unfenced, |command| {
+        fails(command, "data race");
+    });
+}
+
+#[test]
+fn a_wrong_layout_of_a_matrix_instruction_fails_the_check() {
+    // The function keeps its body under another name, and the wave's two halves exchange their rows.
+    let exchanged = "#define lane_row(parameters) lane_row_##parameters\n\
+                     #define lane_row_void right_row(void)\n\
+                     #define lane_row_ (right_row() ^ 8)";
+    modelled("gfx1201", "STAGES=1 AHEAD=1", exchanged, |command| {
+        let table = fails(command, "the check failed");
+        assert!(
+            table.contains(" wrong, from ") && !table.contains("the simulator reports"),
+            "{table}"
+        );
+    });
 }
 
 #[test]

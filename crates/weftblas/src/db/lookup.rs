@@ -233,12 +233,13 @@ impl Table {
                 }
             }
         }
+        // A vendor's rule is for the ordinary kernels, so matrix units come before it.
+        let (first, rest): (Vec<_>, _) =
+            (defaults.into_iter()).partition(|config| self.uses_matrix_units(key, config));
+        let computed = |config| Choice::unmeasured(config, Level::Computed);
+        choices.extend(first.into_iter().map(computed));
         choices.extend(rule.map(|config| Choice::unmeasured(config, Level::Rule)));
-        choices.extend(
-            defaults
-                .into_iter()
-                .map(|config| Choice::unmeasured(config, Level::Computed)),
-        );
+        choices.extend(rest.into_iter().map(computed));
         choices
     }
 
@@ -294,15 +295,15 @@ impl Table {
         config: &Config,
         default: Option<&Config>,
     ) -> bool {
-        let uses_tensor_cores = |config| {
-            key.family
-                .needs(&self.info, key, config)
-                .is_some_and(|feature| feature.uses_matrix_units)
-        };
         default.is_some_and(|default| match self.info.kind {
             DeviceKind::Cpu => default.kernel != config.kernel,
-            _ => uses_tensor_cores(default) && !uses_tensor_cores(config),
+            _ => self.uses_matrix_units(key, default) && !self.uses_matrix_units(key, config),
         })
+    }
+
+    pub(super) fn uses_matrix_units(&self, key: &Key, config: &Config) -> bool {
+        let feature = key.family.needs(&self.info, key, config);
+        feature.is_some_and(|feature| feature.uses_matrix_units)
     }
 }
 

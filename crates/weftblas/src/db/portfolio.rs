@@ -73,6 +73,8 @@ impl Table {
         let is_outclassed = |member: &Member| self.is_outclassed(key, &member.config, Some(usual));
         let is_refused = match miscompiles_groups(&self.info) {
             true => members.iter().any(is_outclassed),
+            // What the user measured here stands: the matrix units may have failed their probe.
+            false if level == Level::Device && !entry.shipped => false,
             false => members.iter().all(is_outclassed),
         };
         (!is_refused).then(|| Portfolio {
@@ -97,17 +99,21 @@ impl Table {
                 .filter_map(|&sizes| vendors::start(&self.info, &at(sizes))),
         );
         let defaults = LANDMARKS.map(|sizes| key.family.defaults(&self.info, &at(sizes)));
-        let usual = defaults[0].first()?.kernel;
+        let usual = defaults[0].first()?;
         // Where shapes agree, their second choices make up the number.
         let ranked = (0..3).flat_map(|place| {
             defaults
                 .iter()
                 .filter_map(move |configs| configs.get(place))
         });
-        let (level, configs) = match rules.is_empty() {
+        let (level, configs) = match rules.is_empty() || self.uses_matrix_units(key, usual) {
             true => (
                 Level::Computed,
-                Vec::from_iter(ranked.copied().filter(|config| config.kernel == usual)),
+                Vec::from_iter(
+                    ranked
+                        .copied()
+                        .filter(|config| config.kernel == usual.kernel),
+                ),
             ),
             false => (Level::Rule, rules),
         };

@@ -106,6 +106,11 @@ pub fn describe(device: &DeviceName) -> DeviceInfo {
     (info.global_memory, info.max_allocation) = (4 << 30, 1 << 30);
     info.vector_bytes = if info.kind == DeviceKind::Cpu { 32 } else { 4 };
     info.has_f64 = chip.is_none_or(|&(.., has_f64)| has_f64);
+    info.intel_matrix_lanes = match identity.architecture.as_str() {
+        "dg2" | "arlh" => Some(8),
+        "pvc" | "bmg" | "lnl" => Some(16),
+        _ => None,
+    };
     info.nvidia_sm = identity
         .architecture
         .strip_prefix("sm")

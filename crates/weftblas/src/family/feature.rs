@@ -3,11 +3,24 @@
 use weftblas_cl::DeviceInfo;
 
 use super::Config;
-use super::gemm::{ASYNC_COPY, LARGE_LOCAL, MMA_SYNC, WGMMA};
+use super::gemm::{
+    ASYNC_COPY, DPAS, LARGE_LOCAL, MFMA, MFMA_F32, MFMA_F64, MMA_SYNC, MMA_TURING, WGMMA, WMMA,
+};
 use crate::types::DType;
 
 /// Every feature. Each is declared beside the instruction that it concerns.
-pub static FEATURES: [&Feature; 4] = [&ASYNC_COPY, &MMA_SYNC, &LARGE_LOCAL, &WGMMA];
+pub static FEATURES: [&Feature; 10] = [
+    &ASYNC_COPY,
+    &MMA_SYNC,
+    &LARGE_LOCAL,
+    &WGMMA,
+    &MMA_TURING,
+    &WMMA,
+    &MFMA,
+    &MFMA_F32,
+    &MFMA_F64,
+    &DPAS,
+];
 
 /// An instruction or an ability, with the product that shows whether it works.
 #[derive(Debug)]

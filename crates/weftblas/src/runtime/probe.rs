@@ -3,12 +3,19 @@
 //! Each feature is tried once for a device, on a product whose result is known. Configurations
 //! that need a feature which failed are passed over.
 
+use std::sync::mpsc::{self, RecvTimeoutError};
 use std::sync::{Mutex, OnceLock};
+use std::time::Duration;
 
 use crate::family::{FEATURES, Feature, gemm};
 use crate::runtime::{Device, Force};
 use crate::types::{Error, ErrorKind, Result, Scalar};
 use num_complex::Complex64;
+
+/// A probe takes about a second, nearly all of it to compile.
+const PATIENCE: Duration = Duration::from_secs(60);
+/// Some drivers compile on the calling thread, and expect a main thread's stack.
+const STACK_BYTES: usize = 8 << 20;
 
 #[derive(Default)]
 pub(crate) struct Probes {
@@ -17,7 +24,7 @@ pub(crate) struct Probes {
 }
 
 impl Device {
-    pub(crate) fn require(&self, feature: &Feature) -> Result<()> {
+    pub(crate) fn require(&self, feature: &'static Feature) -> Result<()> {
         let Probes { outcomes, running } = &self.0.probes;
         let index = (FEATURES.iter().position(|&known| known == feature)).unwrap_or_default();
         let outcome = &outcomes[index];
@@ -35,12 +42,39 @@ impl Device {
         if !(feature.is_expected_on)(self.info()) {
             return Err(lacks(&"its architecture does not have it"));
         }
-        let probed = crate::with_scalar!(feature.probe.1, T => self.probe::<T>(feature));
+        // A model is plain OpenCL C. If it is wrong, checks must fail, and not pass it over.
+        if self.info().models_matrix_units {
+            return Ok(());
+        }
+        let probed = self.probe_within(PATIENCE, feature);
         match probed.inspect_err(|error| tracing::warn!(%error, feature.name, "a probe failed")) {
             // That says nothing of the feature, so the next call asks again.
             Err(error) if error.kind() == ErrorKind::OutOfMemory => Err(error),
             probed => (outcome.get_or_init(|| probed.map_err(|error| lacks(&error)))).clone(),
         }
+    }
+
+    /// A driver may hang as it compiles or as it runs, so the probe has a thread, which is then left behind.
+    fn probe_within(&self, patience: Duration, feature: &'static Feature) -> Result<()> {
+        let (device, (sender, receiver)) = (self.clone(), mpsc::channel());
+        let thread = std::thread::Builder::new()
+            .stack_size(STACK_BYTES)
+            .spawn(move || {
+                let probed = crate::with_scalar!(feature.probe.1, T => device.probe::<T>(feature));
+                let _ = sender.send(probed);
+            })
+            .map_err(|error| {
+                let cause = format!("no thread can be started for a probe: {error}");
+                Error::new(ErrorKind::OutOfMemory, cause)
+            })?;
+        let answer = receiver.recv_timeout(patience);
+        if matches!(answer, Err(RecvTimeoutError::Timeout)) {
+            let cause = format!("its probe gave no answer in {patience:?}");
+            return Err(Error::unsupported(cause));
+        }
+        // It holds the device until it has ended.
+        let _ = thread.join();
+        answer.unwrap_or_else(|_| Err(Error::unsupported("its probe ended with no answer")))
     }
 
     /// Multiplies small integers, which every type does exactly, deep enough to use every stage.
@@ -114,6 +148,25 @@ mod tests {
         };
         assert_eq!(spoiled("wgmma"), ["wgmma"]);
         assert_eq!(spoiled("large-local"), ["large-local"]);
-        assert_eq!(spoiled("wgmma, mma"), ["mma", "large-local", "wgmma"]);
+        assert_eq!(
+            spoiled("wgmma, mma"),
+            ["mma", "large-local", "wgmma", "mma-turing"]
+        );
+        assert_eq!(spoiled("mfma"), ["mfma", "mfma-f32", "mfma-f64"]);
+    }
+
+    #[test]
+    fn a_probe_passes_on_a_right_instruction_and_is_not_waited_for_without_end() {
+        let real = Device::open_default().unwrap();
+        let mut info = real.info().clone();
+        (info.kind, info.nvidia_sm) = (weftblas_cl::DeviceKind::Gpu, None);
+        (info.intel_matrix_lanes, info.models_matrix_units) = (Some(8), true);
+        let device = crate::internals::pretend(&real, info).unwrap();
+
+        let late = device
+            .probe_within(Duration::ZERO, &gemm::DPAS)
+            .unwrap_err();
+        assert!(late.to_string().contains("gave no answer"), "{late}");
+        device.probe_within(10 * PATIENCE, &gemm::DPAS).unwrap();
     }
 }

@@ -167,13 +167,10 @@ fn assorted(scope: &Scope, dtype: DType, rng: &mut Rng) -> Vec<Trial> {
     shapes.into_iter().enumerate().map(layer).collect()
 }
 
-/// Each way in which `mma` comes by half-precision images and filters with their channels last.
-pub(super) fn with_channels_last(scope: &Scope) -> Option<Group> {
-    let (family, dtype) = (family(SUBJECT.family)?, DType::F16);
-    let kernel = family
-        .kernels()
-        .iter()
-        .find(|kernel| kernel.name == "mma")?;
+/// Each way in which a kernel comes by images and filters with their channels last.
+pub(super) fn with_channels_last(scope: &Scope, name: &str, dtype: DType) -> Option<Group> {
+    let family = family(SUBJECT.family)?;
+    let kernel = family.kernels().iter().find(|kernel| kernel.name == name)?;
     let rng = &mut scope.rng("channels last");
     let force = copying(scope, kernel, &Key::new(family, dtype, 0, &LARGE), rng)?;
     let sparse = Window {

@@ -61,7 +61,13 @@ pub fn groups(scope: &Scope) -> Vec<Group> {
             groups.push(confine(group, little_workspace));
         }
     }
-    groups.extend(convolution::with_channels_last(scope));
+    for (kernel, dtype) in [
+        ("mma", DType::F16),
+        ("matrix-tiles", DType::F16),
+        ("matrix-tiles", DType::F32),
+    ] {
+        groups.extend(convolution::with_channels_last(scope, kernel, dtype));
+    }
     groups
 }
 

@@ -191,3 +191,15 @@ fn a_member_whose_probe_fails_gives_way() {
     let ran = stream.control.last.unwrap().1;
     assert_eq!(ran == member, real.info().nvidia_sm >= Some(80));
 }
+
+#[test]
+fn a_portfolio_of_tiles_that_was_measured_here_outranks_unmeasured_matrix_units() {
+    let key = key_of("gemm", DType::F16, "NN", &[4096; 3]);
+    let [own, sister] = ["RX 7900", "RX 7800"].map(|name| gpu("AMD", "gfx1100", name));
+    let (_home, store) = store_of(&[portfolio(&own, key, &[config(0)])]);
+    assert_eq!(winner(&store, &own, key).config, config(0));
+    assert_eq!(
+        winner(&store, &sister, key).config.kernel.name,
+        "matrix-tiles"
+    );
+}

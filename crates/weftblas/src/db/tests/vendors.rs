@@ -66,3 +66,58 @@ fn unmeasured_devices_start_within_their_limits() {
         }
     }
 }
+
+#[test]
+fn matrix_units_come_first_where_a_chip_has_them_and_tiles_follows() {
+    use DType::{BF16, F16, F32, F64};
+    let (_home, store) = store_of(&[]);
+    let chips: &[(&str, &str, &str, &[DType])] = &[
+        ("AMD", "gfx1030", "", &[]),
+        ("AMD", "gfx1100", "", &[F16, BF16]),
+        ("AMD", "gfx1201", "", &[F16, BF16]),
+        ("AMD", "gfx90a:sramecc+:xnack-", "", &[F16, BF16, F32, F64]),
+        ("AMD", "gfx942", "", &[F16, BF16, F32, F64]),
+        ("Intel", "tgllp", "", &[]),
+        ("Intel", "dg2", "", &[F16, BF16]),
+        ("Intel", "pvc", "", &[F16, BF16]),
+        ("NVIDIA", "SM7.0", "Tesla V100", &[]),
+        ("NVIDIA", "SM7.5", "Tesla T4", &[F16]),
+        ("NVIDIA", "SM7.5", "NVIDIA T1000 8GB", &[]),
+        ("NVIDIA", "SM7.5", "NVIDIA GeForce GTX 1660 Ti", &[]),
+        ("NVIDIA", "SM8.6", "", &[]),
+    ];
+    for &(vendor, architecture, name, types) in chips {
+        let info = gpu(vendor, architecture, name);
+        let table = store.table(&info);
+        for &dtype in DType::ALL {
+            for (family, class) in [("gemm", "NN"), ("gemm", "TT-odd"), ("conv", "NN")] {
+                let key = key_of(family, dtype, class, &[4096; 3]);
+                let context = format!("{architecture} {name}: {key}");
+                let candidates = table.candidates(&key);
+                let members = table.portfolio(&key).unwrap().members;
+                for config in members
+                    .iter()
+                    .map(|member| member.config)
+                    .chain([candidates[0]])
+                {
+                    let is_used = config.kernel.name == "matrix-tiles";
+                    assert_eq!(is_used, types.contains(&dtype), "{context}: {config}");
+                }
+                assert_eq!(candidates.last().unwrap().kernel.name, "tiles", "{context}");
+                // Each instruction's probe is a configuration that the chip takes.
+                if let Some(feature) = key
+                    .family
+                    .needs(&info, &key, &candidates[0])
+                    .filter(|_| types.contains(&dtype))
+                {
+                    let key = key_of("gemm", feature.probe.1, "TN", &[24; 3]);
+                    let probe = (feature.probe.0)().unwrap();
+                    assert!(
+                        (feature.is_expected_on)(&info) && key.family.accepts(&info, &key, &probe),
+                        "{context}"
+                    );
+                }
+            }
+        }
+    }
+}

@@ -1,14 +1,22 @@
 //! Convolution on copies of the images and the filters whose channels are neighbours in memory.
 //!
-//! A patch then consists of aligned vectors, which asynchronous copies can gather.
+//! A patch then consists of aligned vectors, which are gathered whole.
 
 use weftblas_cl::DeviceInfo;
 
-use super::pack::{LINE, Multiply, plan_copy, room_for_copies};
+use super::pack::{Copies, LINE, Multiply, plan_copy, room_for_copies};
 use super::patches::Patches;
 use super::problem::{Form, Operand, Problem};
 use crate::family::plan::{Plan, Slot};
 use crate::types::{Error, Layout, Result, ranges};
+
+/// What [`in_batches`] will copy, at most.
+pub(super) fn copies(problem: &Problem, patches: Patches) -> Copies {
+    Copies::of(
+        [patches.images, problem.b.layout].map(Some),
+        problem.precision.a,
+    )
+}
 
 /// Plans the copies, and calls `multiply` for as many images at a time as scratch memory holds.
 pub(super) fn in_batches(

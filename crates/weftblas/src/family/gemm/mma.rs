@@ -2,7 +2,7 @@
 
 use weftblas_cl::DeviceInfo;
 
-use super::instruction::{LARGE_LOCAL, TileInstruction};
+use super::instruction::{LARGE_LOCAL, MMA_SYNC_SHAPES, TileInstruction};
 use super::nvidia::{ASYNC_COPY_TEXT, emit_run, true_local_memory};
 use super::problem::{Form, Kind, Problem};
 use super::schedule::{FRAME, Schedule, rank_by_time, resident_by_registers};
@@ -87,7 +87,8 @@ fn resources(
     config: &Config,
 ) -> Option<(&'static TileInstruction, usize, usize)> {
     let [bm, bn, _, wm, wn, _, variant] = config.unpack();
-    let instruction = TileInstruction::find(info, precision, variant)?;
+    let instruction = (MMA_SYNC_SHAPES.iter())
+        .find(|shape| shape.variant == variant && shape.serves(info, precision))?;
     let sum_bytes = wm * wn / instruction.lanes * precision.sum.size();
     Some((
         instruction,
@@ -117,7 +118,7 @@ impl MainLoop for Mma {
             return false;
         };
         (instruction.lanes..=512).contains(&threads)
-            && sum_bytes <= 512
+            && sum_bytes <= instruction.most_sum_bytes
             && sum_bytes * threads <= 128 << 10
             && bk >= 2 * instruction.block[2]
             && (64..=256).contains(&(bk * dtype.size()))
@@ -188,10 +189,7 @@ impl MainLoop for Mma {
     fn tiling(&self, _: &DeviceInfo, problem: &Problem, config: &Config) -> Option<Tiling> {
         let [bm, bn, bk, _, _, _, _, _, pack] = config.unpack();
         let copies = match with_channels_last(problem, pack) {
-            Some(patches) => pack::Copies::of(
-                [patches.images, problem.b.layout].map(Some),
-                problem.precision.a,
-            ),
+            Some(patches) => channels_last::copies(problem, patches),
             None => pack::Copies::for_packing(problem, pack::packing(problem, pack, true)),
         };
         Some(Tiling::fixed([bm, bn, bk], copies))

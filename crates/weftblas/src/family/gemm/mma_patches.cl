@@ -1,7 +1,7 @@
 // A's loaders in a convolution. Both make a K-major tile.
 
 #if A_GATHERS && A_VECTORS
-// With the channels last, a step of the sum is (tap, channel), and a chunk is one asynchronous copy.
+// With the channels last, a chunk is one asynchronous copy.
 typedef struct {
     Corner corners[A_PASSES];
     Tap tap;
@@ -21,10 +21,7 @@ INLINE void gather(Gatherer *gatherer, const A_Loader *loader, const Images *ima
     if (A_LINE_STEP * A_CHUNKS < THREADS && loader->line >= A_LINES) return;
     Tap *tap = &gatherer->tap;
     if (part == 0) {
-        const uint place = gatherer->step / images->channels, turned = images->flipped ? images->taps - 1 - place : place;
-        tap->y = turned / images->filter_width * images->dilation_y;
-        tap->x = turned % images->filter_width * images->dilation_x;
-        tap->offset = gatherer->step % images->channels + (tap->y * images->width + tap->x) * images->pixel_stride;
+        *tap = find_tap(images, gatherer->step);
         gatherer->step += BK;
     }
     UNROLL for (int pass = 0; pass < A_PASSES; pass++) {

@@ -3,6 +3,7 @@
 mod channels_last;
 mod costs;
 mod instruction;
+mod matrix_tiles;
 mod mma;
 mod model;
 mod nvidia;
@@ -20,7 +21,9 @@ mod wgmma;
 use weftblas_cl::DeviceInfo;
 
 pub use costs::Costs;
-pub(crate) use instruction::{LARGE_LOCAL, MMA_SYNC, WGMMA};
+pub(crate) use instruction::{
+    DPAS, LARGE_LOCAL, MFMA, MFMA_F32, MFMA_F64, MMA_SYNC, MMA_TURING, WGMMA, WMMA,
+};
 pub use model::{Cut, Model, Prediction};
 pub(crate) use patches::Patches;
 pub(crate) use portfolio::LANDMARKS;
@@ -79,6 +82,8 @@ static MAIN_LOOPS: &[&dyn MainLoop] = &[
     &panels::Panels,
     &wgmma::Wgmma,
     &mma::Mma,
+    &matrix_tiles::MATRIX_TILES,
+    &matrix_tiles::TURING_TILES,
     &tiles::ASYNC_TILES,
     &tiles::TILES,
 ];
@@ -86,6 +91,8 @@ static KERNELS: &[&Kernel] = &[
     &panels::KERNEL,
     &wgmma::KERNEL,
     &mma::KERNEL,
+    &matrix_tiles::KERNEL,
+    &matrix_tiles::TURING_KERNEL,
     &tiles::ASYNC_KERNEL,
     &tiles::KERNEL,
 ];

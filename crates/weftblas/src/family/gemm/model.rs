@@ -46,6 +46,8 @@ pub(super) struct Tiling {
     /// A last, short step takes as long as the others.
     pub pads_depth: bool,
     pub splits: bool,
+    /// How many of the driver's compute units run a work-group together, and so count as one.
+    pub joined_units: usize,
     pub copies: Copies,
     /// The copies of a cut that realigns an operand, where there is one to realign.
     pub realigning: Option<Copies>,
@@ -60,6 +62,7 @@ impl Tiling {
             load_units: [1; 2],
             pads_depth: true,
             splits: true,
+            joined_units: 1,
             copies,
             realigning: None,
         }
@@ -142,7 +145,7 @@ impl Model {
             tiling,
             extents: [c.rows, c.cols, problem.depth(), c.batch],
             triangular,
-            units: info.compute_units.max(1) as usize,
+            units: (info.compute_units as usize / tiling.joined_units).max(1),
             most_partial_sums: most_partial_sums(info, precision),
             element_megabytes,
             megabytes: (a_elements + held(b.layout)) * element_megabytes + c_passes * c_bytes / 1e6,

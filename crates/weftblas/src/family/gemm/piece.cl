@@ -140,6 +140,16 @@ INLINE global const Tap *taps_of(const Gemm *g, const Piece *piece, global const
     return (global const Tap *)scratch + g->images.taps_offset + piece->first_k;
 }
 
+// With the channels last, a step of the sum is (tap, channel), and no list is needed.
+INLINE Tap find_tap(const Images *images, uint step) {
+    const uint place = step / images->channels, turned = images->flipped ? images->taps - 1 - place : place;
+    Tap tap;
+    tap.y = turned / images->filter_width * images->dilation_y;
+    tap.x = turned % images->filter_width * images->dilation_x;
+    tap.offset = step % images->channels + (tap.y * images->width + tap.x) * images->pixel_stride;
+    return tap;
+}
+
 INLINE Corner find_corner(const Images *images, global const T *first_image, uint row) {
     const uint image = row / images->pixels, pixel = row % images->pixels;
     const int y = (int)(pixel / images->output_width) * images->stride_y - images->padding_y;

@@ -1,4 +1,4 @@
-//! Plans for NVIDIA's cards, which need no device, on seeded random products.
+//! Plans for cards with matrix units, which need no device, on seeded random products.
 
 use std::collections::BTreeSet;
 
@@ -15,6 +15,17 @@ fn card(rng: &mut Rng) -> DeviceInfo {
     let mut info = DeviceInfo::default();
     (info.kind, info.has_f64, info.vector_bytes) = (DeviceKind::Gpu, true, 4);
     info.nvidia_sm = Some([80, 86, 90, 90][rng.usize(..4)]);
+    if rng.u8(..4) == 0 {
+        info.nvidia_sm = None;
+        match rng
+            .choice(["gfx1100", "gfx90a", "Intel", "Turing"])
+            .unwrap()
+        {
+            "Intel" => info.intel_matrix_lanes = rng.choice([8, 16]),
+            "Turing" => info.nvidia_sm = Some(75),
+            amd => info.architecture = amd.into(),
+        }
+    }
     info.compute_units = [1, 16, 132][rng.usize(..3)];
     (info.max_group_size, info.local_memory) = (1024, 48 << 10);
     info.global_memory = [1 << 30, 80 << 30][rng.usize(..2)];
@@ -178,7 +189,9 @@ fn every_product_and_cut_has_a_plan_within_the_limits() {
         };
         assert!(defaults.iter().any(serves), "{problem:?}");
 
-        for &kernel in KERNELS {
+        // Few convolutions need several blocks, so each meets more configurations.
+        let rounds = if key.family.is_product() { 1 } else { 8 };
+        for &kernel in KERNELS.iter().cycle().take(rounds * KERNELS.len()) {
             let draw = |_| {
                 let pick = |param: &Param| param.values[rng.usize(..param.values.len())];
                 Config::new(kernel, &kernel.params.iter().map(pick).collect::<Vec<_>>())
@@ -192,7 +205,12 @@ fn every_product_and_cut_has_a_plan_within_the_limits() {
             }
         }
     }
-    for wanted in [("gemm", "tiles"), ("gemm", "wgmma"), ("conv", "mma")] {
+    for wanted in [
+        ("gemm", "tiles"),
+        ("gemm", "wgmma"),
+        ("conv", "mma"),
+        ("conv", "matrix-tiles"),
+    ] {
         assert!(in_several_blocks.contains(&wanted), "{wanted:?}");
     }
 }

@@ -31,6 +31,7 @@ INLINE void multiply_reals(double *sums, const double *b, const double *a) {
 }
 #endif
 
+#if !MODELLED
 // Adds to a block's four sums. Fragments come row by row, IN_DEPTH for each 8 rows.
 INLINE void multiply_block(ACC *sums, const Fragment *b, const Fragment *a) {
 #if DTYPE == C64
@@ -46,6 +47,11 @@ INLINE void multiply_block(ACC *sums, const Fragment *b, const Fragment *a) {
     UNROLL for (int i = 0; i < 4; i++) sums[i] = (ACC)(real[i], imaginary[i]);
 #elif DTYPE == F64
     multiply_reals(sums, b, a);
+#elif TURING
+    UNROLL for (int part = 0; part < 2; part++) {
+        asm("mma.sync.aligned.m16n8k8.row.col.f32.f16.f16.f32 {%0, %1, %2, %3}, {%4, %5}, {%6}, {%0, %1, %2, %3};"
+            : "+f"(sums[0]), "+f"(sums[1]), "+f"(sums[2]), "+f"(sums[3]) : "r"(b[part]), "r"(b[2 + part]), "r"(a[part]));
+    }
 #else
 #if DTYPE == F16
 #define SHAPE_AND_TYPES "k16.row.col.f32.f16.f16.f32"
@@ -59,6 +65,7 @@ INLINE void multiply_block(ACC *sums, const Fragment *b, const Fragment *a) {
         : "r"(b[0]), "r"(b[2]), "r"(b[1]), "r"(b[3]), "r"(a[0]), "r"(a[1]));
 #endif
 }
+#endif
 
 #define USES_LDMATRIX(k_major) (IS_HALF || (DTYPE == F32 && (k_major)))
 // The neighbouring chunks that one 128-byte read takes from each line.
@@ -73,6 +80,27 @@ INLINE uint2 first_element(uint lane, const bool is_b, const bool k_major) {
     return (uint2)((is_b ? first : second) * 8 + (k_major ? lane % 8 : 0),
                    (is_b ? second : first) * FRAGMENT_DEPTH + (k_major ? 0 : lane % 8));
 }
+
+#if MODELLED
+// ldmatrix reads 16 rows at once.
+#define READ_ROWS 16
+
+// Each lane names a line of 8 halves, and gets one pair of each of four matrices: along a line, or across two.
+#define READ_FRAGMENTS(fragments, rows, is_b, k_major, tile, AT) \
+    for (uint i = 0; i < 8; i++) { \
+        const uint matrix = i / 2, across = lane / 4, along = lane % 4 * 2 + i % 2; \
+        local const T *line = (local const T *)(tile + AT_LANE(8 * matrix + ((k_major) ? across : along), 0, 0)); \
+        Fragment *to = fragments + ((is_b) ? matrix % 2 * 2 + matrix / 2 : matrix); \
+        *to = (i % 2 ? *to : 0) | (uint)line[(k_major) ? along : across] << i % 2 * 16; \
+    }
+
+INLINE uint holder(uint lane, bool is_b, uint row, uint depth) { return row % 8 * 4 + depth % 8 / 2; }
+INLINE T held(const Fragment *block, bool is_b, uint row, uint depth) { return block[row / 8 * 2 + depth / 8] >> depth % 2 * 16; }
+INLINE uint2 sum_place(uint lane, uint i) { return (uint2)(lane % 4 * 2 + i % 2, lane / 4 + i / 2 * 8); }
+#else
+#ifndef SHARED_ADDRESS
+#define SHARED_ADDRESS(pointer) ((uint)(ulong)(pointer))
+#endif
 
 #define LOAD_MATRICES(form) \
     asm volatile("ldmatrix.sync.aligned.m8n8.x4" form ".shared.b16 {%0, %1, %2, %3}, [%4];" \
@@ -93,4 +121,5 @@ INLINE void load_four(Fragment *four, uint address, const bool is_b, const bool 
             fragments[i] = *(local const Fragment *)(tile + AT(i / IN_DEPTH * 8, i % IN_DEPTH * FRAGMENT_DEPTH)); \
         } \
     }
+#endif
 

@@ -1,7 +1,9 @@
 //! NVIDIA's `mma.sync` and `wgmma`.
 
+use weftblas_cl::DeviceInfo;
+
 use super::TileInstruction;
-use crate::family::gemm::{mma, wgmma};
+use crate::family::gemm::{matrix_tiles, mma, wgmma};
 use crate::family::{Config, Feature};
 use crate::types::{Arithmetic, DType};
 
@@ -30,6 +32,28 @@ pub(crate) static WGMMA: Feature = Feature {
     ..MMA_SYNC
 };
 
+/// The shallower `mma.sync` that Turing has, and later cards keep.
+pub(crate) static MMA_TURING: Feature = Feature {
+    name: "mma-turing",
+    is_expected_on: has_tensor_cores,
+    includes: Some(&MMA_SYNC),
+    probe: (
+        || matrix_tiles::probe(&matrix_tiles::TURING_KERNEL),
+        DType::F16,
+    ),
+    ..MMA_SYNC
+};
+
+/// Turing's GTX 16, MX and T400 to T2000 have none. They run the instruction, but slowly.
+fn has_tensor_cores(info: &DeviceInfo) -> bool {
+    let is_small_model = |word: &str| {
+        let number = word.strip_prefix('T').and_then(|rest| rest.parse().ok());
+        word == "GTX" || word.starts_with("MX") || number >= Some(400_u32)
+    };
+    info.nvidia_sm > Some(75)
+        || (info.nvidia_sm == Some(75) && !info.name.split(' ').any(is_small_model))
+}
+
 fn mma_probe(stages: u16) -> Option<Config> {
     Config::new(&mma::KERNEL, &[32, 32, 128, 16, 16, stages, 2, 4, 0, 1])
 }
@@ -38,14 +62,29 @@ fn mma_probe(stages: u16) -> Option<Config> {
 pub(in crate::family::gemm) const WGMMA_TEXT: &str =
     concat!(include_str!("nvidia_sums.cl"), include_str!("wgmma.cl"));
 
-const HALVES: TileInstruction = TileInstruction {
+pub(super) const HALVES: TileInstruction = TileInstruction {
     inputs: &[(DType::F16, 1_500_000), (DType::BF16, 1_500_000)],
     arithmetic: Arithmetic::Ieee,
+    joined_units: 1,
     lanes: 32,
     block: [8, 16, 16],
+    sum_run: None,
+    most_sum_bytes: 512,
     variant: 2,
     is_on: |info| info.nvidia_sm >= Some(80),
     feature: &MMA_SYNC,
+    starts: &[
+        ([256, 128, 64, 64, 64, 2, 1], 1.04),
+        ([128, 128, 64, 64, 64, 2, 1], 1.0),
+        ([128, 128, 64, 64, 32, 2, 1], 0.85),
+        ([128, 64, 64, 64, 32, 2, 1], 0.7),
+        ([64, 64, 128, 32, 32, 2, 1], 0.55),
+        ([128, 32, 128, 32, 32, 2, 1], 0.4),
+        ([32, 128, 128, 32, 32, 2, 1], 0.4),
+        ([64, 16, 256, 16, 16, 2, 1], 0.2),
+        ([16, 64, 256, 16, 16, 2, 1], 0.2),
+        ([32, 32, 128, 16, 16, 2, 1], 0.25),
+    ],
     text: concat!(include_str!("nvidia_sums.cl"), include_str!("mma_sync.cl")),
 };
 
@@ -58,7 +97,19 @@ const DOUBLES: TileInstruction = TileInstruction {
     ..HALVES
 };
 
-pub(super) static MMA_SYNC_SHAPES: [TileInstruction; 4] = [
+pub(in crate::family::gemm) static TURING: [TileInstruction; 1] = [TileInstruction {
+    inputs: &[(DType::F16, 700_000)],
+    is_on: has_tensor_cores,
+    feature: &MMA_TURING,
+    text: concat!(
+        "#define TURING 1\n",
+        include_str!("nvidia_sums.cl"),
+        include_str!("mma_sync.cl")
+    ),
+    ..HALVES
+}];
+
+pub(in crate::family::gemm) static MMA_SYNC_SHAPES: [TileInstruction; 4] = [
     HALVES,
     TileInstruction {
         inputs: &[(DType::F32, 750_000)],

@@ -13,6 +13,14 @@ enum {
     TOGETHER = MAX(FETCHED_RUNS / RUNS, 1),
 };
 
+#if MODELLED
+// The model keeps to runs of 2, for which no lane shuffles.
+#define shuffle(runs, length, lane, partner)
+#define KEEP_IN_LOOP(operand)
+#else
+// What depends on the operand is then computed where it is used, not before the loop and spilled.
+#define KEEP_IN_LOOP(operand) asm volatile("" : operand)
+
 // Of each two runs, the lower lane of a pair ends with both lanes' first, the upper with their second.
 INLINE void shuffle(ACC *runs, const int length, uint lane, const uint partner) {
     const bool upper = lane & partner;
@@ -27,6 +35,7 @@ INLINE void shuffle(ACC *runs, const int length, uint lane, const uint partner) 
         runs[i + length] = upper ? second : shuffled.sum;
     }
 }
+#endif
 
 // The first row and column that this lane writes, from its warp's.
 INLINE int lane_row(void) {
@@ -35,9 +44,6 @@ INLINE int lane_row(void) {
     return EMIT_RUN == 2 ? 2 * t : EMIT_RUN == 4 ? t % 2 * 8 + t / 2 * 4 : 8 * t;
 }
 INLINE int lane_col(void) { return EMIT_RUN == 1 ? 0 : get_local_id(0) % 32 / 4; }
-
-// What depends on the operand is then computed where it is used, not before the loop and spilled.
-#define KEEP_IN_LOOP(operand) asm volatile("" : operand)
 
 // Shuffles go down the blocks and then to the other side of 8 columns; if EMIT_RUN is 1, across first.
 #define SIDE_OF(shuffle) (EMIT_RUN == 1 ? (shuffle) % 2 : (shuffle) / (shuffles / 2))

@@ -35,6 +35,8 @@ pub struct Class {
     fitted: usize,
     pub incumbent: Portfolio,
     pub seeds: VecDeque<Config>,
+    /// Seeds of slower kinds of kernel, for when the incumbent's kind does not run here.
+    reserve: VecDeque<Config>,
     pub candidates: Vec<Candidate>,
     /// Indices of candidates.
     pub members: Vec<usize>,
@@ -89,12 +91,16 @@ impl Class {
             _ => !table.is_outclassed(&key, config, Some(&usual)),
         };
         let fitted = shapes.len() - FRESH;
+        let (seeds, mut reserve): (VecDeque<_>, _) =
+            members.chain(ranked).copied().partition(is_alike);
+        reserve.retain(|_| info.kind != DeviceKind::Cpu);
         Ok(Some(Self {
             key,
             weight,
             fitted,
             shapes,
-            seeds: members.chain(ranked).copied().filter(is_alike).collect(),
+            seeds,
+            reserve,
             incumbent,
             candidates: Vec::new(),
             members: Vec::new(),
@@ -295,6 +301,14 @@ impl Class {
 
     pub fn failed(&mut self, index: usize, failure: Failure) {
         self.candidates[index].stage = Stage::Failed(failure);
+        let has_failed = |member: &Member| {
+            let mut candidates = self.candidates.iter();
+            candidates
+                .any(|own| own.config == member.config && matches!(own.stage, Stage::Failed(_)))
+        };
+        if self.incumbent.members.iter().all(has_failed) {
+            self.seeds.append(&mut self.reserve);
+        }
         self.repick();
     }
 
