@@ -102,6 +102,24 @@ impl Int {
         self.at_least(0)
     }
 
+    pub fn at_most(self, most: usize) -> Outcome<usize> {
+        let count = self.count().ok().filter(|&count| count <= most);
+        count.ok_or(Failure::Argument(self.name))
+    }
+
+    pub fn min(self, other: Self) -> Self {
+        if self.value <= other.value {
+            self
+        } else {
+            other
+        }
+    }
+
+    /// Whether this size of a workspace asks LAPACK for the best one.
+    pub fn is_query(self) -> bool {
+        self.value == -1
+    }
+
     /// Level 1 takes a negative length as none.
     pub fn or_zero(self) -> usize {
         self.value.max(0) as usize
@@ -139,6 +157,30 @@ pub struct Integers {
 }
 
 impl Integers {
+    /// Stores LAPACK's `info` for a routine that broke down at this column, or did not.
+    ///
+    /// # Safety
+    /// There is one of them.
+    pub unsafe fn report(self, breakdown: Outcome<Option<usize>>) -> Outcome {
+        // SAFETY: the caller's promise.
+        breakdown.map(|column| unsafe { self.set(0, column.map_or(0, |column| column as i64 + 1)) })
+    }
+
+    /// # Safety
+    /// There are more than `index` of them.
+    pub unsafe fn get(self, index: usize) -> i64 {
+        // SAFETY: the caller's promise.
+        unsafe {
+            match self.width {
+                Width::Bits32 => (self.start as *const i32)
+                    .add(index)
+                    .read_unaligned()
+                    .into(),
+                Width::Bits64 => (self.start as *const i64).add(index).read_unaligned(),
+            }
+        }
+    }
+
     /// # Safety
     /// There are more than `index` of them.
     pub unsafe fn set(self, index: usize, value: i64) {

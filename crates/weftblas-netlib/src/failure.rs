@@ -7,6 +7,9 @@ pub enum Failure {
     /// BLAS forbids the value of the argument with this name.
     #[error("`{0}` has an illegal value")]
     Argument(&'static str),
+    /// LAPACK is only asked for the size of a workspace. It has been given the least.
+    #[error("the call is a query")]
+    Query,
     #[error(transparent)]
     NoDevice(weftblas::Error),
     /// Nothing was written, so another BLAS may take the call.

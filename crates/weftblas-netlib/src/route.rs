@@ -219,8 +219,15 @@ impl Route {
                 let position = routine.position(name, convention);
                 // SAFETY: the caller's promise.
                 unsafe { routine.set_info(frame, width, -(position as i64)) };
-                xerbla::report(&self.spelling.of(routine.name), name, position);
+                drop(failure);
+                xerbla::report(routine.name, self.spelling, name, position);
                 return None;
+            }
+            // The host's library may get the real call, so it says how much workspace is best.
+            Failure::Query => {
+                // SAFETY: the caller's promise.
+                unsafe { routine.set_info(frame, width, 0) };
+                return self.next.map(|next| next.address);
             }
             Failure::Interrupted(_) => self.give_up(failure),
             // Drivers report a memory limit in many ways.

@@ -3,6 +3,7 @@
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Mutex, OnceLock};
 
+use weftblas::internals::Transfers;
 use weftblas::{Buffer, Device, Host, Result, Scalar, Stream};
 use weftblas_cl::room;
 
@@ -44,6 +45,7 @@ pub struct Opened {
 pub struct Worker {
     pub stream: Stream,
     pub host: Host,
+    pub transfers: Transfers,
     kept: Buffer<f32>,
 }
 
@@ -56,6 +58,7 @@ impl Worker {
         Ok(Self {
             kept: stream.zeros(KEPT_BYTES / size_of::<f32>())?,
             host,
+            transfers: Transfers::default(),
             stream,
         })
     }

@@ -2,12 +2,14 @@
 //!
 //! We export no handler: preloaded, it would hide those of NumPy, R and Octave.
 
-use std::ffi::{CStr, c_char, c_int};
+use std::ffi::{c_char, c_int};
 use std::mem::transmute;
 
+use crate::argument::Convention;
 use crate::frame::Found;
 use crate::next;
 use crate::process::say;
+use crate::routine::Spelling;
 
 // A linker exports a program's handlers only if a library refers to them, as this does, weakly.
 std::arch::global_asm!(
@@ -29,40 +31,34 @@ type Fortran = unsafe extern "C-unwind" fn(*const u8, *const usize, usize);
 type Cblas = unsafe extern "C-unwind" fn(usize, *const c_char, *const c_char, ...);
 
 /// `position` counts from 1. A handler may leave by `longjmp`, so nothing here needs dropping.
-pub fn report(symbol: &CStr, argument: &str, position: usize) {
+pub fn report(routine: &str, spelling: Spelling, argument: &str, position: usize) {
     let [fortran, cblas] = weft_handlers;
-    let name = symbol.to_bytes();
-    let stem = name.strip_prefix(b"cblas_");
+    let is_cblas = spelling.convention() == Convention::C;
+    let mut symbol = [0; 32];
+    (symbol[..31].iter_mut().zip(spelling.of(routine).to_bytes()))
+        .for_each(|(to, from)| *to = *from);
 
-    if stem.is_some()
-        && let Some(handler) = cblas.or_else(|| next::loaded(c"cblas_xerbla"))
-    {
+    if is_cblas && let Some(handler) = cblas.or_else(|| next::loaded(c"cblas_xerbla")) {
         // Netlib's handlers renumber arguments while this is set; our position is already the caller's.
         if let Some(flag) = next::global(c"RowMajorStrg") {
             // SAFETY: it is Netlib's `int`.
             unsafe { flag.cast::<c_int>().write(0) };
         }
         // SAFETY: the standard's signature, and a format that takes no arguments.
-        unsafe { transmute::<Found, Cblas>(handler)(position, symbol.as_ptr(), c"".as_ptr()) }
+        unsafe {
+            transmute::<Found, Cblas>(handler)(position, symbol.as_ptr().cast(), c"".as_ptr())
+        }
     } else if let Some(handler) = fortran.or_else(|| next::loaded(c"xerbla_")) {
         // At least six capitals for Fortran, and a terminator for handlers written in C.
         let mut padded = *b"      \0\0";
-        let letters = stem
-            .unwrap_or(name)
-            .iter()
-            .filter(|&&letter| letter != b'_');
-        let length = letters.clone().count().clamp(6, 7);
-        (padded[..length].iter_mut().zip(letters))
+        let length = routine.len().clamp(6, 7);
+        (padded[..length].iter_mut().zip(routine.bytes()))
             .for_each(|(to, from)| *to = from.to_ascii_uppercase());
-        let position = if stem.is_some() {
-            position - 1
-        } else {
-            position
-        };
+        let position = position - usize::from(is_cblas);
         // SAFETY: the standard's signature, with the name's length after the arguments.
         unsafe { transmute::<Found, Fortran>(handler)(padded.as_ptr(), &position, length) }
     } else {
-        let symbol = symbol.to_string_lossy();
+        let symbol = spelling.of(routine).to_string_lossy().into_owned();
         say(format_args!(
             "{symbol}: argument {position} (`{argument}`) has an illegal value"
         ));

@@ -33,6 +33,11 @@ static BUILT: LazyLock<PathBuf> = LazyLock::new(|| {
         ),
         ("host", "host.c", "-ldl"),
         (
+            "lapack",
+            "lapack.c",
+            "-std=gnu17 -lweftblas_netlib -Wl,--no-as-needed -lnext",
+        ),
+        (
             "libnarrow.so",
             "private.c",
             "-shared -DBLAS -DINT=int -DMARK=32",
@@ -190,12 +195,35 @@ fn a_call_whose_integers_cannot_be_told_is_refused() {
 
 #[test]
 fn has_the_names_of_the_wheels_and_of_64_bit_libraries() {
-    assert_eq!(run("alone other_names", &[ALWAYS]).counts(), [[10, 0]]);
+    assert_eq!(run("alone other_names", &[ALWAYS]).counts(), [[11, 0]]);
 }
 
 #[test]
 fn gemmt_touches_one_triangle() {
     assert_eq!(run("alone half_product", &[ALWAYS]).counts(), [[2, 0]]);
+}
+
+#[test]
+fn lapack_has_its_pivots_and_info_in_the_callers_integers() {
+    let wide = run("lapack wide_integers", &[ALWAYS]);
+    assert_eq!(wide.counts(), [[2, 0]]);
+    assert!(
+        wide.errors.contains("dgesv_64_: argument 4 (`lda`)"),
+        "{}",
+        wide.errors
+    );
+    assert_eq!(run("lapack breakdowns", &[ALWAYS]).counts(), [[2, 0]]);
+}
+
+#[test]
+fn the_next_library_answers_queries_and_takes_what_the_device_cannot_hold() {
+    assert_eq!(run("lapack queries", &[ALWAYS]).counts(), [[0, 0]]);
+    assert_eq!(run("lapack too_large", &[ALWAYS]).counts(), [[0, 1]]);
+}
+
+#[test]
+fn several_lanes_move_a_large_matrix() {
+    assert_eq!(run("lapack in_lanes", &[ALWAYS]).counts(), [[1, 0]]);
 }
 
 #[test]

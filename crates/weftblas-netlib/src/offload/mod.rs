@@ -29,6 +29,8 @@ use saved::Saved;
 const TO_COMPILE_BLAS: f64 = 1.0;
 const TO_COMPILE_LAPACK: f64 = 2.0;
 const TO_START_A_DRIVER: f64 = 0.5;
+/// Starting one only to see whether a device that lost has been replaced is worth much less.
+const TO_LOOK_AGAIN: f64 = 2.0;
 
 /// Why a large call stays on the host.
 #[derive(Clone, Debug, thiserror::Error)]
@@ -140,7 +142,10 @@ impl Contest {
                     .map(|ladder| ladder.objection_to(work.order))
             };
             let last = saved.ladders().last().cloned().unwrap_or_default();
-            let cost = self.cost_of_climbing(&last).max(TO_START_A_DRIVER);
+            let cost = match last.objection_to(work.order) {
+                Some(Reason::Unmeasured) => self.cost_of_climbing(&last).max(TO_START_A_DRIVER),
+                _ => TO_LOOK_AGAIN,
+            };
             if objections().all(|objection| objection.is_some()) && allowance < cost {
                 return Ok(last.objection_to(work.order));
             }

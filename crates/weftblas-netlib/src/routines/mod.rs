@@ -1,5 +1,6 @@
-//! BLAS's routines on checked operands, with Netlib's early returns.
+//! The routines on checked operands, with Netlib's early returns.
 
+pub mod lapack;
 pub mod level1;
 pub mod level2;
 pub mod level3;

@@ -3,3 +3,4 @@
 //! Arguments are checked as they are used, which is in the order that Netlib checks them.
 
 mod blas;
+mod lapack;

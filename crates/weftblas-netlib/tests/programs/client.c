@@ -59,7 +59,8 @@ static void half_product(void) {
 
 /* Each name with the integers that it stands for. The other half of a narrow one is not zero. */
 static void other_names(void) {
-    double ddot_64_(), scipy_ddot_(), scipy_ddot_64_();
+    typedef double dot(long *, double *, long *, double *, long *);
+    dot ddot_64_, scipy_ddot_, scipy_ddot_64_;
     double cblas_ddot64_(long, double *, long, double *, long), scipy_cblas_ddot(long, double *, long, double *, long);
     double scipy_cblas_ddot64_(long, double *, long, double *, long);
     double x[] = {3, 4};
@@ -68,6 +69,9 @@ static void other_names(void) {
     assert(scipy_ddot_64_(&two, x, &one, x, &one) == 25 && scipy_ddot_64_(&narrow, x, &one, x, &one) == 0);
     assert(cblas_ddot64_(2, x, 1, x, 1) == 25 && cblas_ddot64_(narrow, x, 1, x, 1) == 0);
     assert(scipy_cblas_ddot64_(2, x, 1, x, 1) == 25 && scipy_cblas_ddot64_(narrow, x, 1, x, 1) == 0);
+    /* NumPy's way of walking backwards. */
+    double six[] = {1, 2, 3, 4, 5, 6};
+    assert(scipy_cblas_ddot64_(6, six + 5, (1L << 61) - 1, six, 1) == 56);
     assert(scipy_ddot_(&narrow, x, &one, x, &one) == 25 && scipy_cblas_ddot(narrow, x, 1, x, 1) == 25);
 }
 

@@ -31,3 +31,10 @@ void cblas_dgemm(int layout, int ta, int tb, int m, int n, int k, double alpha, 
 void zdotu_(double *result, const int *n, const double *x, const int *incx, const double *y, const int *incy) {
     result[0] = *n + *x + *incx + *y + *incy;
 }
+
+void dgetrf_(const int *m, const int *n, double *a, const int *lda, int *ipiv, int *info) { *info = 77; }
+
+void dgeqrf_(const int *m, const int *n, double *a, const int *lda, double *tau, double *work, const int *lwork,
+             int *info) {
+    *work = 77, *info = 0;
+}

@@ -1,8 +1,12 @@
 //! The caller's arrays: where their elements lie, and which of them a routine may touch.
 
+mod lapack;
+
 use std::ops::Range;
 
 use weftblas::{HostMut, HostRef, Triangle};
+
+pub use lapack::{Pivots, Workspace};
 
 use crate::argument::{Element, Int, Layout};
 use crate::failure::Outcome;
@@ -36,9 +40,9 @@ impl<T: Element> Array<T> {
     pub unsafe fn vector(len: usize, start: *mut T, step: Int) -> Self {
         let step = step.value as isize;
         // A negative step walks back from the far end.
-        let back = len.saturating_sub(1) as isize * step.min(0);
+        let back = (len.saturating_sub(1) as isize).wrapping_mul(step.min(0));
         Self {
-            origin: start.wrapping_offset(-back),
+            origin: start.wrapping_offset(back.wrapping_neg()),
             rows: len,
             cols: 1,
             steps: [step, 0],
@@ -77,8 +81,10 @@ impl<T: Element> Array<T> {
         self.rows * self.cols
     }
 
+    /// NumPy passes a step of -1 as 2⁶¹ - 1, and counts on addresses wrapping round.
     fn at(&self, i: usize, j: usize) -> *mut T {
-        (self.origin).wrapping_offset(i as isize * self.steps[0] + j as isize * self.steps[1])
+        let along = |index: usize, axis: usize| (index as isize).wrapping_mul(self.steps[axis]);
+        (self.origin).wrapping_offset(along(i, 0).wrapping_add(along(j, 1)))
     }
 
     fn stored_rows(&self, j: usize) -> Range<usize> {
