@@ -290,7 +290,10 @@ impl<'a, 'py> Call<'a, 'py> {
             (_, Some(own)) => {
                 own.call_method1(intern!(self.py(), "result"), (array.into_owned(), target))?
             }
-            _ => array.into_owned().into_bound_py_any(self.py())?,
+            _ => match self.given.iter().find(|(_, own)| Array::of(own).is_some()) {
+                Some((_, first)) => array.into_owned().into_instance(&first.get_type())?,
+                None => array.into_owned().into_bound_py_any(self.py())?,
+            },
         })
     }
 

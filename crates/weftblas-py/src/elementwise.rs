@@ -181,10 +181,10 @@ impl<'a, 'py> Expression<'a, 'py> {
                 .chain([&result])
                 .any(|own| own.scalar().is_some())
         {
-            for value in values
-                .iter_mut()
-                .filter(|value| value.element().is_integer())
-            {
+            let is_quotient = matches!(operation, Divide | Operation::Reciprocal);
+            let is_whole =
+                |own: ElementType| own.is_integer() || (is_quotient && own == ElementType::Bool);
+            for value in values.iter_mut().filter(|value| is_whole(value.element())) {
                 let floats = Array::new(
                     on,
                     value.array().map_or(&[], Array::shape),

@@ -123,7 +123,7 @@ def test_each_operation_agrees_with_numpy(dtype):
 
 
 @pytest.mark.parametrize(
-    ("name", "dtype"), [("exp", "f2"), ("floor_divide", "f4"), ("less", "f8"), ("multiply", "i1")]
+    ("name", "dtype"), [("exp", "f2"), ("sin", "f4"), ("remainder", "f8"), ("less", "f4"), ("multiply", "i1")]
 )
 def test_large_arrays_get_the_same_from_a_program_of_their_own(name, dtype):
     small = operands_of(name, dict(_native.operations())[name], np.dtype(dtype))
@@ -172,6 +172,11 @@ def test_operators_stay_on_the_device_and_follow_numpy():
     assert all(
         type(z) is xp.Array for z in (x + xp.asarray(a), a + xp.asarray(a), xp.asarray(a) == x, xp.exp(x))
     )
+
+
+def test_routines_return_the_class_of_their_first_device_array():
+    x = xp.asarray(whole(2, 2))
+    assert type(weftblas.matmul(x, x, bias=x[0])) is type(weftblas.blas.gemm(1, x, x)) is xp.Array
 
 
 def test_in_place_operators_read_before_they_write():

@@ -96,7 +96,7 @@ fn draws(scope: &Scope, dtype: DType, rng: &mut Rng) -> Vec<Draw> {
     // A variant is a program, so a quick check keeps to one.
     let mut variant = rng.usize(..60);
     let odd = |rng: &mut Rng, least: usize| rng.usize(least..=least * 5 / 4) | 1;
-    for (shape, orders, axis) in [
+    let large = [
         (vec![odd(rng, side), odd(rng, side)], [Rows; 2], 1),
         (vec![odd(rng, side), odd(rng, side)], [Rows; 2], 0),
         (
@@ -116,7 +116,11 @@ fn draws(scope: &Scope, dtype: DType, rng: &mut Rng) -> Vec<Draw> {
             rng.usize(..3),
         ),
         (vec![odd(rng, side / 16), odd(rng, side * 16)], [Rows; 2], 1),
-    ] {
+    ];
+    for (shape, orders, axis) in large
+        .into_iter()
+        .take(if scope.quick { 4 } else { usize::MAX })
+    {
         add(shape, orders, axis, variant);
         variant += usize::from(!scope.quick);
     }

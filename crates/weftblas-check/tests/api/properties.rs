@@ -52,10 +52,22 @@ fn configurations_drawn_from_each_kernels_whole_space() {
     });
 }
 
+fn is_array_routine(subject: &str) -> bool {
+    let routine = subject.split(' ').next().unwrap();
+    ["elementwise", "fold", "scan", "softmax", "sort", "gather"].contains(&routine)
+}
+
+/// The Python package's tests have their form for a CPU.
+#[test]
+fn array_routines_within_a_phones_limits() {
+    let phone = Profile::Phone.impose(&DEVICE).unwrap();
+    check_sample(&quick_scope(&phone), 1, is_array_routine);
+}
+
 #[test]
 fn the_devices_own_choices() {
     check_sample(&quick_scope(&DEVICE), 1, |subject| {
-        subject.contains(" tuned ")
+        subject.contains(" tuned ") && !is_array_routine(subject)
     });
 }
 

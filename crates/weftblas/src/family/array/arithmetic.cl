@@ -1,4 +1,4 @@
-// What the lines of the table of operations call. Those for real numbers also take vectors.
+// What the lines of the table of operations call.
 
 #define truth(condition) ((condition) ? (W)NUMBER(1) : (W)NUMBER(0))
 

@@ -137,8 +137,8 @@ static V complex_atanh(V z) {
     if (z.x == 0) return pair(z.x, atan(z.y));
     if (is_large(z)) {
         const REAL size = magnitude(z);
-        const REAL real = isinf(size) ? copysign((REAL)0, z.x) : z.x / size / size;
-        return pair(real, isnan(z.y) || isnan(size) ? NAN : copysign(HALF_PI, z.y));
+        const V inverse = isinf(size) ? copysign(ZERO, z) : z / size / size;
+        return pair(inverse.x, isnan(z.y) ? z.y : copysign(HALF_PI, z.y) - inverse.y);
     }
     const REAL x = fabs(z.x), distance = magnitude(pair(1 - x, z.y));
     // Beside the pole, the distance's square could vanish.

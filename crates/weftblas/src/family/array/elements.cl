@@ -188,6 +188,20 @@ INLINE W load_lanes(global const uchar *memory, uint form, long at, long stride,
         return lanes.all;
     }
     Lanes lanes = {(W)0};
+#ifdef DENSE
+    // Element-wise kernels have few loads, and can afford to unroll the strided ones too.
+    if (count >= LANES) {
+#if !IS_DOUBLE
+        if (form == FORM_OF(FLOATING, 2)) {
+            RUN(OUT, LANES) halves;
+            UNROLL for (int e = 0; e < LANES; e++) halves.at[e] = load_bits(memory, 2, at + e * stride).x;
+            return WITH_LANES(vload_half)(0, (const half *)&halves);
+        }
+#endif
+        UNROLL for (int e = 0; e < LANES; e++) lanes.at[e] = load(memory, form, at + e * stride);
+        return lanes.all;
+    }
+#endif
     ROLLED for (int e = 0; e < MIN(count, LANES); e++) lanes.at[e] = load(memory, form, at + e * stride);
     return lanes.all;
 }

@@ -74,7 +74,10 @@ impl Map {
     /// `space` follows the output.
     pub fn plan(&self, info: &DeviceInfo, space: &Space, plan: &mut Plan) {
         let count = space.count();
-        let build = Build::new(info, self.operands, count);
+        let mut build = Build::new(info, self.operands, count);
+        if !self.operation.takes_vectors() {
+            build.lanes = 1;
+        }
         let threads = build.threads;
         let (mut space, mut square) = (space.clone(), None);
         let (mut dense, mut run, mut chunk) = (0, 1, threads);

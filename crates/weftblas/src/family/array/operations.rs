@@ -217,6 +217,18 @@ impl Operation {
         Ok(self.row().rule.result(self.operand_type(operands)?))
     }
 
+    /// Whether a CPU may compute it in vectors. In PoCL 3.1, the vector forms of `sin`, `fmod`, `pow`
+    /// and others are wrong in one lane if another is extreme, so only a few functions are trusted.
+    pub(super) fn takes_vectors(self) -> bool {
+        match self {
+            Self::Divide | Self::Reciprocal | Self::Sqrt | Self::Exp | Self::Log | Self::Tanh => {
+                true
+            }
+            Self::FloorDivide | Self::Remainder | Self::Pow => false,
+            _ => self.row().rule != Rule::Floating,
+        }
+    }
+
     /// The type that the operands are converted to.
     pub(crate) fn operand_type(self, operands: &[ElementType]) -> Result<ElementType> {
         let Row {
