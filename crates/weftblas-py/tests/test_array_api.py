@@ -48,6 +48,8 @@ def same_parts(actual, expected):
     xp.take(x, xp.asarray([-1, 0, 0]), axis=1), xp.take_along_axis(x, xp.argsort(x[:1], stable=True), axis=2)
     x @ x.mT, x[0, 0] @ x.mT, x @ x[0, 0], x[0, 0] @ x[0, 1], xp.astype(x, xp.int8) @ x[0].T
     xp.tensordot(x, x, axes=((0, 2), (0, 2))), xp.vecdot(x, x[0], axis=-2), xp.vecdot(x * 1j, x)
+    xp.linalg.diagonal(x, offset=-1), xp.linalg.trace(x, offset=2), xp.linalg.outer(x[0, 0], x[1, :, 0])
+    xp.linalg.cross(x, x[:, :1] + 1, axis=-3), xp.linalg.matrix_power(x[..., :4], 5), xp.linalg.matrix_power(x[..., :4], 0)
     """.strip().splitlines(),
     ids=lambda expression: expression.strip()[:24],
 )
@@ -55,6 +57,32 @@ def test_functions_agree_with_numpys(expression, dtype):
     values = CUBE.astype(dtype)
     actual, expected = (eval(expression.strip(), {"xp": own, "x": own.asarray(values)}) for own in (xp, np))
     same_parts(actual, expected)
+
+
+def test_factorisations_and_norms():
+    a, eps = CUBE.astype(float) @ CUBE.mT + 20 * np.eye(4), np.finfo(float).eps
+    for function in (
+        lambda own, a: own.linalg.cholesky(a, upper=True),
+        lambda own, a: own.linalg.solve(a, own.arange(4)),
+        lambda own, a: own.linalg.matrix_power(a, -2),
+        lambda own, a: own.linalg.qr(a).R,
+        lambda own, a: own.linalg.det(a),
+        lambda own, a: own.linalg.slogdet(a).logabsdet,
+        *(
+            lambda own, a, p=p: own.linalg.vector_norm(a + 0.5, axis=(0, 2), ord=p)
+            for p in (0, 1, 2, 3, -1, -np.inf)
+        ),
+        *(lambda own, a, p=p: own.linalg.matrix_norm(a, ord=p) for p in ("fro", 1, -1, np.inf)),
+    ):
+        actual, expected = function(xp, xp.asarray(a)), function(np, a)
+        assert type(actual) is xp.Array
+        bound = 8 * 4 * np.linalg.cond(a).max() * eps * abs(expected).max()
+        np.testing.assert_allclose(np.asarray(actual), expected, 0, bound, strict=True)
+    same(
+        xp.linalg.vector_norm(xp.asarray(np.float32([3, 4]) * 2.0**100)), np.asarray(np.float32(5 * 2.0**100))
+    )
+    with pytest.raises(AttributeError, match="singular values"):
+        xp.linalg.svd(xp.asarray(a))
 
 
 def test_nan_is_greatest_and_never_equal():
@@ -72,6 +100,12 @@ def test_long_sums_do_not_stall_and_repeat_bit_for_bit():
     assert float(xp.sum(xp.ones(4100, dtype=xp.float16))) == 4100
     x = xp.asarray(np.random.default_rng(0).random(100_001, np.float32))
     assert float(xp.sum(x)) == float(xp.sum(x))
+
+
+def test_large_sums_along_either_axis():
+    a = whole(301, 467)
+    x = xp.asarray(a)
+    same_parts([xp.sum(x, axis=0), xp.sum(x, axis=1), xp.sum(x[:, 1:])], [a.sum(0), a.sum(1), a[:, 1:].sum()])
 
 
 def random_advanced_key(rng, shape):

@@ -1,5 +1,7 @@
 """The examples' models, small and with random weights."""
 
+from pathlib import Path
+
 import numpy as np
 import pytest
 from sklearn.datasets import load_diabetes
@@ -9,6 +11,7 @@ import gpt2
 import random_gpt2
 import resnet18
 import weftblas
+from support import output_of, python
 
 CONFIG = {
     "n_embd": 32,
@@ -44,6 +47,11 @@ def test_gpt2_notices_wrong_products(monkeypatch):
     monkeypatch.setattr(weftblas, "matmul", lambda a, b, bias: matmul(a, b[..., ::-1], bias=bias))
     with pytest.raises(SystemExit, match="other tokens"):
         gpt2.compare(CONFIG, random_gpt2.weights(CONFIG), [5, 7, 11], 6, budget=0)
+
+
+def test_scikit_learn_agrees_with_numpy():
+    program = Path(gpt2.__file__).with_name("scikit_learn.py")
+    assert output_of(python(program, "StandardScaler", "LogisticRegression", "f1_score")).count("agrees") == 3
 
 
 def thin_resnet():

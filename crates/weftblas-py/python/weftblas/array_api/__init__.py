@@ -5,7 +5,7 @@
 >>> float(xp.sum(x[x > 1] ** 2))
 13.0
 
-Nothing is computed on the host. There is no FFT.
+Nothing falls back to the host. There is no FFT.
 """
 
 from collections.abc import Callable
@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING
 import numpy as _np
 
 from .._native import version as _version
+from . import linalg
 from ._array import VERSIONS as _VERSIONS, Array
 from ._creation import (
     arange,
@@ -140,6 +141,7 @@ __all__ = [
     "int32",
     "int64",
     "isdtype",
+    "linalg",
     "linspace",
     "matmul",
     "matrix_transpose",

@@ -109,12 +109,9 @@ def cumulative_prod(
 
 
 def diff(
-    x: Array, /, n: int = 1, *, axis: int = -1, prepend: Array | None = None, append: Array | None = None
+    x: Array, /, *, axis: int = -1, n: int = 1, prepend: Array | None = None, append: Array | None = None
 ) -> Array:
-    """The differences between neighbours along `axis`, taken `n` times.
-
-    The standard has `n` as a keyword only, but scikit-learn passes it as NumPy allows.
-    """
+    """The differences between neighbours along `axis`, taken `n` times."""
     x = own(x)
     axis = axis_in(axis, x.ndim)
     if operator.index(n) < 0:
