@@ -61,7 +61,12 @@ fn is_array_routine(subject: &str) -> bool {
 #[test]
 fn array_routines_within_a_phones_limits() {
     let phone = Profile::Phone.impose(&DEVICE).unwrap();
-    check_sample(&quick_scope(&phone), 1, is_array_routine);
+    // These three differ most on a GPU.
+    check_sample(&quick_scope(&phone), 1, |subject| {
+        ["elementwise ", "fold ", "softmax "]
+            .iter()
+            .any(|name| subject.starts_with(name))
+    });
 }
 
 #[test]
