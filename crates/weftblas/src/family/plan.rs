@@ -109,10 +109,15 @@ fn define_types([input, output]: [DType; 2], text: &mut String) {
 
 impl PartialEq for ProgramSpec {
     fn eq(&self, other: &Self) -> bool {
+        // Every call compares its programs, and their names are nearly always the very same literals.
+        let is_same = |(ours, theirs): (&(&str, u32), &(&str, u32))| {
+            ours.1 == theirs.1 && (std::ptr::eq(ours.0, theirs.0) || ours.0 == theirs.0)
+        };
         std::ptr::eq(self.source, other.source)
             && self.instruction.map(str::as_ptr) == other.instruction.map(str::as_ptr)
             && self.dtypes == other.dtypes
-            && self.defines == other.defines
+            && self.defines.len() == other.defines.len()
+            && self.defines.iter().zip(&other.defines).all(is_same)
     }
 }
 
