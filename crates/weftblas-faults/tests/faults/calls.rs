@@ -50,7 +50,7 @@ impl Numbers {
         self.0[i + j * ORDER]
     }
 
-    fn lower(&self, i: usize, j: usize) -> f32 {
+    pub fn lower(&self, i: usize, j: usize) -> f32 {
         if j < i {
             self.at(i, j)
         } else {

@@ -42,6 +42,8 @@ pub struct Driver {
     pub sources: usize,
     /// How many launches the driver under this one has refused.
     pub refused: usize,
+    /// The first sides of the work-groups that it has launched.
+    pub group_sizes: BTreeSet<usize>,
     previous: &'static str,
     /// Each handle's kind, and the references that the process holds.
     references: BTreeMap<usize, (&'static str, usize)>,
@@ -55,6 +57,7 @@ static DRIVER: Mutex<Driver> = Mutex::new(Driver {
     binaries: Vec::new(),
     sources: 0,
     refused: 0,
+    group_sizes: BTreeSet::new(),
     previous: "",
     references: BTreeMap::new(),
 });
@@ -124,6 +127,11 @@ impl Driver {
     }
 
     fn note_success(&mut self, name: &'static str, arguments: &[usize], result: isize) {
+        if name == "clEnqueueNDRangeKernel" {
+            // SAFETY: weftblas always gives a work-group's sides.
+            self.group_sizes
+                .insert(unsafe { *(arguments[5] as *const usize) });
+        }
         if let Some(kind) = name.strip_prefix("clCreate") {
             self.retain(result as usize, kind.split("With").next().unwrap());
         } else if let Some(kind) = name.strip_prefix("clRetain") {

@@ -3,9 +3,9 @@
 use std::collections::BTreeSet;
 
 use weftblas::internals::{self, Config, Force};
-use weftblas::{Device, DeviceInfo, DeviceKind, ErrorKind, Stream};
+use weftblas::{Device, DeviceInfo, DeviceKind, ErrorKind, Stream, Triangle};
 
-use crate::calls::{Numbers, call};
+use crate::calls::{Numbers, ORDER, call};
 use crate::driver::{Fault, OUT_OF_RESOURCES, driver, with_driver};
 use crate::sweeps::checked;
 
@@ -58,6 +58,34 @@ fn every_family_keeps_to_a_kernels_own_limit() {
         assert_eq!((refusal.kind(), costs()[1]), (ErrorKind::Unsupported, 0));
         assert!(refusal.to_string().contains("groups of 8"), "{refusal}");
     });
+}
+
+#[test]
+fn a_factorisation_is_cut_for_the_kernel_that_fits() {
+    with_driver(
+        &["FAULTS_GROUP_REPORTED=32", "FAULTS_GROUP_LIMIT=32"],
+        || {
+            let (mut stream, numbers) = (gpu(|_| {}), Numbers::new(0));
+            let product = |at: usize| {
+                let terms =
+                    (0..ORDER).map(|k| numbers.lower(at % ORDER, k) * numbers.lower(at / ORDER, k));
+                terms.sum::<f32>()
+            };
+            let a = stream
+                .upload(&Vec::from_iter((0..ORDER * ORDER).map(product)))
+                .unwrap();
+            stream
+                .cholesky(a.col_major_mut(ORDER, ORDER).unwrap(), Triangle::Lower)
+                .unwrap();
+            let groups = driver().group_sizes.clone();
+            for (at, got) in stream.download(&a).unwrap().into_iter().enumerate() {
+                let (i, j) = (at % ORDER, at / ORDER);
+                assert!(j > i || got == numbers.lower(i, j), "at {i}, {j}: {got}");
+            }
+            // Panels that were cut for a larger work-group would be left to a single work-item.
+            assert!(groups.contains(&32) && !groups.contains(&1), "{groups:?}");
+        },
+    );
 }
 
 #[test]

@@ -6,11 +6,12 @@
 use std::ops::Range;
 
 use num_complex::Complex64;
+use weftblas_cl::DeviceInfo;
 
 use super::{members_of, packed, packed_len, steps, triangle, unit_lower, vectors};
-use crate::family::Key;
 use crate::family::factor::{Blocking, Method, Panel};
 use crate::family::plan::scratch_limit;
+use crate::family::{Config, Key};
 use crate::routine::Product;
 use crate::routine::level3::{block, rows_of};
 use crate::runtime::{Stream, View};
@@ -34,32 +35,32 @@ impl Stream {
         }
         self.note_factorisation(method, a);
         let key = method.key(a.dtype, &a.layout);
-        let config = self.leading_config(&key)?;
-        let info = self.device().info();
-        let blocking = Blocking::new(method, info, a.dtype, &a.layout, &config);
-        let Layout {
-            rows, cols, batch, ..
-        } = a.layout;
-        let members = match (cols > blocking.width || blocking.has_parts, method) {
-            (false, _) => batch,
-            (true, Method::Qr) => {
-                scratch_limit(info) / 2 / (rows * cols.min(blocking.block) * a.dtype.size())
-            }
-            (true, _) => scratch_limit(info) / 2 / (rows * blocking.width * a.dtype.size()),
-        };
-        for members in ranges(batch, members.max(1)) {
+        let of_members = |blocking: Blocking, members: Range<usize>| {
             let [a, side, status] =
                 [Some(a), side, status].map(|view| members_of(view.unwrap_or(a), members.clone()));
-            let factoring = Factoring {
+            Factoring {
                 method,
                 key,
                 blocking,
                 a,
                 side,
                 status,
-                has_diagonal_aside: false,
-            };
-            match method == Method::Cholesky && blocking.has_parts {
+                has_diagonal_aside: method == Method::Cholesky && blocking.has_parts,
+            }
+        };
+        let cut = |info: &DeviceInfo, config: &Config| {
+            let blocking = Blocking::new(method, info, a.dtype, &a.layout, config);
+            (blocking, members_at_once(method, info, a, blocking))
+        };
+        let config = self.fitting_config(key, &|info, config, plan| {
+            let (blocking, members) = cut(info, config);
+            let first = of_members(blocking, 0..members);
+            first.first_panel().plan(info, config, plan)
+        })?;
+        let (blocking, members) = cut(self.device().info(), &config);
+        for members in ranges(a.layout.batch, members) {
+            let factoring = of_members(blocking, members);
+            match factoring.has_diagonal_aside {
                 true => factoring.run_with_diagonal_aside(self)?,
                 false => factoring.run(self)?,
             }
@@ -80,6 +81,19 @@ impl Stream {
             Some(vectors(&status, DType::F32, 1, batch)),
         )
     }
+}
+
+/// The members of a batch whose intermediate results fit in a workspace together.
+fn members_at_once(method: Method, info: &DeviceInfo, a: View<'_>, blocking: Blocking) -> usize {
+    let Layout {
+        rows, cols, batch, ..
+    } = a.layout;
+    let held = match (cols > blocking.width || blocking.has_parts, method) {
+        (false, _) => return batch,
+        (true, Method::Qr) => cols.min(blocking.block),
+        (true, _) => blocking.width,
+    };
+    (scratch_limit(info) / 2 / (rows * held * a.dtype.size())).clamp(1, batch)
 }
 
 #[derive(Clone, Copy)]
@@ -109,12 +123,7 @@ impl Factoring<'_> {
             layout,
             ..a
         };
-        Factoring {
-            side,
-            has_diagonal_aside: true,
-            ..self
-        }
-        .run(stream)?;
+        Factoring { side, ..self }.run(stream)?;
 
         // The whole blocks of a single matrix are themselves a batch.
         let together = if batch == 1 { order / width } else { 0 };
@@ -189,6 +198,25 @@ impl Factoring<'_> {
     }
 
     fn factor_panel(&self, stream: &mut Stream, cols: Columns, within: &Columns) -> Result<()> {
+        let (panel, side) = self.panel(cols, within);
+        let operands = [self.a.memory, side.memory, self.status.memory];
+        stream.dispatch(self.key, &operands, &|info, config, plan| {
+            panel.plan(info, config, plan)
+        })
+    }
+
+    /// The one that [`run`](Self::run) starts with.
+    fn first_panel(&self) -> Panel {
+        let Blocking { width, block, .. } = self.blocking;
+        let within = match self.a.layout.cols {
+            cols if cols <= width => cols,
+            _ => steps(&self.a).min(block),
+        };
+        self.panel(0..within.min(width), &(0..within)).0
+    }
+
+    /// With what goes beside it.
+    fn panel(&self, cols: Columns, within: &Columns) -> (Panel, View<'_>) {
         let side = match self.method {
             Method::Cholesky if self.has_diagonal_aside => {
                 block(self.side, cols.clone(), 0..cols.len())
@@ -207,10 +235,7 @@ impl Factoring<'_> {
             is_in_place: self.method == Method::Cholesky && !self.has_diagonal_aside,
             status: self.status.layout,
         };
-        let operands = [self.a.memory, side.memory, self.status.memory];
-        stream.dispatch(self.key, &operands, &|info, config, plan| {
-            panel.plan(info, config, plan)
-        })
+        (panel, side)
     }
 
     /// All that is left to do with the block `done`, if `targets` are the last that it must update.

@@ -38,6 +38,8 @@ pub struct Control {
     candidates: FxHashMap<Key, Vec<Config>>,
     /// The same within lower limits than the device's.
     narrowed_candidates: FxHashMap<(Key, Limits), Vec<Config>>,
+    /// Leading configurations that [`Stream::fitting_config`] has seen to build and fit.
+    fitting: FxHashMap<Key, Config>,
     pub(super) chooser: Chooser,
     /// Configurations that did not build or launch.
     broken: FxHashSet<(Key, Config)>,
@@ -61,6 +63,7 @@ impl Control {
         self.force = force;
         self.candidates.clear();
         self.narrowed_candidates.clear();
+        self.fitting.clear();
         self.broken.clear();
         self.chooser.forget_choices();
     }
@@ -199,6 +202,7 @@ impl Stream {
                 Err(Failure::Broken(error)) => {
                     tracing::warn!(%key, %config, %error, "a configuration failed; trying the next");
                     self.control.broken.insert((key, config));
+                    self.control.fitting.remove(&key);
                     last_error = Some(error);
                 }
                 Err(failure) => return Err(failure),
@@ -220,6 +224,32 @@ impl Stream {
             index += 1;
         }
         Err(self.nothing_fits(key, None))
+    }
+
+    /// The configuration that would run `planner`'s step, whose kernels are built but not launched.
+    ///
+    /// For a routine that cuts its problem to suit a configuration, and so must know that it fits.
+    pub(crate) fn fitting_config(
+        &mut self,
+        key: Key,
+        planner: &dyn Fn(&DeviceInfo, &Config, &mut Plan) -> Result<()>,
+    ) -> Result<Config> {
+        if let Some(&config) = self.control.fitting.get(&key) {
+            return Ok(config);
+        }
+        let leading = self.leading_config(&key)?;
+        if self.control.plans.is_some() || self.control.survey.is_some() {
+            return Ok(leading);
+        }
+        let before = std::mem::replace(&mut self.control.build_only, true);
+        let built = self.dispatch(key, &[], planner);
+        self.control.build_only = before;
+        let config = built.map(|()| self.control.last.map_or(leading, |(_, config)| config))?;
+        // Another may suit only this call of the key.
+        if config == leading {
+            self.control.fitting.insert(key, config);
+        }
+        Ok(config)
     }
 
     /// Runs a plan that has nothing to tune.
