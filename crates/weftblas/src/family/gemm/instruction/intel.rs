@@ -26,7 +26,7 @@ const NARROW: TileInstruction = TileInstruction {
     is_on: |info| info.intel_matrix_lanes == Some(8),
     feature: &DPAS,
     starts: &[
-        ([256, 128, 64, 32, 32, 2, 0], 1.0),
+        ([256, 128, 32, 32, 32, 2, 0], 1.0),
         ([128, 128, 64, 32, 16, 2, 0], 0.8),
         ([64, 64, 64, 32, 16, 2, 0], 0.6),
         ([128, 16, 64, 16, 8, 2, 0], 0.25),
