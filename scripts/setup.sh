@@ -40,6 +40,28 @@ conda_install() {
     micromamba create --yes --quiet --prefix "$1" --override-channels --channel conda-forge "${@:2}" >&2
 }
 
+# debian_unpack FOLDER SUITE ARCHITECTURE PACKAGE...: unpacks Debian's packages, with all that they
+# depend on, in a folder. apt keeps its lists there too, so the system's own are not changed.
+debian_unpack() {
+    local folder=$1 state=$1.apt archive
+    [[ ! -d $folder ]] || return 0
+    apt_install debian-archive-keyring
+    say "Unpacking ${*:4} from Debian $2 for $3 in $folder"
+    mkdir -p "$state"/{lists/partial,archives/partial,root}
+    touch "$state/status"
+    echo "deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] http://deb.debian.org/debian $2 main" >"$state/sources.list"
+    local apt=(apt-get -qq -o Dir::Etc::SourceList="$state/sources.list" -o Dir::Etc::SourceParts=-
+        -o Dir::State="$state" -o Dir::State::Status="$state/status" -o Dir::Cache="$state"
+        -o APT::Architecture="$3" -o APT::Architectures="$3" -o Acquire::Languages=none)
+    "${apt[@]}" update >&2
+    "${apt[@]}" install --yes --download-only --no-install-recommends "${@:4}" >&2
+    for archive in "$state"/archives/*.deb; do
+        dpkg-deb --extract "$archive" "$state/root"
+    done
+    mv "$state/root" "$folder"
+    rm -r "$state"
+}
+
 need_rust() {
     if ! command -v cargo >/dev/null; then
         say "weftblas needs Rust: install it from https://rustup.rs"
