@@ -2,7 +2,7 @@
 
 use std::hash::{Hash, Hasher};
 
-use rustc_hash::FxHasher;
+use rustc_hash::{FxHashSet, FxHasher};
 
 use super::routines::Tunable;
 use super::trial::Trial;
@@ -25,6 +25,8 @@ pub struct Needs {
 pub struct Survey {
     stream: Stream,
     force: Option<Force>,
+    /// The programs met so far that only copy operands or add split sums, for any configuration.
+    pub helpers: FxHashSet<ProgramId>,
 }
 
 impl Survey {
@@ -32,6 +34,7 @@ impl Survey {
         Ok(Self {
             stream: device.stream()?,
             force: None,
+            helpers: FxHashSet::default(),
         })
     }
 
@@ -82,6 +85,9 @@ impl Survey {
             let mut one = std::hash::DefaultHasher::new();
             launch.program.hash(&mut one);
             programs.push(one.finish());
+            if launch.prepares || launch.program.source.entry == "gemm_finish" {
+                self.helpers.insert(one.finish());
+            }
             (
                 one.finish(),
                 launch.groups,

@@ -10,7 +10,8 @@
 
 // `sums` holds a lane's sums of `blocks` blocks, which go down from column `col`.
 INLINE void emit_blocks(const Target *target, const int way, int col, const ACC *sums, const int blocks) {
-    enum { BLOCK_RUNS = BLOCK_ROWS * BLOCK_COLS / WARP / EMIT_RUN, TOGETHER = MIN(FETCHED_RUNS, 4) };
+    // In the model's rolled loops, several runs would become 128-bit integers, which Oclgrind lacks.
+    enum { BLOCK_RUNS = BLOCK_ROWS * BLOCK_COLS / WARP / EMIT_RUN, TOGETHER = MODELLED ? 1 : MIN(FETCHED_RUNS, 4) };
 #define PLACE(run) (run) / BLOCK_RUNS * BLOCK_ROWS + (run) % BLOCK_RUNS * EMIT_RUN * SUM_STEP, col
     UNROLL for (int first = 0; first < blocks * BLOCK_RUNS; first += TOGETHER) {
         Outputs old[TOGETHER];

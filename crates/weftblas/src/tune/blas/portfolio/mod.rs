@@ -429,11 +429,12 @@ impl Session<'_, '_> {
             (Work::Build(programs), result) => {
                 self.progress.compiled += 1;
                 let built = result.map(drop);
-                self.programs.extend(
-                    programs
-                        .into_iter()
-                        .map(|program| (program, Some(built.clone()))),
-                );
+                for program in programs {
+                    // One candidate's failure must not take down the others that share a helper with it.
+                    let is_shared = self.survey.helpers.contains(&program);
+                    let outcome = if is_shared { Ok(()) } else { built.clone() };
+                    self.programs.insert(program, Some(outcome));
+                }
                 self.fail_the_unbuildable();
             }
             (Work::Time(id, _) | Work::Verify(id), Err(failure)) => self.fail(id, failure),
