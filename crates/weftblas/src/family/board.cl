@@ -30,6 +30,9 @@ INLINE ACC await_tagged(global const Board *board, long index, bool is_urgent, u
         }
         *tag = flags >> 32;
         if (*tag) return posted.value;
+#ifdef GIVES_UP_AFTER
+        if (tries == GIVES_UP_AFTER) return ZERO;
+#endif
         if (tries == MOST_TRIES) asm volatile("trap;");
         if (!is_urgent) asm volatile("nanosleep.u32 500;");
     }

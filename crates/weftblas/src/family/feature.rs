@@ -3,13 +3,14 @@
 use weftblas_cl::DeviceInfo;
 
 use super::Config;
+use super::board::RENDEZVOUS;
 use super::gemm::{
     ASYNC_COPY, DPAS, LARGE_LOCAL, MFMA, MFMA_F32, MFMA_F64, MMA_SYNC, MMA_TURING, WGMMA, WMMA,
 };
 use crate::types::DType;
 
 /// Every feature. Each is declared beside the instruction that it concerns.
-pub static FEATURES: [&Feature; 10] = [
+pub static FEATURES: [&Feature; 11] = [
     &ASYNC_COPY,
     &MMA_SYNC,
     &LARGE_LOCAL,
@@ -20,9 +21,10 @@ pub static FEATURES: [&Feature; 10] = [
     &MFMA_F32,
     &MFMA_F64,
     &DPAS,
+    &RENDEZVOUS,
 ];
 
-/// An instruction or an ability, with the product that shows whether it works.
+/// An instruction or an ability, with the probe that shows whether it works.
 #[derive(Debug)]
 pub struct Feature {
     /// Its name, as `WEFT_FAIL_PROBE` takes it.
@@ -33,8 +35,16 @@ pub struct Feature {
     pub(crate) uses_matrix_units: bool,
     /// Another feature that its probe uses too, so that kernels need ask for this one alone.
     pub(crate) includes: Option<&'static Feature>,
-    /// The smallest GEMM configuration that uses it, and the type of its inputs.
-    pub(crate) probe: (fn() -> Option<Config>, DType),
+    pub(crate) probe: Probe,
+}
+
+/// Work with a known result.
+#[derive(Debug)]
+pub(crate) enum Probe {
+    /// By the smallest GEMM configuration that uses the feature, on inputs of this type.
+    Product(fn() -> Option<Config>, DType),
+    /// See [`plan_rendezvous`](super::board::plan_rendezvous).
+    Rendezvous,
 }
 
 impl PartialEq for Feature {

@@ -2,7 +2,7 @@
 
 pub(crate) mod array;
 pub(crate) mod blocks;
-mod board;
+pub(crate) mod board;
 mod chain;
 mod config;
 pub(crate) mod factor;
@@ -23,6 +23,7 @@ pub(crate) mod trsv;
 use weftblas_cl::DeviceInfo;
 
 pub use config::{Config, Kernel, Param};
+pub(crate) use feature::Probe;
 pub use feature::{FEATURES, Feature};
 pub use key::Key;
 pub(crate) use key::bucket_of;

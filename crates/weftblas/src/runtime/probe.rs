@@ -1,13 +1,13 @@
 //! Checks of driver behaviour that no specification promises.
 //!
-//! Each feature is tried once for a device, on a product whose result is known. Configurations
+//! Each feature is tried once for a device, on work whose result is known. Configurations
 //! that need a feature which failed are passed over.
 
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::sync::{Mutex, OnceLock};
 use std::time::Duration;
 
-use crate::family::{FEATURES, Feature, gemm};
+use crate::family::{Config, FEATURES, Feature, Probe, board, gemm};
 use crate::runtime::{Device, Force};
 use crate::types::{Error, ErrorKind, Result, Scalar};
 use num_complex::Complex64;
@@ -60,7 +60,12 @@ impl Device {
         let thread = std::thread::Builder::new()
             .stack_size(STACK_BYTES)
             .spawn(move || {
-                let probed = crate::with_scalar!(feature.probe.1, T => device.probe::<T>(feature));
+                let probed = match feature.probe {
+                    Probe::Product(config, dtype) => {
+                        crate::with_scalar!(dtype, T => device.multiply::<T>(feature, config()))
+                    }
+                    Probe::Rendezvous => device.meet(feature),
+                };
                 let _ = sender.send(probed);
             })
             .map_err(|error| {
@@ -77,11 +82,26 @@ impl Device {
         answer.unwrap_or_else(|_| Err(Error::unsupported("its probe ended with no answer")))
     }
 
+    fn meet(&self, feature: &Feature) -> Result<()> {
+        let mut stream = self.stream()?;
+        stream.run_untuned(&[], |info, plan| {
+            board::plan_rendezvous(info, plan);
+            Ok(())
+        })?;
+        let (met, all) = (stream.read_scratch::<u32>()?, self.info().compute_units);
+        match met == all && !is_made_to_fail(feature) {
+            true => Ok(()),
+            false => Err(Error::unsupported(format!(
+                "{met} of {all} work-groups met in its probe"
+            ))),
+        }
+    }
+
     /// Multiplies small integers, which every type does exactly, deep enough to use every stage.
-    fn probe<T: Scalar>(&self, feature: &Feature) -> Result<()> {
+    fn multiply<T: Scalar>(&self, feature: &Feature, config: Option<Config>) -> Result<()> {
         const SIDE: usize = 24;
         let wrong = |cause| Error::unsupported(cause);
-        let config = (feature.probe.0)().ok_or_else(|| wrong("no kernel uses it"))?;
+        let config = config.ok_or_else(|| wrong("no kernel uses it"))?;
         let depth = 8 * gemm::tile_of(&config).map_or(0, |[_, _, step]| step) + 8;
         let value = |index: usize| (index * index / 7 % 5) as f64 - 2.0;
         let numbers: Vec<T> = (0..2 * SIDE * depth)

@@ -110,8 +110,11 @@ fn matrix_units_come_first_where_a_chip_has_them_and_tiles_follows() {
                     .needs(&info, &key, &candidates[0])
                     .filter(|_| types.contains(&dtype))
                 {
-                    let key = key_of("gemm", feature.probe.1, "TN", &[24; 3]);
-                    let probe = (feature.probe.0)().unwrap();
+                    let crate::family::Probe::Product(probe, dtype) = feature.probe else {
+                        continue;
+                    };
+                    let key = key_of("gemm", dtype, "TN", &[24; 3]);
+                    let probe = probe().unwrap();
                     assert!(
                         (feature.is_expected_on)(&info) && key.family.accepts(&info, &key, &probe),
                         "{context}"

@@ -13,7 +13,7 @@ pub(crate) use passes::{Conversion, Swaps, plan_norms, plan_reflectors};
 pub(crate) use shape::Blocking;
 
 use self::shape::Shape;
-use super::gemm::ASYNC_COPY;
+use super::board::RENDEZVOUS;
 use super::{Config, Family, Feature, Kernel, Key, Param};
 use crate::types::{DType, Layout};
 
@@ -127,7 +127,7 @@ impl Family for Factorisation {
         let [width, block] = config.unpack();
         !key.dtype.is_half()
             && block >= width
-            && (config.kernel != &LU_CHAIN || (ASYNC_COPY.is_expected_on)(info))
+            && (config.kernel != &LU_CHAIN || (RENDEZVOUS.is_expected_on)(info))
             && Shape::of(self.method, config).is_none_or(|shape| shape.fits(info, key.dtype))
     }
 
@@ -136,6 +136,6 @@ impl Family for Factorisation {
     }
 
     fn needs(&self, _: &DeviceInfo, _: &Key, config: &Config) -> Option<&'static Feature> {
-        (config.kernel == &LU_CHAIN).then_some(&ASYNC_COPY)
+        (config.kernel == &LU_CHAIN).then_some(&RENDEZVOUS)
     }
 }

@@ -8,7 +8,7 @@ use super::problem::{Kind, Operand, Problem};
 use super::schedule::{FRAME, Schedule, rank_by_time, resident_by_registers};
 use super::{Costs, Cut, FOR_A, FOR_B, MainLoop, Tiling, pack};
 use crate::family::plan::{Plan, Source};
-use crate::family::{Config, Feature, Kernel, Param};
+use crate::family::{Config, Feature, Kernel, Param, Probe};
 use crate::types::{DType, Result};
 
 const SIDES: &str = "#define A_SIDE BM\n#define B_SIDE BN\n#define A_SHARE TM\n#define B_SHARE TN\n#define A_READ_RUN EMIT_RUN\n";
@@ -74,7 +74,7 @@ pub(crate) static ASYNC_COPY: Feature = Feature {
     is_expected_on: |info| info.nvidia_sm >= Some(80),
     uses_matrix_units: false,
     includes: None,
-    probe: (
+    probe: Probe::Product(
         || Config::new(&ASYNC_KERNEL, &[16, 16, 8, 2, 2, 0, 0, 1, 3, 1]),
         DType::F32,
     ),

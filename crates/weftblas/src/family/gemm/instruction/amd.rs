@@ -3,8 +3,8 @@
 use weftblas_cl::DeviceInfo;
 
 use super::{Start, TileInstruction};
-use crate::family::Feature;
 use crate::family::gemm::matrix_tiles;
+use crate::family::{Feature, Probe};
 use crate::types::{Arithmetic, DType};
 
 pub(crate) static WMMA: Feature = Feature {
@@ -12,27 +12,27 @@ pub(crate) static WMMA: Feature = Feature {
     is_expected_on: |info| (GFX11.is_on)(info) || (GFX12.is_on)(info),
     uses_matrix_units: true,
     includes: None,
-    probe: (|| matrix_tiles::probe(&matrix_tiles::KERNEL), DType::F16),
+    probe: Probe::Product(|| matrix_tiles::probe(&matrix_tiles::KERNEL), DType::F16),
 };
 
 pub(crate) static MFMA: Feature = Feature {
     name: "mfma",
     is_expected_on: |info| is_cdna2(info) || is_cdna3(info),
-    probe: (WMMA.probe.0, DType::BF16),
+    probe: Probe::Product(|| matrix_tiles::probe(&matrix_tiles::KERNEL), DType::BF16),
     ..WMMA
 };
 
 pub(crate) static MFMA_F32: Feature = Feature {
     name: "mfma-f32",
     includes: Some(&MFMA),
-    probe: (WMMA.probe.0, DType::F32),
+    probe: Probe::Product(|| matrix_tiles::probe(&matrix_tiles::KERNEL), DType::F32),
     ..MFMA
 };
 
 pub(crate) static MFMA_F64: Feature = Feature {
     name: "mfma-f64",
     is_expected_on: |info| info.has_f64 && (MFMA.is_expected_on)(info),
-    probe: (WMMA.probe.0, DType::F64),
+    probe: Probe::Product(|| matrix_tiles::probe(&matrix_tiles::KERNEL), DType::F64),
     ..MFMA_F32
 };
 

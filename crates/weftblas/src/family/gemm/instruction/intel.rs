@@ -1,8 +1,8 @@
 //! Intel's matrix multiply-accumulate, which its compiler calls DPAS.
 
 use super::TileInstruction;
-use crate::family::Feature;
 use crate::family::gemm::matrix_tiles;
+use crate::family::{Feature, Probe};
 use crate::types::{Arithmetic, DType};
 
 pub(crate) static DPAS: Feature = Feature {
@@ -10,7 +10,7 @@ pub(crate) static DPAS: Feature = Feature {
     is_expected_on: |info| matches!(info.intel_matrix_lanes, Some(8 | 16)),
     uses_matrix_units: true,
     includes: None,
-    probe: (|| matrix_tiles::probe(&matrix_tiles::KERNEL), DType::F16),
+    probe: Probe::Product(|| matrix_tiles::probe(&matrix_tiles::KERNEL), DType::F16),
 };
 
 /// The driver counts each vector engine of an Xe core as a compute unit.

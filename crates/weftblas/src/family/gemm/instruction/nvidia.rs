@@ -4,7 +4,7 @@ use weftblas_cl::DeviceInfo;
 
 use super::TileInstruction;
 use crate::family::gemm::{matrix_tiles, mma, wgmma};
-use crate::family::{Config, Feature};
+use crate::family::{Config, Feature, Probe};
 use crate::types::{Arithmetic, DType};
 
 /// `mma.sync` with `ldmatrix`.
@@ -13,14 +13,14 @@ pub(crate) static MMA_SYNC: Feature = Feature {
     is_expected_on: |info| info.nvidia_sm >= Some(80),
     uses_matrix_units: true,
     includes: None,
-    probe: (|| mma_probe(2), DType::F16),
+    probe: Probe::Product(|| mma_probe(2), DType::F16),
 };
 
 /// Local arrays past the 48 KB that the device reports.
 pub(crate) static LARGE_LOCAL: Feature = Feature {
     name: "large-local",
     includes: Some(&MMA_SYNC),
-    probe: (|| mma_probe(6), DType::F16),
+    probe: Probe::Product(|| mma_probe(6), DType::F16),
     ..MMA_SYNC
 };
 
@@ -28,7 +28,7 @@ pub(crate) static LARGE_LOCAL: Feature = Feature {
 pub(crate) static WGMMA: Feature = Feature {
     name: "wgmma",
     is_expected_on: |info| info.nvidia_sm == Some(90),
-    probe: (|| Config::new(&wgmma::KERNEL, &[64, 128, 8, 4]), DType::F16),
+    probe: Probe::Product(|| Config::new(&wgmma::KERNEL, &[64, 128, 8, 4]), DType::F16),
     ..MMA_SYNC
 };
 
@@ -37,7 +37,7 @@ pub(crate) static MMA_TURING: Feature = Feature {
     name: "mma-turing",
     is_expected_on: has_tensor_cores,
     includes: Some(&MMA_SYNC),
-    probe: (
+    probe: Probe::Product(
         || matrix_tiles::probe(&matrix_tiles::TURING_KERNEL),
         DType::F16,
     ),
