@@ -1,5 +1,5 @@
 // A Clang pass that lets Oclgrind 21.10 track uninitialised values in optimised kernels. It
-// rewrites what the tracker gets wrong, and makes no undefined value defined.
+// rewrites what the simulator gets wrong, and makes no undefined value defined.
 #include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/Passes/PassBuilder.h"
@@ -35,6 +35,11 @@ struct Trackable : PassInfoMixin<Trackable> {
                 replace(instruction, lane_by_lane(*shuffle));
             } else if (isa<FreezeInst>(instruction)) {
                 replace(instruction, instruction.getOperand(0));
+            } else if (isa<TruncInst>(instruction) && instruction.getType()->getScalarSizeInBits() % 8 != 0) {
+                // Oclgrind cuts only to whole bytes, so a switch on `j % 4` would see all of j's last byte.
+                Value *wide = instruction.getOperand(0);
+                const APInt kept = APInt::getLowBitsSet(wide->getType()->getScalarSizeInBits(), instruction.getType()->getScalarSizeInBits());
+                instruction.setOperand(0, IRBuilder<>(&instruction).CreateAnd(wide, kept));
             } else if (isa<StoreInst>(instruction) && instruction.getOperand(0)->getType()->isVectorTy()) {
                 // Unless a cast hides how a vector was built, Oclgrind stores its undefined start too.
                 Value *vector = instruction.getOperand(0);

@@ -13,10 +13,23 @@ pub fn quick_scope(device: &Device) -> Scope {
     }
 }
 
+/// A factorisation needs many programs, so all keep to one type and share them. PoCL is slow to
+/// compile a GPU's panel kernels, which `scripts/compilers --ci` runs on the simulator.
+fn is_cheap(subject: &str) -> bool {
+    match subject.split(' ').collect::<Vec<_>>()[..] {
+        [
+            "potrf" | "getrf" | "geqrf" | "gels" | "gesv-refined",
+            kernel,
+            dtype,
+        ] => dtype == "f64" && (kernel == "tuned" || kernel.starts_with("cpu-")),
+        _ => true,
+    }
+}
+
 /// Runs `count` groups for each routine and kernel.
 fn check_sample(scope: &Scope, count: usize, wanted: impl Fn(&str) -> bool) {
     let mut groups = scope.groups();
-    groups.retain(|group| wanted(&group[0].subject));
+    groups.retain(|group| wanted(&group[0].subject) && is_cheap(&group[0].subject));
     let groups = scope.sample(groups, count);
     assert!(!groups.is_empty());
     let mut stream = scope.device.stream().unwrap();
@@ -39,9 +52,9 @@ fn configurations_drawn_from_each_kernels_whole_space() {
         random: Some(1),
         ..quick_scope(&DEVICE)
     };
-    // These share most of their code with plain GEMM, or spend most of their time in it.
+    // These share most of their code with plain GEMM.
     let is_derived = |subject: &str| {
-        ["level3 ", "listed ", "conv ", "potrf ", "getrf ", "geqrf "]
+        ["level3 ", "listed ", "conv "]
             .iter()
             .any(|name| subject.starts_with(name))
     };

@@ -23,6 +23,8 @@ use trial::Trial;
 const WIDTHS: [usize; 8] = [8, 16, 32, 64, 128, 256, 512, 1024];
 /// Rows of one work-group, and of several.
 const HEIGHTS: [usize; 8] = [64, 128, 256, 512, 1024, 2048, 4096, 16_384];
+/// In one group of a quick check on a simulator.
+const BRIEF_TRIALS: usize = 3;
 /// Rows, columns and members of calls that a device may prefer different configurations for.
 const KEYS: [Index; 5] = [
     [8192, 8192, 1],
@@ -104,7 +106,12 @@ fn forced(scope: &Scope, subject: Subject, dtype: DType) -> Vec<Group> {
         return Vec::new();
     };
     let mut groups = Vec::new();
+    let is_brief = scope.quick && scope.only.is_none() && scope.device.info().is_oclgrind();
     for &kernel in family.kernels() {
+        // A simulator is there for races, which are alike in all types, and which a lone work-item cannot have.
+        if is_brief && (dtype != DType::F32 || kernel.name.starts_with("cpu-")) {
+            continue;
+        }
         let rng = &mut scope.rng(&format!("{} {} {dtype}", subject.name(), kernel.name));
         let mut sizes = KEYS;
         rng.shuffle(&mut sizes);
@@ -123,7 +130,13 @@ fn forced(scope: &Scope, subject: Subject, dtype: DType) -> Vec<Group> {
                 continue;
             };
             checked.push(config);
-            let trials = Draw::new(scope, subject, dtype, false, rng.fork()).trials();
+            let mut trials = Draw::new(scope, subject, dtype, false, rng.fork()).trials();
+            if is_brief {
+                // The narrowest that take several steps, since wider ones spend their time in GEMM.
+                trials.retain(|trial| trial.extents[1] > 8 && trial.extents[2] > 3);
+                trials.sort_by_key(|trial| trial.extents[2]);
+                trials.truncate(BRIEF_TRIALS);
+            }
             let forced = |trial| {
                 case(
                     subject,

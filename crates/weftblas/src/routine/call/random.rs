@@ -181,7 +181,13 @@ impl Draw {
 
     fn sizes(&self, routine: &str, in_units: bool, rng: &mut Rng) -> Vec<usize> {
         let (axes, extents, product) = self.kind.limits();
-        let extents = extents.map(|limit| (limit * self.scale).max(UNIT as f64));
+        // A thin matrix shrinks in its height alone.
+        let scale = if self.kind == RandomKind::FactorTall {
+            1.0
+        } else {
+            self.scale
+        };
+        let extents = extents.map(|limit| (limit * scale).max(UNIT as f64));
         let [least, most] = product.map(|limit| limit * self.scale.powi(axes as i32));
         let step = if in_units { UNIT } else { 1 };
         loop {
