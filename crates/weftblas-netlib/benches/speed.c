@@ -32,7 +32,7 @@ static int calls(void) {
     double a = 1, b = 1, c = 0, zero = 0;
     int one = 1;
     TIME("ddot_", ddot_(&one, &a, &one, &b, &one));
-    TIME("dgemm_", dgemm_("N", "N", &one, &one, &one, &a, &a, &one, &b, &one, &zero, &c, &one));
+    TIME("dgemm_", dgemm_("N", "N", &one, &one, &one, &a, &a, &one, &b, &one, &zero, &c, &one, 1, 1));
     TIME("cblas_dgemm", cblas_dgemm(ROW_MAJOR, NO_TRANS, NO_TRANS, 1, 1, 1, 1, &a, 1, &b, 1, 0, &c, 1));
     return 0;
 }

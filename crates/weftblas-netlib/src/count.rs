@@ -20,6 +20,7 @@ static OFFLOADED: AtomicU64 = AtomicU64::new(0);
 static FORWARDED: AtomicU64 = AtomicU64::new(0);
 
 thread_local! {
+    /// The run's counter of forwarded calls that this thread has to itself.
     static COUNTER: Cell<Option<&'static AtomicU64>> = const { Cell::new(None) };
 }
 
@@ -41,15 +42,24 @@ pub fn note_fork() {
     COUNTER.set(None);
 }
 
-#[inline]
+/// A small call takes tens of nanoseconds, so this avoids even an atomic addition.
+#[inline(always)]
 pub fn forwarded() {
-    if let Some(tally) = RUN.get() {
-        let counter = COUNTER.get().unwrap_or_else(|| tally.forwarded_counter());
-        COUNTER.set(Some(counter));
-        counter.fetch_add(1, Relaxed);
+    match COUNTER.get() {
+        Some(own) => own.store(own.load(Relaxed).wrapping_add(1), Relaxed),
+        None => forwarded_with_no_counter(),
     }
-    if process::settings().logs_summary {
-        FORWARDED.fetch_add(1, Relaxed);
+}
+
+#[cold]
+fn forwarded_with_no_counter() {
+    let is_logged = process::settings().logs_summary;
+    FORWARDED.fetch_add(1, Relaxed);
+    if let Some(tally) = RUN.get() {
+        tally.add_forwarded();
+        if !is_logged {
+            COUNTER.set(tally.claim_counter());
+        }
     }
 }
 

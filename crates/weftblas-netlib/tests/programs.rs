@@ -223,7 +223,10 @@ fn the_next_library_answers_queries_and_takes_what_the_device_cannot_hold() {
 
 #[test]
 fn several_lanes_move_a_large_matrix() {
-    assert_eq!(run("lapack in_lanes", &[ALWAYS]).counts(), [[1, 0]]);
+    for driver in ["pthread", "basic"] {
+        let moved = run("lapack in_lanes", &[ALWAYS, ("POCL_DEVICES", driver)]);
+        assert_eq!(moved.counts(), [[1, 0]]);
+    }
 }
 
 #[test]

@@ -17,7 +17,7 @@ pub const TALLY_VARIABLE: &str = "WEFT_RUN_TALLY";
 
 /// The file's first bytes, which end with the version of its layout.
 const MARK: [u8; 8] = *b"weftrun1";
-const COUNTERS: usize = 256;
+const COUNTERS: usize = 1024;
 const ROWS: usize = 512;
 const TEXT_BYTES: usize = 1000;
 /// A reason is cut to this many characters. Escaped, each may take six bytes of the text.
@@ -152,9 +152,15 @@ impl Tally {
         self.loaded.fetch_add(1, Relaxed);
     }
 
-    /// A counter of forwarded calls, for one thread to keep.
-    pub fn forwarded_counter(&self) -> &AtomicU64 {
-        &self.forwarded[self.counters_given.fetch_add(1, Relaxed) as usize % COUNTERS].0
+    /// Counts a forwarded call.
+    pub fn add_forwarded(&self) {
+        self.forwarded[0].0.fetch_add(1, Relaxed);
+    }
+
+    /// A counter of forwarded calls that nobody else writes, while there are any left.
+    pub fn claim_counter(&self) -> Option<&AtomicU64> {
+        let index = self.counters_given.fetch_add(1, Relaxed) as usize;
+        self.forwarded[1..].get(index).map(|counter| &counter.0)
     }
 
     /// Adds to the time of measuring thresholds.
@@ -245,13 +251,14 @@ mod tests {
                         let reason = format!("{size} bytes{}", "\u{1}".repeat(2000));
                         tally.add("dgesv", Place::Host { reason }, Duration::from_millis(5));
                         tally.add("dgemm", Place::Nowhere, Duration::ZERO);
-                        tally.forwarded_counter().fetch_add(1, Relaxed);
+                        tally.add_forwarded();
+                        tally.claim_counter().unwrap().store(1, Relaxed);
                     }
                 });
             }
         });
         let totals = tally.totals();
-        assert_eq!([totals.offloaded, totals.forwarded], [400, 400]);
+        assert_eq!([totals.offloaded, totals.forwarded], [400, 800]);
         let rows = totals
             .routines
             .iter()

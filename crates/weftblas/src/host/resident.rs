@@ -99,9 +99,15 @@ impl Transfers {
         if bytes == 0 {
             return Ok(());
         }
-        let most = DeviceResources::new(stream.device())
-            .default_limits(1)
-            .lanes;
+        // PoCL's driver for a single thread deadlocks if two share a queue.
+        let most = match stream.device().info().compute_units {
+            0 | 1 => 1,
+            _ => {
+                DeviceResources::new(stream.device())
+                    .default_limits(1)
+                    .lanes
+            }
+        };
         let width = cols.div_ceil(most.min(bytes.div_ceil(MAX_CHUNK_BYTES)));
         let lanes = cols.div_ceil(width);
         self.lanes
