@@ -8,7 +8,7 @@ use std::fs;
 use std::process::Command;
 
 use fastrand::Rng;
-use weftblas::internals::call::{Call, Flag, Routine, Step};
+use weftblas::internals::call::{Call, Flag, Kind, Routine, Step};
 use weftblas::internals::{FAMILIES, Force, Kernel, control, pretend};
 use weftblas::{DType, ErrorKind, Result, Stream};
 use weftblas_check::{Profile, Scope};
@@ -56,7 +56,9 @@ fn draw(
 ) -> Option<(String, Vec<String>)> {
     let call = random_call(rng)?;
     control(stream).force(None);
-    let key = call.plan(stream).ok()?.first()?.key;
+    // A factorisation's call starts with a copy.
+    let own = usize::from(call.routine.kind() == Kind::Factor);
+    let key = call.plan(stream).ok()?.get(own)?.key;
     key.family.kernels().contains(&kernel).then_some(())?;
     let config = scope.config(kernel, &key, rng)?;
     control(stream).force(Some(Force::Config(config)));

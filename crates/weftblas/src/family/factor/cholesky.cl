@@ -18,6 +18,7 @@ TEAM_KERNEL cholesky_panel(const Panel p, global T *a, global T *diagonal, globa
     }
 
     UNROLL for (int base = 0; base < WIDTH; base += PHASE) {
+        if (base >= p.cols) break;
         const int steps = min(p.cols - base, PHASE);
         ROLLED for (int step = 0; step < steps; step++) {
             const int j = base + step;

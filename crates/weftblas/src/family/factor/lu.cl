@@ -188,6 +188,8 @@ TEAM_KERNEL lu_panel(const Panel p, global T *a, global uint *pivots, global uin
     }
 #else
     UNROLL for (int base = 0; base < WIDTH; base += PHASE) {
+        // One way out, since PoCL compiles every path through barriers that may be skipped.
+        if (base >= columns) break;
         const int steps = min(columns - base, PHASE);
         ROLLED for (int step = 0; step < steps; step++) {
             const int j = base + step;

@@ -52,7 +52,7 @@ impl Stream {
     /// X ← A⁻¹·B in `f64` or [`Complex64`], with most of the work in single precision: LAPACK's dsgesv.
     ///
     /// It factors a copy of A in single precision, and corrects X until the backward error is that
-    /// of double precision: in each column, max|B - A·X| ≤ √n·2⁻⁵³·‖A‖∞·max|X|. That takes a few
+    /// of double precision: in each column, max|B - A·X| ≤ (√n + 3)·2⁻⁵³·‖A‖∞·max|X|. That takes a few
     /// steps if A's condition number is under about 10⁶. Otherwise it factors a copy in double
     /// precision, and fails with [`ErrorKind::Singular`](crate::ErrorKind::Singular) if A is.
     /// It waits, and changes neither A nor B.
@@ -142,7 +142,8 @@ impl Stream {
             Matrices::<Single>::like(self, x)?,
         );
         let (residual, correction) = (residual.matrix().view, correction.matrix());
-        let tolerance = (order as f64).sqrt() * T::DTYPE.format().roundoff();
+        // LAPACK's √n alone is within the residual's own rounding at the smallest orders.
+        let tolerance = ((order as f64).sqrt() + 3.0) * T::DTYPE.format().roundoff();
         self.clear(x)?;
         self.copy_matrix(one, b, residual)?;
         let (mut errors, mut last_excess) = (self.column_norms(residual, false)?, f64::INFINITY);
