@@ -198,6 +198,64 @@ impl<'a> Residuals<'a> {
         self.compare(what, [product, &gram], |_| self.norm * self.norm)
     }
 
+    /// A = V·diag(λ)·Vᴴ, with rising values and a unitary V.
+    pub fn eigenpairs(&self, values: &[f64], v: &Elements) -> Verdict {
+        require!(values.is_sorted(), "the eigenvalues do not rise");
+        self.is_orthonormal("Vᴴ·V - I", v)?;
+        self.equals_product("V·Λ·Vᴴ - A", v, values, &v.adjoint())
+    }
+
+    /// A = U·diag(σ)·Vᴴ, with falling values and orthonormal vectors, of which there may be more.
+    pub fn svd(&self, values: &[f64], u: &Elements, vh: &Elements) -> Verdict {
+        let is_falling = values.iter().chain([&0.0]).rev().is_sorted();
+        require!(
+            is_falling,
+            "the singular values do not fall, or are negative"
+        );
+        self.is_orthonormal("Uᴴ·U - I", u)?;
+        self.is_orthonormal("Vᴴ·V - I", &vh.adjoint())?;
+        let (u, vh) = (
+            u.corner(u.rows, values.len()),
+            vh.corner(values.len(), vh.cols),
+        );
+        self.equals_product("U·Σ·Vᴴ - A", &u, values, &vh)
+    }
+
+    fn is_orthonormal(&self, what: &str, q: &Elements) -> Verdict {
+        let sides = [&Sketch::of(&q.adjoint()).times(q), &Sketch::new(q.cols)];
+        self.compare(what, sides, |_| 1.0)
+    }
+
+    fn equals_product(
+        &self,
+        what: &str,
+        left: &Elements,
+        values: &[f64],
+        right: &Elements,
+    ) -> Verdict {
+        let scaled = Elements::new([left.rows, left.cols], |i, j| left.get(i, j) * values[j]);
+        self.equals_a(what, &Sketch::of(&scaled).times(right))
+    }
+
+    /// X = A⁺ by Penrose's four conditions, where A's values that count span this `condition`.
+    pub(crate) fn pseudo_inverse(&self, x: &Elements, condition: f64) -> Verdict {
+        for (first, second) in [(&self.a, x), (x, &self.a)] {
+            let (product, size) = (Sketch::of(first).times(second), condition * first.norm());
+            let adjoint = Sketch::of(&second.adjoint()).times(&first.adjoint());
+            self.compare(
+                "A·X or X·A, less its adjoint",
+                [&product, &adjoint],
+                |_| condition,
+            )?;
+            self.compare(
+                "A·X·A - A or X·A·X - X",
+                [&product.times(first), &Sketch::of(first)],
+                |_| size,
+            )?;
+        }
+        Ok(())
+    }
+
     /// A·X = B, to a small backward error in each column.
     pub fn solution(&self, x: &Elements, b: &Elements) -> Verdict {
         let (lengths, product) = (x.lengths(), Sketch::of(&self.a).times(x));

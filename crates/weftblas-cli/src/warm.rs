@@ -68,7 +68,7 @@ fn with_every_routine(mut warm: Warm, dtypes: &[DType]) -> Warm {
         for &dtype in dtypes {
             warm = match name {
                 "rotm" | "rotmg" if dtype.is_complex() => warm,
-                "potrf" | "getrf" | "geqrf" if dtype.is_half() => warm,
+                "potrf" | "getrf" | "geqrf" | "syevd" | "gesdd" if dtype.is_half() => warm,
                 // These take f32, but sum in f64, which a device may lack.
                 "dsdot" | "sdsdot" if dtype == DType::F64 => warm.routine(name),
                 "dsdot" | "sdsdot" => warm,

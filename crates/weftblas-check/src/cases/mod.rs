@@ -30,6 +30,7 @@ pub const FAMILIES: &[fn(&Scope) -> Vec<Group>] = &[
     level2::groups,
     level3::groups,
     factor::groups,
+    factor::spectrum::groups,
     arrays::groups,
     huge::groups,
 ];

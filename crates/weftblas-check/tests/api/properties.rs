@@ -18,7 +18,7 @@ pub fn quick_scope(device: &Device) -> Scope {
 fn is_cheap(subject: &str) -> bool {
     match subject.split(' ').collect::<Vec<_>>()[..] {
         [
-            "potrf" | "getrf" | "geqrf" | "gels" | "gesv-refined",
+            "potrf" | "getrf" | "geqrf" | "gels" | "gesv-refined" | "syevd" | "gesdd" | "gelsd",
             kernel,
             dtype,
         ] => dtype == "f64" && (kernel == "tuned" || kernel.starts_with("cpu-")),

@@ -17,6 +17,7 @@ mod reduction;
 mod refined;
 mod results;
 mod scalars;
+mod spectrum;
 mod spread;
 mod structured;
 mod timing;

@@ -3,7 +3,7 @@
 use anyhow::Result;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use serde::Serialize;
-use weftblas::internals::call::{Call, Draw, FACTORISATIONS, RandomKind};
+use weftblas::internals::call::{Call, Draw, FACTORISATIONS, RandomKind, SPECTRA};
 use weftblas::{DType, DeviceInfo, DeviceKind};
 
 use super::results::{Row, geometric_mean};
@@ -98,7 +98,7 @@ const PARTS: [&str; 4] = [
 fn part_of(call: &Call) -> &'static str {
     let in_units = call.sizes[..3].iter().all(|size| size % 8 == 0);
     match call.dtype() {
-        _ if FACTORISATIONS.contains(&call.name()) => call.name(),
+        _ if FACTORISATIONS.contains(&call.name()) || SPECTRA.contains(&call.name()) => call.name(),
         DType::F16 | DType::BF16 => PARTS[usize::from(!in_units)],
         other => other.name(),
     }
@@ -113,6 +113,7 @@ impl Drawn {
                 RandomKind::Factor | RandomKind::FactorSmall | RandomKind::FactorBatch => {
                     &FACTORISATIONS
                 }
+                RandomKind::SpectrumBatch => &SPECTRA,
                 _ => &[],
             };
             for part in [None].into_iter().chain(parts.iter().copied().map(Some)) {
@@ -183,6 +184,9 @@ impl Subset {
             RandomKind::FactorSmall => "small factorisations",
             RandomKind::FactorTall => "tall, thin geqrf",
             RandomKind::FactorBatch => "batched factorisations",
+            RandomKind::Eigh => "eigenvalues and vectors",
+            RandomKind::Svd => "SVD",
+            RandomKind::SpectrumBatch => "batched syevd and gesdd",
         };
         Self {
             kind: kind.name(),

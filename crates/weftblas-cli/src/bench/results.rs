@@ -66,7 +66,7 @@ impl Row {
             results: Vec::new(),
             stand_in: match case.call.routine.kind() {
                 Kind::Conv => Some("cuDNN"),
-                Kind::Factor => Some("cuSOLVER"),
+                Kind::Factor | Kind::Spectrum => Some("cuSOLVER"),
                 _ => None,
             },
         }

@@ -6,7 +6,9 @@ use weftblas::{Complex64, DType};
 use weftblas_check::{Array, Failure, Layout, Operand};
 
 use super::peers::{Address, Clblast, Cublas, OpenBlas, Peer, PeerCall};
-use super::{convolution, elementwise, factor, product, rearrange, reduction, scalars, structured};
+use super::{
+    convolution, elementwise, factor, product, rearrange, reduction, scalars, spectrum, structured,
+};
 
 /// The suites' cases. A new family of routines is a module with a [`Family`], and an entry here.
 pub const FAMILIES: &[Family] = &[
@@ -18,6 +20,7 @@ pub const FAMILIES: &[Family] = &[
     convolution::FAMILY,
     rearrange::FAMILY,
     factor::FAMILY,
+    spectrum::FAMILY,
 ];
 
 /// The cases of some routines in each suite.
@@ -50,6 +53,7 @@ impl Case {
             | Kind::TriangularMm => Box::new(structured::Case::new(&call)),
             Kind::Conv => Box::new(convolution::Case::new(&call)?),
             Kind::Factor => Box::new(factor::Case::new(&call)),
+            Kind::Spectrum => Box::new(spectrum::Case(call)),
             Kind::Map => Box::new(elementwise::Case::new(&call)),
             Kind::Sum if call.name().ends_with("sdot") => Box::new(scalars::Case::new(&call)?),
             Kind::Givens => Box::new(scalars::Case::new(&call)?),

@@ -39,6 +39,8 @@ pub enum ErrorKind {
     NotPositiveDefinite,
     /// A least-squares problem's matrix lacks full rank, to working precision.
     RankDeficient,
+    /// An iteration for eigenvalues or singular values reached its limit.
+    NoConvergence,
 }
 
 /// A failure, with its class, the argument at fault and the cause in words.

@@ -5,6 +5,7 @@
 
 mod device;
 mod specimen;
+pub mod spectrum;
 mod trial;
 mod verdict;
 

@@ -24,6 +24,15 @@ pub enum Specimen {
     ZeroColumn(usize),
     /// With this value in one row and column, and in a Hermitian matrix's mirror image of those.
     Holding(f64, [usize; 2]),
+    /// Its singular values lie in three clusters, each this far from its neighbours in one.
+    Clustered(f64),
+    /// Its rows and columns shrink geometrically, or grow, until the last element has this factor.
+    Graded(f64),
+    /// Wilkinson's tridiagonal matrices of this order, whose eigenvalues come in close pairs, glued
+    /// by elements of this size.
+    Wilkinson(usize, f64),
+    /// A constant, which has rank one exactly.
+    Ones,
 }
 
 impl Specimen {
@@ -34,7 +43,7 @@ impl Specimen {
         match self {
             Self::Conditioned(condition) => Some(condition),
             Self::Huge | Self::Tiny => Some(MILD),
-            Self::ZeroDiagonal | Self::Rank(_) | Self::ZeroColumn(_) | Self::Holding(..) => None,
+            _ => None,
         }
     }
 
@@ -73,7 +82,11 @@ impl Specimen {
             .powf(-1.0 / (steps.max(2) - 1) as f64);
         let mut turned = vec![Complex64::ZERO; rows * cols];
         for j in 0..rank {
-            turned[j * cols + j] = fall.powi(j as i32).into();
+            turned[j * cols + j] = match self {
+                Self::Clustered(gap) => (1 + j % 3) as f64 / 3.0 - gap * (j / 3) as f64,
+                _ => fall.powi(j as i32),
+            }
+            .into();
         }
         let mut left = rng.fork();
         let mut right = if hermitian { left.clone() } else { rng.fork() };
@@ -90,6 +103,13 @@ impl Specimen {
                 Self::Holding(value, at) if at == [i, j] || (hermitian && at == [j, i]) => {
                     value.into()
                 }
+                Self::Graded(last) => *element * last.powf((i + j) as f64 / (rows + cols) as f64),
+                Self::Wilkinson(order, glue) => match i.abs_diff(j) {
+                    0 => ((i % order) as f64 - (order - 1) as f64 / 2.0).abs().into(),
+                    1 if i.max(j) % order == 0 => glue.into(),
+                    distance => f64::from(distance == 1).into(),
+                },
+                Self::Ones => Complex64::ONE,
                 _ => *element * scale,
             };
         }
@@ -124,6 +144,10 @@ impl fmt::Display for Specimen {
             Self::Rank(rank) => write!(f, "rank={rank}"),
             Self::ZeroColumn(column) => write!(f, "zero-column={column}"),
             Self::Holding(value, [row, col]) => write!(f, "a[{row},{col}]={value}"),
+            Self::Clustered(gap) => write!(f, "clustered={gap:.0e}"),
+            Self::Graded(last) => write!(f, "graded={last:.0e}"),
+            Self::Wilkinson(order, glue) => write!(f, "wilkinson={order} glue={glue:.0e}"),
+            Self::Ones => f.write_str("ones"),
         }
     }
 }

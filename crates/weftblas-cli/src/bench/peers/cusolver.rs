@@ -15,9 +15,74 @@ use crate::bench::pool::Contents;
 /// No loop of calls factors a matrix in less.
 const LEAST_CALL: Duration = Duration::from_micros(10);
 
+/// The library, with a handle and default options.
+pub struct Cusolver<'a> {
+    pub peer: &'a Cublas,
+    pub library: Library,
+    pub handle: *mut c_void,
+    pub options: *mut c_void,
+    owners: Vec<Release>,
+}
+
+impl<'a> Cusolver<'a> {
+    pub fn open(peer: &'a Cublas) -> Result<Self> {
+        let library = Library::load(&[
+            "libcusolver.so.12",
+            "libcusolver.so.11",
+            "/usr/local/cuda/lib64/libcusolver.so",
+        ])?;
+        peer.finish()?;
+        let mut solver = Self {
+            peer,
+            library,
+            handle: ptr::null_mut(),
+            options: ptr::null_mut(),
+            owners: Vec::new(),
+        };
+        (solver.handle, solver.options) = (solver.create("")?, solver.create("Params")?);
+        Ok(solver)
+    }
+
+    /// An object such as `Params`, which lives as long as the chosen call.
+    pub fn create(&mut self, kind: &str) -> Result<*mut c_void> {
+        let mut object = ptr::null_mut::<c_void>();
+        let to_object = &raw mut object;
+        // SAFETY: every kind is made through a pointer to its handle, and destroyed by that handle.
+        unsafe {
+            bind!(self.library, format!("cusolverDnCreate{kind}"), (to_object) -> c_int)()?;
+            self.owners.push(Release(
+                bind!(self.library, format!("cusolverDnDestroy{kind}"), (object) -> c_int),
+            ));
+        }
+        Ok(object)
+    }
+
+    /// `routine` after a copy of so many bytes, with its time.
+    pub fn timed(
+        &self,
+        (from, to, bytes): (Address, Address, usize),
+        routine: Result<PeerCall>,
+    ) -> Attempt {
+        let mut call = holding(vec![self.peer.copy(from, to, bytes)?, routine?], ());
+        Ok((self.peer.best_time(&mut call)?, call))
+    }
+
+    /// The fastest attempt, which needs what is `owned`.
+    pub fn fastest(self, attempts: Vec<Attempt>, owned: impl Sized + 'static) -> Result<PeerCall> {
+        let time = |attempt: &Attempt| attempt.as_ref().map_or(Duration::MAX, |(time, _)| *time);
+        let (_, call) = attempts
+            .into_iter()
+            .min_by_key(time)
+            .context("no routine")??;
+        Ok(holding(vec![call], (owned, self.owners)))
+    }
+}
+
+type Attempt = Result<(Duration, PeerCall)>;
+
 struct Solver<'a> {
     peer: &'a Cublas,
-    library: Library,
+    library: &'a Library,
     handle: *mut c_void,
     options: *mut c_void,
     problem: Problem,
@@ -28,56 +93,27 @@ struct Solver<'a> {
 
 /// The fastest of the ways that NVIDIA's libraries have, after a copy of the input.
 pub fn factorisation(peer: &Cublas, problem: Problem) -> Result<PeerCall> {
-    let library = Library::load(&[
-        "libcusolver.so.12",
-        "libcusolver.so.11",
-        "/usr/local/cuda/lib64/libcusolver.so",
-    ])?;
-    peer.finish()?;
-    let mut owners = Vec::new();
-    let mut create = |kind: &str| {
-        let mut object = ptr::null_mut::<c_void>();
-        let to_object = &raw mut object;
-        // SAFETY: both kinds are made through a pointer to their handle, and destroyed by that handle.
-        unsafe {
-            bind!(library, format!("cusolverDnCreate{kind}"), (to_object) -> c_int)()?;
-            owners.push(Release(
-                bind!(library, format!("cusolverDnDestroy{kind}"), (object) -> c_int),
-            ));
-        }
-        anyhow::Ok(object)
-    };
-    let (handle, options, [batch, m, n]) = (create("")?, create("Params")?, problem.extents);
+    let (cusolver, [batch, m, n]) = (Cusolver::open(peer)?, problem.extents);
     let solver = Solver {
         peer,
-        library,
-        handle,
-        options,
+        library: &cusolver.library,
+        handle: cusolver.handle,
+        options: cusolver.options,
         problem,
         lists: peer.allocate(batch * m.min(n) * problem.dtype.size().max(size_of::<i64>()))?,
         statuses: peer.allocate(batch * size_of::<c_int>())?,
     };
-    let timed = |factor: Result<PeerCall>| {
-        let (mut copy, mut factor) = (
-            peer.copy(problem.input, problem.output, problem.bytes())?,
-            factor?,
-        );
-        let mut call: PeerCall = Box::new(move || copy().and_then(|()| factor()));
-        anyhow::Ok((peer.best_time(&mut call)?, call))
-    };
+    let timed = |factor| cusolver.timed((problem.input, problem.output, problem.bytes()), factor);
     let mut attempts = Vec::from_iter((batch > 1).then(|| timed(solver.batched())));
     if !matches!(attempts[..], [Ok((time, _))] if time < LEAST_CALL.mul_f64(batch as f64)) {
         attempts.extend([timed(solver.typed()), timed(solver.generic())]);
     }
-    let fastest = attempts
-        .into_iter()
-        .min_by_key(|attempt| attempt.as_ref().map_or(Duration::MAX, |(time, _)| *time));
-    let (_, call) = fastest.context("no routine")??;
-    Ok(holding(vec![call], (solver.lists, solver.statuses, owners)))
+    let owned = (solver.lists, solver.statuses);
+    cusolver.fastest(attempts, owned)
 }
 
 /// The calls in turn, which need what is `owned`.
-fn holding(mut calls: Vec<PeerCall>, owned: impl Sized + 'static) -> PeerCall {
+pub fn holding(mut calls: Vec<PeerCall>, owned: impl Sized + 'static) -> PeerCall {
     Box::new(move || {
         let _in_use = &owned;
         calls.iter_mut().try_for_each(|call| call())
@@ -85,7 +121,7 @@ fn holding(mut calls: Vec<PeerCall>, owned: impl Sized + 'static) -> PeerCall {
 }
 
 /// A `cublasFillMode_t`.
-fn fill_mode(triangle: Triangle) -> c_int {
+pub fn fill_mode(triangle: Triangle) -> c_int {
     (triangle == Triangle::Upper).into()
 }
 
@@ -156,7 +192,7 @@ impl Solver<'_> {
             format!("cusolverDn{}", self.typed_name()?),
         );
         let (library, handle, list, status) = (
-            &self.library,
+            self.library,
             self.handle,
             self.lists.address,
             self.statuses.address,
@@ -226,7 +262,7 @@ impl Solver<'_> {
             format!("cusolverDnX{routine}"),
             format!("cusolverDnX{routine}_bufferSize"),
         );
-        let (library, handle, options) = (&self.library, self.handle, self.options);
+        let (library, handle, options) = (self.library, self.handle, self.options);
         let (list, status) = (self.lists.address, self.statuses.address);
         let (mut size, mut host_size) = (0usize, 0usize);
         let (to_size, to_host_size) = (&raw mut size, &raw mut host_size);

@@ -4,6 +4,7 @@ mod clblast;
 mod cublas;
 pub mod cudnn;
 pub mod cusolver;
+pub mod cusolver_spectrum;
 mod foreign;
 mod openblas;
 

@@ -5,6 +5,7 @@ mod panel;
 mod passes;
 mod proposals;
 mod shape;
+pub(crate) mod spectrum;
 
 use weftblas_cl::DeviceInfo;
 

@@ -15,7 +15,7 @@ mod text;
 use serde::{Deserialize, Serialize};
 
 pub use operands::Operand;
-pub use random::{Draw, FACTORISATIONS, RandomKind};
+pub use random::{Draw, FACTORISATIONS, RandomKind, SPECTRA};
 pub(crate) use record::RECORD_VARIABLE;
 pub use record::{Recording, SHAPES_FORMAT, SIZE_NAMES, shapes_header};
 pub use routines::{Flag, Kind, Op, Routine};

@@ -105,6 +105,35 @@ impl Call {
         [height, width].map(|side| (side + size / 2 * 2 - size) / stride + 1)
     }
 
+    fn spectrum_extents(&self) -> Vec<[usize; 2]> {
+        match (self.routine.name, self.sizes) {
+            ("syevd", [n, ..]) => vec![[n, n], [n, 1]],
+            (_, [m, n, ..]) => vec![[m, m.min(n)], [n, m.min(n)], [m.min(n), 1]],
+        }
+    }
+
+    /// What lies end to end in the output of a [`Kind::Spectrum`], if that starts at `offset`: the
+    /// eigenvectors, or U and V's conjugate; and then the values, which are counted in real numbers.
+    pub fn spectrum_parts(&self, mut offset: usize) -> Vec<Operand> {
+        let (extents, batch) = (self.spectrum_extents(), self.batch());
+        let part = |(place, &[rows, cols]): (usize, &[usize; 2])| {
+            let (is_values, start) = (place + 1 == extents.len(), offset);
+            offset += batch * rows * cols;
+            Operand {
+                dtype: if is_values {
+                    self.dtype().real()
+                } else {
+                    self.dtype()
+                },
+                extents: [batch, rows, cols],
+                strides: [rows * cols, 1, rows].map(|stride| stride as isize),
+                offset: start * if is_values { self.dtype().parts() } else { 1 },
+                op: Op::N,
+            }
+        };
+        extents.iter().enumerate().map(part).collect()
+    }
+
     fn arrays(&self) -> Vec<Array> {
         let (name, dtype, batch) = (self.routine.name, self.dtype(), self.batch());
         let ([m, n, k, ..], [op, op_b]) = (self.sizes, self.ops);
@@ -141,6 +170,17 @@ impl Call {
             Kind::TriangularMm => vec![square, side],
             Kind::Factor if name == "potrf" => vec![matrix(m, m, op); 2],
             Kind::Factor => vec![matrix(m, n, op); 2],
+            Kind::Spectrum => {
+                let sizes = self.spectrum_extents().into_iter();
+                let each = sizes.fold(0, |sum: usize, [rows, cols]| {
+                    sum.saturating_add(rows.saturating_mul(cols))
+                });
+                let cols = if name == "syevd" { m } else { n };
+                vec![
+                    matrix(m, cols, op),
+                    single(dtype, each.saturating_mul(batch)),
+                ]
+            }
             Kind::Omatcopy => vec![matrix(rows, cols, op), matrix(rows, cols, Op::N)],
             Kind::Conv | Kind::Patches => {
                 let ([height, width, size, _], [down, across]) =
@@ -209,6 +249,16 @@ impl Call {
                     "potrf" => as_lu / 2.0,
                     "getrf" => as_lu,
                     _ => 2.0 * as_lu,
+                });
+            }
+            // LAPACK's count: the reduction, divide and conquer with no deflation, and the reflectors.
+            Kind::Spectrum => {
+                let [batch, rows, cols] = arrays[0].1.map(|extent| extent as f64);
+                let (long, short) = (rows.max(cols), rows.min(cols));
+                let as_eigenvalues = batch * short * short * short * 7.0 / 3.0;
+                return flops(match name {
+                    "syevd" => as_eigenvalues,
+                    _ => 2.0 * as_eigenvalues + 3.0 * batch * short * short * (long - short),
                 });
             }
             Kind::StructuredMv | Kind::TriangularMv => share * elements(0),

@@ -3,7 +3,7 @@
 use fastrand::Rng;
 
 use super::operands::is_aligned;
-use super::{Call, Flag, Op, refuse};
+use super::{Call, Flag, Kind, Op, refuse};
 use crate::types::{DType, Result};
 
 /// No extent is drawn shorter, and two shapes in three are rounded to its multiples.
@@ -12,6 +12,8 @@ const MAX_BATCH: usize = 16_384;
 
 /// LAPACK's names for Cholesky, LU and QR.
 pub const FACTORISATIONS: [&str; 3] = ["potrf", "getrf", "geqrf"];
+/// And for eigenvalues and the SVD.
+pub const SPECTRA: [&str; 2] = ["syevd", "gesdd"];
 
 /// A population of calls. Extents are log-uniform between their limits.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -34,11 +36,17 @@ pub enum RandomKind {
     FactorTall,
     /// All three of orders from 8 to 512, in batches of 4 to 64 million elements.
     FactorBatch,
+    /// syevd of orders from 1,000 to 8,000.
+    Eigh,
+    /// gesdd of orders from 1,000 to 4,000.
+    Svd,
+    /// Both, of orders from 8 to 32, in batches of 4 to 64 million elements.
+    SpectrumBatch,
 }
 
 impl RandomKind {
     /// Every kind.
-    pub const ALL: [Self; 9] = [
+    pub const ALL: [Self; 12] = [
         Self::Gemm,
         Self::Batch,
         Self::Complex,
@@ -48,6 +56,9 @@ impl RandomKind {
         Self::FactorSmall,
         Self::FactorTall,
         Self::FactorBatch,
+        Self::Eigh,
+        Self::Svd,
+        Self::SpectrumBatch,
     ];
 
     /// Its word on the command line.
@@ -62,6 +73,9 @@ impl RandomKind {
             "factor-small",
             "factor-tall",
             "factor-batch",
+            "eigh",
+            "svd",
+            "spectrum-batch",
         ][self as usize]
     }
 
@@ -76,7 +90,10 @@ impl RandomKind {
             | Self::Factor
             | Self::FactorSmall
             | Self::FactorTall
-            | Self::FactorBatch => &[DType::F32, DType::F64],
+            | Self::FactorBatch
+            | Self::Eigh
+            | Self::Svd
+            | Self::SpectrumBatch => &[DType::F32, DType::F64],
         }
     }
 
@@ -94,6 +111,9 @@ impl RandomKind {
             // The columns.
             Self::FactorTall => (1, [32.0, 256.0], ANY),
             Self::FactorBatch => (1, [8.0, 512.0], ANY),
+            Self::Eigh => (1, [1e3, 8e3], ANY),
+            Self::Svd => (1, [1e3, 4e3], ANY),
+            Self::SpectrumBatch => (1, [8.0, 32.0], ANY),
         }
     }
 }
@@ -140,7 +160,7 @@ impl Draw {
         let dtype = self.dtype.unwrap_or(dtypes[rng.usize(..dtypes.len())]);
         let routine = super::Routine::named(name)?;
         // Other libraries factor only by columns, and are at their best on the lower triangle.
-        let is_plain = FACTORISATIONS.contains(&name);
+        let is_plain = matches!(routine.kind(), Kind::Factor | Kind::Spectrum);
         let choices = if is_plain {
             1
         } else {
@@ -176,6 +196,9 @@ impl Draw {
                 FACTORISATIONS[rng.usize(..3)]
             }
             RandomKind::FactorTall => "geqrf",
+            RandomKind::Eigh => "syevd",
+            RandomKind::Svd => "gesdd",
+            RandomKind::SpectrumBatch => SPECTRA[rng.usize(..2)],
         }
     }
 
@@ -204,9 +227,9 @@ impl Draw {
                     sizes.insert(0, (elements(16e6) / n).next_multiple_of(step))
                 }
                 (kind, &[n]) => {
-                    sizes.extend((routine != "potrf").then_some(n));
+                    sizes.extend((!matches!(routine, "potrf" | "syevd")).then_some(n));
                     sizes.extend(
-                        (kind == RandomKind::FactorBatch)
+                        matches!(kind, RandomKind::FactorBatch | RandomKind::SpectrumBatch)
                             .then(|| (elements(4e6) / (n * n)).clamp(2, MAX_BATCH)),
                     );
                 }

@@ -98,6 +98,7 @@ pub enum Kind {
     Patches,
     Givens,
     Factor,
+    Spectrum,
 }
 
 use {Flag::*, Kind::*};
@@ -136,6 +137,9 @@ const ROWS: &[Row] = &[
     // T is stored row by row. A call factors a copy of its input, so that it can be repeated.
     ("potrf", Factor, &["n", "batch"], "NT", &[Upper]),
     ("getrf geqrf", Factor, &["m", "n", "batch"], "NT", &[]),
+    // With vectors, which for the SVD are thin. The first is also LAPACK's heevd.
+    ("syevd", Spectrum, &["n", "batch"], "NT", &[Upper]),
+    ("gesdd", Spectrum, &["m", "n", "batch"], "NT", &[]),
 ];
 
 /// A routine that a [`Call`](super::Call) can name.

@@ -191,6 +191,23 @@ impl Call {
                 stream.copy_matrix(Complex64::ONE, a.view, c.view)?;
                 stream.factor_and_forget(self.method(), self.as_factored(c.view))
             }
+            Kind::Spectrum => {
+                let parts = self.spectrum_parts(c.view.layout.offset);
+                let part = |place: usize| View {
+                    dtype: parts[place].dtype,
+                    ..c.view.with(parts[place].layout())
+                };
+                match name {
+                    "syevd" => {
+                        stream.find_eigenvalues(a.view, self.triangle(), part(1), Some(part(0)))
+                    }
+                    _ => stream.find_singular_values(
+                        a.view,
+                        part(2),
+                        Some([part(0), part(1).transpose()]),
+                    ),
+                }
+            }
             Kind::Omatcopy => stream.omatcopy(alpha, a, c),
             Kind::Map => match name {
                 "axpy" => stream.axpy(alpha, a.col(0)?, c.col(0)?),

@@ -1,13 +1,15 @@
-//! Cholesky, LU and QR, and what is solved with them.
+//! Cholesky, LU, QR, eigenvalues and singular values, and what is solved with them.
 
 mod blocked;
 mod cholesky;
 mod determinant;
 mod least_squares;
 mod lu;
+mod matrices;
 mod qr;
 mod refined;
 mod reflectors;
+mod spectrum;
 #[cfg(test)]
 mod tests;
 

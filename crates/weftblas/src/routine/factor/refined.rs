@@ -3,11 +3,12 @@
 use num_complex::{Complex32, Complex64};
 
 use super::determinant::exponent_of;
-use super::{check_factorable, check_square, packed, packed_len, vectors};
-use crate::family::factor::{Conversion, plan_norms};
+use super::matrices::Matrices;
+use super::{check_factorable, check_square, vectors};
+use crate::family::factor::Conversion;
 use crate::routine::Product;
 use crate::routine::level3::{check_left_of, full};
-use crate::runtime::{Buffer, MatMut, MatRef, Stream, View};
+use crate::runtime::{MatMut, MatRef, Stream, View};
 use crate::types::{DType, Error, Layout, Result, Scalar};
 
 /// As in LAPACK's dsgesv.
@@ -21,31 +22,6 @@ pub struct Refinement {
     pub steps: usize,
     /// Whether they did not converge, so that A was factored in double precision after all.
     pub fell_back: bool,
-}
-
-/// Matrices in a buffer of their own.
-struct Matrices<T> {
-    buffer: Buffer<T>,
-    layout: Layout,
-}
-
-impl<T: Scalar> Matrices<T> {
-    fn like(stream: &Stream, view: View<'_>) -> Result<Self> {
-        let Layout {
-            rows, cols, batch, ..
-        } = view.layout;
-        let layout = packed(&view.layout, [rows, cols, batch]);
-        let buffer = stream.allocate(packed_len(&layout))?;
-        Ok(Self { buffer, layout })
-    }
-
-    fn matrix(&self) -> MatMut<'_, T> {
-        MatMut::of(View {
-            memory: &self.buffer.memory,
-            dtype: T::DTYPE,
-            layout: self.layout,
-        })
-    }
 }
 
 impl Stream {
@@ -90,9 +66,9 @@ impl Stream {
             false => self.refine::<T, f32>(a.view, b.view, x.view)?,
         };
         if !has_converged {
-            let copy = Matrices::<T>::like(self, a.view)?;
+            let copy = Matrices::like(self, T::DTYPE, a.view)?;
             self.omatcopy(T::Acc::from_c64(Complex64::ONE), a, copy.matrix())?;
-            let lu = self.lu(copy.matrix())?;
+            let lu = self.lu::<T>(copy.matrix())?;
             lu.check(self)?;
             self.copy_matrix(Complex64::ONE, b.view, x.view)?;
             lu.solve(self, x)?;
@@ -125,23 +101,23 @@ impl Stream {
         // Powers of two bring A and each residual to about 1, so that single precision's range is no limit.
         let shrink = |size: &f64| 2f64.powi(-exponent_of(*size));
         let norm_for = |column: usize| norms[column / cols % norms.len()];
-        let factors = Matrices::<Single>::like(self, a)?;
+        let factors = Matrices::like(self, Single::DTYPE, a)?;
         let scales = norms
             .iter()
             .flat_map(|norm| std::iter::repeat_n(shrink(norm), order));
         self.convert(
             Conversion::Narrow,
             a,
-            factors.matrix().view,
+            factors.view(),
             &Vec::from_iter(scales),
         )?;
-        let lu = self.lu(factors.matrix())?;
+        let lu = self.lu::<Single>(factors.matrix())?;
 
         let (residual, correction) = (
-            Matrices::<T>::like(self, x)?,
-            Matrices::<Single>::like(self, x)?,
+            Matrices::like(self, T::DTYPE, x)?,
+            Matrices::like(self, Single::DTYPE, x)?,
         );
-        let (residual, correction) = (residual.matrix().view, correction.matrix());
+        let (residual, correction) = (residual.view(), correction.matrix());
         // LAPACK's √n alone is within the residual's own rounding at the smallest orders.
         let tolerance = ((order as f64).sqrt() + 3.0) * T::DTYPE.format().roundoff();
         self.clear(x)?;
@@ -182,16 +158,6 @@ impl Stream {
             last_excess = excess;
         }
         Ok((MOST_STEPS, false))
-    }
-
-    /// For each column of each member, the sum of its elements' sizes or the greatest. It waits.
-    fn column_norms(&mut self, a: View<'_>, sums: bool) -> Result<Vec<f64>> {
-        let norms = self.allocate::<f64>(a.layout.cols * a.layout.batch)?;
-        self.run_untuned(&[a.memory, &norms.memory], |info, plan| {
-            plan_norms(info, a.dtype, a.layout, sums, plan);
-            Ok(())
-        })?;
-        self.download(&norms)
     }
 
     /// `scales` has one for each column of each member.

@@ -78,46 +78,46 @@ impl<'a, T: Scalar> Reflectors<'a, T> {
         stream.check_operands((name, output), &[("tau", &self.tau)])
     }
 
-    /// Each block leaves alone the columns of an identity that lie before it.
     pub(super) fn apply_to(
         self,
         stream: &mut Stream,
         c: View<'_>,
         is_identity: bool,
     ) -> Result<()> {
-        let (a, Layout { rows, cols, .. }) = (self.vectors, c.layout);
-        if c.layout.is_empty() || a.layout.is_empty() {
-            return Ok(());
-        }
-        let config = stream.leading_config(&Method::Qr.key(a.dtype, &a.layout))?;
-        let blocking = Blocking::new(
-            Method::Qr,
-            stream.device().info(),
-            a.dtype,
-            &a.layout,
-            &config,
-        );
-        let mut blocks = Vec::from_iter(ranges(steps(&a), blocking.block));
-        if !self.is_transposed {
-            blocks.reverse();
-        }
-        blocks.into_iter().try_for_each(|own| {
-            let skipped = if is_identity { own.start.min(cols) } else { 0 };
-            let (c, tau) = (
-                block(c, own.start..rows, skipped..cols),
-                rows_of(self.tau, own.clone()),
-            );
-            stream.apply_block(
-                block(a, own.start..rows, own),
-                tau,
-                [self.is_transposed, self.is_conjugated],
-                c,
-            )
-        })
+        let turns = [self.is_transposed, self.is_conjugated];
+        stream.apply_reflectors([self.vectors, self.tau], turns, c, is_identity)
     }
 }
 
 impl Stream {
+    /// [`apply_block`](Self::apply_block) for any number of reflectors. Each block leaves alone the
+    /// columns of an identity that lie before it.
+    pub(super) fn apply_reflectors(
+        &mut self,
+        [a, tau]: [View<'_>; 2],
+        turns @ [is_transposed, _]: [bool; 2],
+        c: View<'_>,
+        is_identity: bool,
+    ) -> Result<()> {
+        let Layout { rows, cols, .. } = c.layout;
+        if c.layout.is_empty() || a.layout.is_empty() {
+            return Ok(());
+        }
+        let config = self.leading_config(&Method::Qr.key(a.dtype, &a.layout))?;
+        let info = self.device().info();
+        let blocking = Blocking::new(Method::Qr, info, a.dtype, &a.layout, &config);
+        let mut blocks = Vec::from_iter(ranges(steps(&a), blocking.block));
+        if !is_transposed {
+            blocks.reverse();
+        }
+        blocks.into_iter().try_for_each(|own| {
+            let skipped = if is_identity { own.start.min(cols) } else { 0 };
+            let c = block(c, own.start..rows, skipped..cols);
+            let tau = rows_of(tau, own.clone());
+            self.apply_block(block(a, own.start..rows, own), tau, turns, c)
+        })
+    }
+
     /// C ← Q·C, where Q is the product of the reflectors below the diagonal of `stored`, and may be
     /// transposed or conjugated.
     pub(super) fn apply_block(
