@@ -14,6 +14,8 @@ from typing import Any
 import numpy as np
 
 CALLS = 3
+# Beyond this order, the host needs minutes for eigenvalues or an SVD.
+LARGEST_SPECTRUM = 4096
 
 
 def operations(order: int) -> dict[str, float]:
@@ -31,9 +33,16 @@ def operations(order: int) -> dict[str, float]:
             lambda lower: (lower @ (x @ lower) - positive @ x, norm(positive) * norm(x)),
         ),
         "qr": (lambda: np.linalg.qr(a), lambda qr: (qr[0] @ (qr[1] @ x) - a @ x, norm(a) * norm(x))),
+        "eigh": (
+            lambda: np.linalg.eigh(positive),
+            lambda e: (e[1] @ (e[0] * (x @ e[1])) - positive @ x, norm(positive) * norm(x)),
+        ),
+        "svd": (lambda: np.linalg.svd(a), lambda s: (s[0] @ (s[1] * (s[2] @ x)) - a @ x, norm(a) * norm(x))),
     }
     seconds = {}
     for name, (run, check) in cases.items():
+        if name in ("eigh", "svd") and order > LARGEST_SPECTRUM:
+            continue
         residual, scale = check(run())
         if not norm(residual) <= order * np.finfo(float).eps * scale:
             raise SystemExit(f"{name} of order {order} is wrong")
@@ -93,7 +102,7 @@ def compare(weft: str, orders: list[int], copies: int) -> None:
     times = [f"{start(launcher, 'kernel_ridge', copies)[0]:.1f}" for launcher in ([], [], run, run, run)]
     print(f"kernel ridge, {1500 * copies} points: {times[1]} s alone; runs 1 to 3: {', '.join(times[2:])} s")
 
-    routines = ["gemm", "gesv", "potrf", "geqrf", "orgqr"]
+    routines = ["gemm", "gesv", "potrf", "geqrf", "orgqr", "syevd", "gesdd"]
     subprocess.run([weft, "tune", "--offload", "--budget=10m", *routines], check=True)
     for order in orders:
         (whole, alone), (whole_under, helped) = (

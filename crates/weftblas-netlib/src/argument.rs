@@ -120,6 +120,14 @@ impl Int {
         self.value == -1
     }
 
+    /// One of several sizes, of which any may make the call a query.
+    pub fn or_query<const N: usize>(self, others: [Self; N]) -> Self {
+        others
+            .into_iter()
+            .find(|other| other.is_query())
+            .unwrap_or(self)
+    }
+
     /// Level 1 takes a negative length as none.
     pub fn or_zero(self) -> usize {
         self.value.max(0) as usize
@@ -305,6 +313,23 @@ pub enum Side {
     Right,
 }
 
+/// Whether eigenvectors are wanted.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum EigenJob {
+    Values,
+    Vectors,
+}
+
+/// The singular vectors that are wanted.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum SvdJob {
+    None,
+    Thin,
+    /// Thin, with those of the longer side in A's place.
+    Overwrite,
+    All,
+}
+
 impl Op {
     /// The extents of a matrix before the operation, given those after it, or the reverse.
     pub fn extents(self, [rows, cols]: [usize; 2]) -> [usize; 2] {
@@ -337,7 +362,7 @@ impl Side {
     }
 }
 
-/// Each option has a letter in Fortran and a number in CBLAS.
+/// Each option has a letter in Fortran and a number in CBLAS, which lacks the jobs.
 macro_rules! options {
     ($($type:ty { $($variant:ident $letter:literal $number:literal),* })*) => {$(
         impl Argument for $type {
@@ -365,4 +390,6 @@ options! {
     Triangle { Upper b'U' 121, Lower b'L' 122 }
     Diag { Stored b'N' 131, Unit b'U' 132 }
     Side { Left b'L' 141, Right b'R' 142 }
+    EigenJob { Values b'N' 1, Vectors b'V' 2 }
+    SvdJob { None b'N' 1, Thin b'S' 2, Overwrite b'O' 3, All b'A' 4 }
 }

@@ -93,13 +93,16 @@ fn random_calls_repeat_from_their_seed_and_are_summed_up() {
 #[test]
 fn factorisations_are_timed_beside_openblas_and_refinement_beside_the_plain_solve() {
     let cases = "--case|potrf f64 N 40, upper, batch 50|--case|getrf f64 N 70 50|--case|geqrf f64 N 300 20, batch 2";
-    let results = json(&mut weft(&format!("{BRIEF}|--against|openblas|{cases}")));
+    let spectra = "--case|syevd f64 N 40, upper|--case|gesdd f64 N 12 9, batch 50";
+    let results = json(&mut weft(&format!(
+        "{BRIEF}|--against|openblas|{cases}|{spectra}"
+    )));
     for case in results["cases"].as_array().unwrap() {
         assert!(case["results"][1]["seconds"].as_f64() > Some(0.0), "{case}");
     }
-    let kinds = "--kind|factor,factor-small,factor-tall,factor-batch";
+    let kinds = "--kind|factor,factor-small,factor-tall,factor-batch,eigh,svd,spectrum-batch";
     let listed = succeeds(&mut weft(&format!("bench|--random|5|--list|{kinds}")));
-    assert_eq!(listed.lines().count(), 20);
+    assert_eq!(listed.lines().count(), 35);
 
     let solves = json(&mut weft(&format!("{BRIEF}|--refine|60")));
     assert!(

@@ -13,6 +13,8 @@ use crate::route;
 
 /// LAPACK's workspace, for each column: more than any library's blocks need.
 const WORK_FOR_A_COLUMN: usize = 256;
+/// Divide and conquer needs matrices beside that.
+const SQUARES_OF_WORK: usize = 5;
 
 pub fn time_both(contest: &Contest, order: u32) -> Outcome<Rung> {
     let time = match contest.routine.dtype {
@@ -38,15 +40,24 @@ fn time<T: Element>(contest: &Contest, order: usize) -> Outcome<[f64; 2]> {
         ..
     } = *contest;
     let zeros = |len| bytemuck::try_zeroed_vec::<T>(len).map_err(|()| Failure::NoRoom);
-    let matrix = |name| {
-        zeros(if routine.arguments.contains(&name) {
-            order * order
+    let takes = |name| routine.arguments.contains(&name);
+    let square = |name, count: usize| {
+        zeros(if takes(name) {
+            count * order * order
         } else {
             0
         })
     };
-    let mut matrices = [matrix("a")?, matrix("b")?, matrix("c")?];
-    let (mut work, mut pivots) = (zeros(order * WORK_FOR_A_COLUMN)?, vec![0i64; order]);
+    let mut matrices = [square("a", 1)?, square("b", 1)?, square("c", 1)?];
+    let (mut u, mut vt, mut rwork) = (
+        square("u", 1)?,
+        square("vt", 1)?,
+        square("rwork", SQUARES_OF_WORK)?,
+    );
+    let squares = if takes("jobz") { SQUARES_OF_WORK } else { 0 };
+    let mut work = zeros(order * (WORK_FOR_A_COLUMN + squares * order))?;
+    let (mut pivots, mut iwork) = (vec![0i64; order], vec![0i64; order * WORK_FOR_A_COLUMN]);
+    let (lrwork, liwork, mut values) = (rwork.len(), iwork.len(), zeros(order)?);
     // With this factor, each column of the matrices below is very nearly a reflector.
     let mut tau = vec![T::from_c64(2.0.into()); order];
     // A driver's arithmetic is that of its factorisation, whatever the number of right-hand sides.
@@ -74,6 +85,15 @@ fn time<T: Element>(contest: &Contest, order: usize) -> Outcome<[f64; 2]> {
                 "c" => matrices[2].as_mut_ptr() as usize,
                 "tau" => tau.as_mut_ptr() as usize,
                 "work" => work.as_mut_ptr() as usize,
+                "u" => u.as_mut_ptr() as usize,
+                "vt" => vt.as_mut_ptr() as usize,
+                "w" | "s" => values.as_mut_ptr() as usize,
+                "rwork" => rwork.as_mut_ptr() as usize,
+                "iwork" => iwork.as_mut_ptr() as usize,
+                "lrwork" => &raw const lrwork as usize,
+                "liwork" => &raw const liwork as usize,
+                "jobz" if takes("u") => c"S".as_ptr() as usize,
+                "jobz" => c"V".as_ptr() as usize,
                 "ipiv" => ipiv.start,
                 "info" => &raw mut info as usize,
                 "alpha" | "beta" => &raw const one as usize,
@@ -100,9 +120,11 @@ fn time<T: Element>(contest: &Contest, order: usize) -> Outcome<[f64; 2]> {
     crate::process::without_fp_traps(|| Ok([seconds(true)?, seconds(false)?]))
 }
 
-/// Positive definite and near the identity, so that every routine takes it, but with no zero to skip.
+/// Positive definite and near the identity, so that every routine takes it, but with no zero to skip
+/// and no repeated eigenvalue.
 fn fill<T: Element>(matrix: &mut [T], order: usize) {
-    matrix.fill(T::from_c64((0.125 / order as f64).into()));
+    let mut rng = fastrand::Rng::with_seed(0);
+    matrix.fill_with(|| T::from_c64((0.125 * (0.5 + rng.f64()) / order as f64).into()));
     (matrix.iter_mut().step_by(order + 1))
         .for_each(|diagonal| *diagonal = T::from_c64(Complex64::ONE));
 }

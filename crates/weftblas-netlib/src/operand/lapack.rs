@@ -1,7 +1,7 @@
 //! What only LAPACK asks of its operands.
 
 use super::Matrix;
-use crate::argument::{Element, Int, Integers, Layout};
+use crate::argument::{Element, Int, Integers, Layout, SvdJob};
 use crate::failure::{Failure, Outcome};
 
 impl<T: Element> Matrix<T> {
@@ -21,6 +21,35 @@ impl<T: Element> Matrix<T> {
             Self::dense(Layout::ColMajor, [n, cols], origin, lead)
         };
         Ok([dense(n, a)?, dense(nrhs, b)?])
+    }
+
+    /// Where gesdd's U and Vᴴ go, if they are wanted.
+    ///
+    /// # Safety
+    /// As for [`dense`](Self::dense), for those that the job writes.
+    pub unsafe fn singular_vectors(
+        self,
+        job: SvdJob,
+        u: (*mut T, Int),
+        vt: (*mut T, Int),
+    ) -> Outcome<Option<[Self; 2]>> {
+        let [m, n] = self.extents;
+        let [kept_u, kept_vt] = if job == SvdJob::All {
+            [m, n]
+        } else {
+            [m.min(n); 2]
+        };
+        let place = |is_longer: bool, extents, (origin, lead): (*mut T, Int)| match job {
+            SvdJob::None => lead.at_least(1).map(|_| self),
+            SvdJob::Overwrite if is_longer => lead.at_least(1).map(|_| self),
+            // SAFETY: the caller's promise.
+            _ => unsafe { Self::dense(Layout::ColMajor, extents, origin, lead) },
+        };
+        let both = [
+            place(m >= n, [m, kept_u], u)?,
+            place(m < n, [kept_vt, n], vt)?,
+        ];
+        Ok((job != SvdJob::None).then_some(both))
     }
 
     fn is_zero_at(&self, i: usize, j: usize) -> bool {
@@ -68,6 +97,23 @@ impl Pivots {
             // SAFETY: the promise made to the constructor.
             unsafe { self.integers.set(index, i64::from(row) + 1) };
         }
+    }
+}
+
+impl Integers {
+    /// [`Workspace::new`] for integers, of which nothing is best but the least.
+    ///
+    /// # Safety
+    /// If `size` is legal, there is one of them.
+    pub unsafe fn check_workspace(self, size: Int, least: usize) -> Outcome {
+        let best = if size.is_query() {
+            least
+        } else {
+            size.at_least(least)?
+        };
+        // SAFETY: the caller's promise.
+        unsafe { self.set(0, best as i64) };
+        Ok(())
     }
 }
 

@@ -1,7 +1,7 @@
 //! Factorisations and solves. Each operand crosses the bus at most once each way.
 
 use weftblas::internals::{Resident, Transfers};
-use weftblas::{Buffer, Cholesky, IndexBuffer, Lu, Qr, Stream, Triangle};
+use weftblas::{Buffer, Cholesky, IndexBuffer, Lu, Qr, Scalar, Stream, Triangle};
 
 use super::Symmetry;
 use crate::argument::{Element, Op, Side};
@@ -243,5 +243,64 @@ pub fn gels<T: Element>(is_adjoint: bool, a: Matrix<T>, b: Matrix<T>) -> Breakdo
             visit.download(&x, b, None)?;
         }
         Ok(breakdown)
+    })
+}
+
+/// syevd and heevd. A matrix that is not finite is refused, and so goes to the host's library.
+pub fn syevd<T: Element + Scalar<Real: Element>>(
+    uplo: Triangle,
+    a: Matrix<T>,
+    w: Array<T::Real>,
+    has_vectors: bool,
+) -> Breakdown {
+    visit(a, |visit| {
+        let (matrix, values) = (visit.upload(a, Some(uplo))?, visit.stream.zeros(w.len())?);
+        let vectors = has_vectors
+            .then(|| Resident::new(visit.stream, a.extents))
+            .transpose()?;
+        match &vectors {
+            Some(vectors) => {
+                visit
+                    .stream
+                    .eigh(matrix.view()?, uplo, values.vector_mut(), vectors.view()?)
+            }
+            None => visit
+                .stream
+                .eigvalsh(matrix.view()?, uplo, values.vector_mut()),
+        }?;
+        let values = visit.stream.download(&values)?;
+        if let Some(vectors) = &vectors {
+            visit.download(vectors, a, None)?;
+        }
+        w.scatter(&values);
+        Ok(None)
+    })
+}
+
+/// `vectors` are U and Vᴴ.
+pub fn gesdd<T: Element + Scalar<Real: Element>>(
+    a: Matrix<T>,
+    s: Array<T::Real>,
+    vectors: Option<[Matrix<T>; 2]>,
+) -> Breakdown {
+    visit(a, |visit| {
+        let (matrix, values) = (visit.upload(a, None)?, visit.stream.zeros(s.len())?);
+        let found = vectors
+            .iter()
+            .flatten()
+            .map(|own| Resident::new(visit.stream, own.extents));
+        let found = found.collect::<Result<Vec<_>, _>>()?;
+        match &found[..] {
+            [u, vh] => visit
+                .stream
+                .svd(matrix.view()?, values.vector_mut(), u.view()?, vh.view()?),
+            _ => visit.stream.svdvals(matrix.view()?, values.vector_mut()),
+        }?;
+        let values = visit.stream.download(&values)?;
+        for (from, to) in found.iter().zip(vectors.into_iter().flatten()) {
+            visit.download(from, to, None)?;
+        }
+        s.scatter(&values);
+        Ok(None)
     })
 }

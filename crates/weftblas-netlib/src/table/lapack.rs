@@ -3,7 +3,7 @@
 use weftblas::{Complex32, Complex64, Triangle};
 
 use crate::argument::Layout::ColMajor;
-use crate::argument::{Int, Integers, Op, Side};
+use crate::argument::{EigenJob, Int, Integers, Op, Side, SvdJob};
 use crate::export::export;
 use crate::operand::{Array, Matrix, Pivots, Workspace};
 use crate::routines::lapack;
@@ -85,3 +85,42 @@ macro_rules! reflectors {
 }
 reflectors!(real: "orgqr" "ormqr");
 reflectors!(complex: "ungqr" "unmqr");
+
+export!(fortran "syevd" for real, (jobz: EigenJob, uplo: Triangle, n: Int, a: *mut T, lda: Int, w: *mut R,
+    work: *mut T, lwork: Int, iwork: Integers, liwork: Int, info: Integers) [n, n, n; lwork] {
+    let n = n.count()?;
+    let (a, has_vectors) = (Matrix::dense(ColMajor, [n, n], a, lda)?, jobz == EigenJob::Vectors);
+    let least = if n <= 1 { [1; 2] } else if has_vectors { [1 + 6 * n + 2 * n * n, 3 + 5 * n] } else { [2 * n + 1, 1] };
+    let work = Workspace::new(work, lwork.or_query([liwork]), least[0])?;
+    iwork.check_workspace(liwork.or_query([lwork]), least[1])?;
+    info.report(work.lend(|| lapack::syevd(uplo, a, Array::run(n, w), has_vectors)))
+});
+export!(fortran "heevd" for complex, (jobz: EigenJob, uplo: Triangle, n: Int, a: *mut T, lda: Int, w: *mut R,
+    work: *mut T, lwork: Int, rwork: *mut R, lrwork: Int, iwork: Integers, liwork: Int, info: Integers) [n, n, n; lwork] {
+    let n = n.count()?;
+    let (a, has_vectors) = (Matrix::dense(ColMajor, [n, n], a, lda)?, jobz == EigenJob::Vectors);
+    let least = if n <= 1 { [1; 3] } else if has_vectors { [2 * n + n * n, 1 + 5 * n + 2 * n * n, 3 + 5 * n] } else { [n + 1, n, 1] };
+    let sizes = [lwork, lrwork, liwork];
+    let work = Workspace::new(work, lwork.or_query(sizes), least[0])?;
+    let rwork = Workspace::new(rwork, lrwork.or_query(sizes), least[1])?;
+    iwork.check_workspace(liwork.or_query(sizes), least[2])?;
+    let outcome = work.lend(|| lapack::syevd(uplo, a, Array::run(n, w), has_vectors));
+    let _ = rwork.lend(|| Ok(()));
+    info.report(outcome)
+});
+
+/// The complex routine has one more workspace. The least size of any is the host's library's to judge.
+macro_rules! gesdd {
+    ($types:ident $(, $rwork:ident)?) => {
+        export!(fortran "gesdd" for $types, (jobz: SvdJob, m: Int, n: Int, a: *mut T, lda: Int, s: *mut R, u: *mut T,
+            ldu: Int, vt: *mut T, ldvt: Int, work: *mut T, lwork: Int, $($rwork: *mut R,)? iwork: Integers, info: Integers)
+            [m, n, m.min(n); lwork] {
+            let [m, n] = [m.count()?, n.count()?];
+            let a = Matrix::dense(ColMajor, [m, n], a, lda)?;
+            let vectors = a.singular_vectors(jobz, (u, ldu), (vt, ldvt))?;
+            info.report(Workspace::new(work, lwork, 1)?.lend(|| lapack::gesdd(a, Array::run(m.min(n), s), vectors)))
+        });
+    };
+}
+gesdd!(real);
+gesdd!(complex, rwork);

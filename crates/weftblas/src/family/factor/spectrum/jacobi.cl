@@ -144,7 +144,7 @@ INLINE void play_round(local ACC *a, local ACC *v, local Products *parts, local 
 }
 
 // Fills column `j`, which is zero, with a unit vector at right angles to the other `cols`. It starts
-// from the axis that they use least, and of equals from the last.
+// from the axis that they use least, and of equals from its own.
 INLINE void complete(local ACC *u, local ACC *sums, int j, int rows, int cols) {
     EACH(i, rows) {
         REAL used = 0;
@@ -152,8 +152,8 @@ INLINE void complete(local ACC *u, local ACC *sums, int j, int rows, int cols) {
         sums[i] = from_real(used);
     }
     MEET;
-    int axis = 0;
-    for (int i = 1; i < rows; i++) axis = real_part(sums[i]) <= real_part(sums[axis]) ? i : axis;
+    int axis = j;
+    for (int i = 0; i < rows; i++) axis = real_part(sums[i]) < real_part(sums[axis]) ? i : axis;
     EACH(i, rows) AT(u, i, j) = from_real(i == axis);
     MEET;
     for (int pass = 0; pass < 2; pass++) {
@@ -255,7 +255,9 @@ void jacobi(const Problem p, global const T *from, global REAL *values, global T
         AT(a, i, j) = j < p.cols && sizes[j] > 2 * NEGLIGIBLE ? AT(a, i, j) / sizes[j] : ZERO;
     }
     MEET;
-    for (int j = p.left_cols - 1; j >= 0; j--) {
+    // A leaf's null vector comes first, and a full basis starts with the thin one.
+    for (int turn = 0; turn < p.left_cols; turn++) {
+        const int j = turn < p.cols ? p.cols - 1 - turn : turn;
         if (j >= p.cols || sizes[j] <= 2 * NEGLIGIBLE) complete(a, sums, j, p.rows, p.left_cols);
     }
     EACH(index, ORDER * p.left_cols) {
