@@ -18,13 +18,20 @@ TRANSFORMERS = [
     "preprocessing.Normalizer()",
     "preprocessing.Binarizer()",
     "preprocessing.PolynomialFeatures()",
+    "decomposition.PCA(2, svd_solver='full')",
+    "decomposition.PCA(2, svd_solver='covariance_eigh')",
+    "decomposition.PCA(2, svd_solver='randomized', power_iteration_normalizer='QR', random_state=0)",
+    "kernel_approximation.Nystroem(n_components=20, random_state=0)",
 ]
 CLASSIFIERS = [
     "naive_bayes.GaussianNB()",
     "linear_model.LogisticRegression()",
+    "discriminant_analysis.LinearDiscriminantAnalysis()",
     "mixture.GaussianMixture(3, init_params='random', random_state=0)",
 ]
 FUNCTIONS = [
+    "linear_model.Ridge(solver='svd').fit(x, counts).predict(x)",
+    "linear_model.RidgeCV().fit(x, counts).predict(x)",
     "linear_model.PoissonRegressor().fit(x, counts).predict(x)",
     "preprocessing.KernelCenterer().fit_transform(x @ x.T)",
     "preprocessing.LabelEncoder().fit_transform(labels * 7)",

@@ -77,7 +77,7 @@ pub fn renaming(names: &'static [(&str, &str)]) -> impl Fn(weftblas::Error) -> F
             | ErrorKind::InvalidArgument => PyValueError::new_err,
             ErrorKind::NoLoader | ErrorKind::NoDevice => NoDeviceError::new_err,
             ErrorKind::OutOfMemory => OutOfMemoryError::new_err,
-            ErrorKind::Singular | ErrorKind::NotPositiveDefinite | ErrorKind::RankDeficient => {
+            ErrorKind::Singular | ErrorKind::NotPositiveDefinite | ErrorKind::NoConvergence => {
                 LinAlgError::new_err
             }
             _ => Error::new_err,

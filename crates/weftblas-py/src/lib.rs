@@ -54,7 +54,8 @@ mod _native {
         level2::{gemv, ger, symv, syr, trxv},
         level3::{gemm, symm, syrk, trxm},
         linalg::{
-            cho_solve, cholesky, det, inv, lstsq, lu_factor, lu_solve, qr, solve, solve_triangular,
+            cho_solve, cholesky, det, inv, lu_factor, lu_solve, qr, solve, solve_triangular,
+            spectrum::{eigh, lstsq, pinv, svd},
         },
         matmul::{batched, matmul},
         pacer::{Pacer, PacerLane},

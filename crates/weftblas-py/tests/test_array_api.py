@@ -72,7 +72,10 @@ def test_factorisations_and_norms():
             lambda own, a, p=p: own.linalg.vector_norm(a + 0.5, axis=(0, 2), ord=p)
             for p in (0, 1, 2, 3, -1, -np.inf)
         ),
-        *(lambda own, a, p=p: own.linalg.matrix_norm(a, ord=p) for p in ("fro", 1, -1, np.inf)),
+        *(lambda own, a, p=p: own.linalg.matrix_norm(a, ord=p) for p in ("fro", 1, -1, np.inf, 2, -2, "nuc")),
+        lambda own, a: own.linalg.eigh(a + a.mT).eigenvalues,
+        lambda own, a: own.linalg.svd(a).S,
+        lambda own, a: own.linalg.pinv(a),
     ):
         actual, expected = function(xp, xp.asarray(a)), function(np, a)
         assert type(actual) is xp.Array
@@ -81,8 +84,8 @@ def test_factorisations_and_norms():
     same(
         xp.linalg.vector_norm(xp.asarray(np.float32([3, 4]) * 2.0**100)), np.asarray(np.float32(5 * 2.0**100))
     )
-    with pytest.raises(AttributeError, match="singular values"):
-        xp.linalg.svd(xp.asarray(a))
+    ranks = xp.linalg.matrix_rank(xp.asarray(np.stack([np.ones((3, 4)), np.eye(3, 4)])))
+    same(ranks, np.array([1, 3]))
 
 
 def test_nan_is_greatest_and_never_equal():

@@ -51,7 +51,8 @@ def test_gpt2_notices_wrong_products(monkeypatch):
 
 def test_scikit_learn_agrees_with_numpy():
     program = Path(gpt2.__file__).with_name("scikit_learn.py")
-    assert output_of(python(program, "StandardScaler", "LogisticRegression", "f1_score")).count("agrees") == 3
+    words = ("StandardScaler", "LogisticRegression", "f1_score", "covariance_eigh", "Ridge(")
+    assert output_of(python(program, *words)).count("agrees") == len(words)
 
 
 def thin_resnet():

@@ -15,6 +15,7 @@ from weftblas import DeviceArray, asarray, linalg
 rng = np.random.default_rng(0)
 TYPES = [np.float64, np.complex64] + [np.float32, np.complex128] * bool(os.environ.get("WEFT_LONG_TESTS"))
 NUMPYS = ["cholesky", "solve", "inv", "det", "slogdet", "qr", "lstsq"]
+NUMPYS += ["eigh", "eigvalsh", "svd", "svdvals", "pinv"]
 SCIPYS = ["lu_factor", "lu_solve", "cho_factor", "cho_solve", "solve_triangular"]
 CONDITION = 4
 
@@ -64,7 +65,8 @@ def agrees(name, put, *arrays, **options):
 def test_signatures_begin_as_theirs(name):
     theirs = inspect.signature(getattr(np.linalg if name in NUMPYS else scipy.linalg, name)).parameters
     ours = list(inspect.signature(getattr(linalg, name)).parameters.values())
-    described = [[(p.name, p.kind, p.default) for p in own] for own in (ours, theirs.values())]
+    default = lambda p: ... if p.default is np._NoValue else p.default
+    described = [[(p.name, p.kind, default(p)) for p in own] for own in (ours, theirs.values())]
     assert described[0][: len(theirs)] == described[1]
     assert all(p.kind is p.KEYWORD_ONLY for p in ours[len(theirs) :])
 
@@ -108,21 +110,65 @@ def test_qr_in_every_mode(shape, put, dtype):
 def test_least_squares(shape, put, dtype):
     a = regular(*shape, dtype=dtype)
     for b in (normal(shape[0], dtype=dtype), normal(shape[0], 3, dtype=dtype)):
-        x = agrees("lstsq", put, a, b)[0]
-    quick = linalg.lstsq(put(a), put(b), singular_values=False)
-    same(quick[0], np.asarray(x))
-    assert quick[3] is None
+        agrees("lstsq", put, a, b)
+    for options in ({}, {"rtol": None}, {"rcond": 1e-3}):
+        agrees("pinv", put, a, **options)
 
 
-def test_least_squares_takes_stacks_and_refuses_a_lack_of_rank():
+def test_least_squares_takes_stacks_and_any_rank():
     a, b = regular(3, 20, 4), normal(20)
     close(linalg.lstsq(a, b), tuple(map(np.array, zip(*(np.linalg.lstsq(own, b) for own in a)))), 20)
-    with pytest.raises(LinAlgError, match="singular value is below 9.9e-01"):
-        linalg.lstsq(a, b, rcond=0.99)
+    agrees("lstsq", np.asarray, a[0], b, rcond=0.99)
+    agrees("pinv", np.asarray, a, rcond=[0, 0.99, 1e-3])
     a[1, :, 3] = a[1, :, 0] / 3 - a[1, :, 1]
-    for matrix, sides in ((a, b), (a[1], b), (a[1].T, b[:4])):
-        with pytest.raises(LinAlgError, match="rank"):
-            linalg.lstsq(matrix, sides, singular_values=False)
+    assert linalg.lstsq(a, b)[2].tolist() == [4, 3, 4]
+    for matrix, sides in ((a[1], b), (a[1].T, b[:4]), (0 * a[1], b)):
+        assert agrees("lstsq", np.asarray, matrix, sides)[2] < 4
+        agrees("pinv", np.asarray, matrix, rtol=None)
+
+
+def orthonormal(q):
+    close(q.conj().mT @ q, np.eye(q.shape[-1], dtype=q.dtype) + 0 * (q.mT @ q), q.shape[-2])
+
+
+@every_type
+@everywhere
+@pytest.mark.parametrize("shape", [(70, 70), (2, 3, 5, 5), (1, 1), (0, 0), (0, 3, 3)])
+def test_eigenvalues_of_either_triangle(shape, put, dtype):
+    a = normal(*shape, dtype=dtype)
+    for uplo, half in (("L", np.tril(a, -1)), ("u", np.triu(a, 1))):
+        whole = half + half.conj().mT + a.real * np.eye(shape[-1], dtype=dtype)
+        agrees("eigvalsh", put, a, UPLO=uplo)
+        result = linalg.eigh(put(a), uplo)
+        assert result._fields == np.linalg.eigh(a)._fields and type(result[1]) is type(put(a))
+        values, vectors = map(np.asarray, result)
+        close(values, np.linalg.eigvalsh(whole), shape[-1])
+        close(vectors * values[..., None, :] @ vectors.conj().mT, whole, shape[-1])
+        orthonormal(vectors)
+
+
+@every_type
+@everywhere
+@pytest.mark.parametrize("shape", [(40, 40), (90, 7), (7, 20), (2, 2, 6, 3), (0, 3), (3, 0), (0, 2, 3)])
+def test_svd_thin_and_full(shape, put, dtype):
+    a, count = normal(*shape, dtype=dtype), min(shape[-2:])
+    agrees("svdvals", put, a)
+    agrees("svd", put, a, compute_uv=False)
+    for is_full in (False, True):
+        ours, theirs = linalg.svd(put(a), is_full), np.linalg.svd(a, is_full)
+        assert ours._fields == theirs._fields
+        assert [(x.shape, x.dtype) for x in ours] == [(x.shape, x.dtype) for x in theirs]
+        u, s, vh = map(np.asarray, ours)
+        close(u[..., :count] * s[..., None, :] @ vh[..., :count, :], a, max(shape))
+        orthonormal(u)
+        orthonormal(vh.mT)
+
+
+@pytest.mark.parametrize("n", [20, 100])
+def test_small_singular_values_are_not_lost_to_squaring(n):
+    u, _, vh = np.linalg.svd(normal(n, n))
+    values = np.geomspace(1, 1e-13, n)
+    close(linalg.svdvals(u * values @ vh), values, 1)
 
 
 @every_type
@@ -219,6 +265,10 @@ def test_what_is_not_finite(put):
     assert np.isnan(linalg.solve(put(a), np.ones(20))).any()
     with pytest.raises(LinAlgError, match="column 7"):
         linalg.cholesky(put(a))
+    for action in (linalg.eigh, linalg.svd, linalg.pinv, lambda a: linalg.lstsq(a, np.ones(a.shape[0]))):
+        for matrix in (a, np.kron(np.ones((3, 3)), a)):
+            with pytest.raises(LinAlgError, match="holds NaN or infinity"):
+                action(put(matrix))
     with pytest.raises(ValueError, match="`a` must not contain infs or NaNs"):
         linalg.lu_factor(put(a))
     pivots = linalg.lu_factor(put(a), check_finite=False)[1]
@@ -242,7 +292,11 @@ A = np.eye(3)
         (ValueError, "`trans`", lambda: linalg.solve_triangular(A, A, 3)),
         (ValueError, "from 0 to 2", lambda: linalg.lu_solve((A, [1, 2, 3]), A)),
         (ValueError, "`piv` has the shape", lambda: linalg.lu_solve((A, [1, 2]), A)),
-        (ValueError, "`rcond`", lambda: linalg.lstsq(A, A, 0.1, singular_values=False)),
+        (ValueError, "`rcond`", lambda: linalg.lstsq(A, A, np.nan)),
+        (ValueError, "`rtol` must not be negative", lambda: linalg.pinv(A, rtol=-1)),
+        (ValueError, "only one", lambda: linalg.pinv(A, 0.1, rtol=0.1)),
+        (ValueError, "`UPLO`", lambda: linalg.eigh(A, "lower")),
+        (LinAlgError, "must be square", lambda: linalg.eigvalsh(A[:2])),
         (TypeError, "float16", lambda: linalg.det(A.astype(np.float16))),
         (TypeError, "`refine` is for float64", lambda: linalg.solve(*[A.astype("f4")] * 2, refine=True)),
         (TypeError, "`a` is float32", lambda: linalg.solve(asarray(A, "f4"), A)),

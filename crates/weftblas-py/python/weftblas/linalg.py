@@ -1,4 +1,4 @@
-"""Factorisations and solves, as in `numpy.linalg` and `scipy.linalg`.
+"""Factorisations, solves, eigenvalues and the SVD, as in `numpy.linalg` and `scipy.linalg`.
 
 >>> from weftblas import linalg
 >>> linalg.solve([[2, 0], [1, 4]], [2, 9])
@@ -28,21 +28,28 @@ from ._native import DeviceArray
 from .blas import nrm2
 
 __all__ = [
+    "EighResult",
     "LinAlgError",
     "QRResult",
+    "SVDResult",
     "SlogdetResult",
     "cho_factor",
     "cho_solve",
     "cholesky",
     "det",
+    "eigh",
+    "eigvalsh",
     "inv",
     "lstsq",
     "lu_factor",
     "lu_solve",
+    "pinv",
     "qr",
     "slogdet",
     "solve",
     "solve_triangular",
+    "svd",
+    "svdvals",
 ]
 
 _TRANS: dict[int | str, int] = {0: 0, 1: 1, 2: 2, "N": 0, "T": 1, "C": 2}
@@ -53,6 +60,21 @@ class QRResult(NamedTuple):
 
     Q: Any
     R: Any
+
+
+class EighResult(NamedTuple):
+    """The matrix is `(eigenvectors * eigenvalues) @ eigenvectors.conj().T`."""
+
+    eigenvalues: Any
+    eigenvectors: Any
+
+
+class SVDResult(NamedTuple):
+    """The factors of `(U * S) @ Vh`."""
+
+    U: Any
+    S: Any
+    Vh: Any
 
 
 class SlogdetResult(NamedTuple):
@@ -121,36 +143,90 @@ def qr(a: Any, mode: str = "reduced", *, device: DeviceLike = None) -> Any:
     return arrays[0] if mode == "r" else tuple(arrays) if mode == "raw" else QRResult(*arrays)
 
 
+def eigh(a: Any, UPLO: str = "L", *, device: DeviceLike = None) -> EighResult:
+    """The rising eigenvalues of a symmetric or Hermitian matrix, and their vectors as columns.
+
+    `UPLO` is "L" to read its lower triangle, and "U" for the upper one.
+    """
+    (a,) = _operands(False, a=a)
+    return EighResult(*_native.eigh(a, _is_lower(UPLO), True, (None, device)))
+
+
+def eigvalsh(a: Any, UPLO: str = "L", *, device: DeviceLike = None) -> Any:
+    """The eigenvalues of `eigh` alone."""
+    (a,) = _operands(False, a=a)
+    return _native.eigh(a, _is_lower(UPLO), False, (None, device))[0]
+
+
+def svd(
+    a: Any,
+    full_matrices: bool = True,
+    compute_uv: bool = True,
+    hermitian: bool = False,
+    *,
+    device: DeviceLike = None,
+) -> Any:
+    """U, the falling singular values S, and Vh, with `a == (U * S) @ Vh`; or without `compute_uv`, S alone.
+
+    With `full_matrices`, U and Vh are square, and have more vectors than there are values.
+    `hermitian` changes nothing: all of `a` is read.
+    """
+    (a,) = _operands(False, a=a)
+    values, *vectors = _native.svd(a, bool(full_matrices) if compute_uv else None, (None, device))
+    return SVDResult(vectors[0], values, vectors[1]) if compute_uv else values
+
+
+def svdvals(x: Any, /, *, device: DeviceLike = None) -> Any:
+    """The singular values, in falling order."""
+    return svd(x, compute_uv=False, device=device)
+
+
+def pinv(
+    a: Any, rcond: Any = None, hermitian: bool = False, *, rtol: Any = ..., device: DeviceLike = None
+) -> Any:
+    """The pseudo-inverse. Singular values of at most `rcond` or `rtol` times the largest count as zero.
+
+    Either may have a number for each matrix of a stack. `rtol=None` is the longer side times the
+    type's epsilon. With neither it is NumPy's 1e-15, or in single precision that of `rtol=None`.
+    """
+    if rcond is not None and rtol is not ...:
+        raise ValueError("`rcond` and `rtol` are the same limit, so give only one")
+    (a,) = _operands(False, a=a)
+    name, cutoff = ("rtol", rtol) if rcond is None else ("rcond", rcond)
+    if cutoff is None or cutoff is ...:
+        cutoff = (
+            1e-15 if cutoff is ... and _epsilon(a) < 1e-15 else _epsilon(a) * max(a.shape[-2:], default=0)
+        )
+    cutoffs = np.asarray(cutoff, float)
+    if not (cutoffs >= 0).all():
+        raise ValueError(f"`{name}` must not be negative or NaN")
+    if cutoffs.size != 1:
+        cutoffs = np.broadcast_to(cutoffs, a.shape[:-2])
+    return _native.pinv(a, cutoffs.ravel().tolist(), (None, device))
+
+
 def lstsq(
-    a: Any, b: Any, rcond: float | None = None, *, singular_values: bool = True, device: DeviceLike = None
-) -> tuple[Any, NDArray[Any], Any, Any]:
+    a: Any, b: Any, rcond: float | None = None, *, device: DeviceLike = None
+) -> tuple[Any, NDArray[Any], Any, NDArray[Any]]:
     """The shortest x that brings `a @ x` nearest to `b`, the sums of squared residuals, the rank and
     the singular values. NumPy holds the last three.
 
-    It solves by QR, so it raises `LinAlgError` if `a` lacks full rank: to within rounding, or by
-    having a singular value below `rcond` times the largest. The host finds the singular values from
-    R, which is slow if both sides of `a` are long; `singular_values=False` gives None for them.
+    Singular values of at most `rcond` times the largest count as zero. By default that is the longer
+    side times the type's epsilon. There are residuals only if every matrix is tall and has full rank.
     """
-    if rcond is not None and not singular_values:
-        raise ValueError("`rcond` is a limit on the singular values, so it needs `singular_values=True`")
     a, b = _operands(False, a=a, b=b)
-    x, r, rest = _native.lstsq(a, b, (None, device))
-    (*batch, rank, _), real = r.shape, np.finfo(r.dtype).dtype
-    values = None
-    if singular_values:
-        values = (
-            np.linalg.svd(np.triu(np.asarray(r)), compute_uv=False)
-            if r.size
-            else np.empty(r.shape[:-1], real)
-        )
-        if rcond is None:
-            rcond = float(np.finfo(float).eps) * max(np.shape(a)[-2:])
-        if (values[..., -1:] <= rcond * values[..., :1]).any():
-            raise LinAlgError(f"`a` lacks full rank: a singular value is below {rcond:.1e} times the largest")
-    residuals = np.empty((*batch, 0), real)
-    if rest.shape[-2]:
-        residuals = np.square(np.abs(np.asarray(rest)), dtype=float).sum(axis=-2).astype(real)
-    return x, residuals, np.full(batch, rank, np.int32)[()], values
+    epsilon = min(_epsilon(a), _epsilon(b))
+    if rcond is None:
+        rcond = epsilon * max(a.shape[-2:], default=0)
+    elif math.isnan(rcond):
+        raise ValueError("`rcond` must not be NaN")
+    # LAPACK takes any limit that is not between 0 and 1 for the unit roundoff.
+    x, ranks, values, rest = _native.lstsq(a, b, rcond if 0 < rcond < 1 else epsilon / 2, (None, device))
+    *batch, count = values.shape
+    residuals = np.empty((*batch, 0), values.dtype)
+    if rest.shape[-2] and all(rank == count for rank in ranks):
+        residuals = np.square(np.abs(np.asarray(rest)), dtype=float).sum(axis=-2).astype(values.dtype)
+    return x, residuals, np.array(ranks, np.int32).reshape(batch)[()], np.asarray(values)
 
 
 def lu_factor(
@@ -249,6 +325,17 @@ def _check_finite(name: str, x: DeviceArray | NDArray[Any]) -> None:
             return
     if x.dtype.kind in "fc" and not np.isfinite(x).all():
         raise ValueError(f"`{name}` must not contain infs or NaNs; `check_finite=False` lets them pass")
+
+
+def _is_lower(uplo: str) -> bool:
+    if not isinstance(uplo, str) or uplo.upper() not in ("L", "U"):
+        raise ValueError(f'`UPLO` must be "L" or "U", not {uplo!r}')
+    return uplo.upper() == "L"
+
+
+def _epsilon(x: Any) -> float:
+    """That of the type, where whole numbers bring none of their own."""
+    return float(np.finfo(x.dtype if x.dtype.kind in "fc" else np.float32).eps)
 
 
 def _trans(trans: int | str) -> int:

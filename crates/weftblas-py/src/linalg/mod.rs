@@ -1,5 +1,6 @@
 //! The factorisations and solves of `weftblas.linalg`.
 
+pub mod spectrum;
 mod stack;
 
 use numpy::{PyArray1, PyReadonlyArray1};
@@ -11,7 +12,6 @@ use weftblas::{
 use crate::argument::{Object, python};
 use crate::array::Array;
 use crate::call::{Call, Place};
-use crate::copy::{assign, cleared};
 use crate::error::{Failure, Result};
 use crate::form::with_trans;
 use stack::{Given, Stack};
@@ -229,39 +229,6 @@ pub fn qr<'py>(a: &Object<'py>, mode: &str, place: Place<'py>) -> Result<Vec<Obj
         .chain(outputs())
         .map(|stack| stack.result(&call))
         .collect()
-}
-
-/// The solution. Then, on the device, a square whose upper triangle has the singular values of `a`,
-/// and rows whose columns are as long as the residuals.
-#[pyfunction]
-pub fn lstsq<'py>(
-    a: &Object<'py>,
-    b: &Object<'py>,
-    place: Place<'py>,
-) -> Result<(Object<'py>, Array, Array)> {
-    let given = [("a", a), ("b", b)];
-    let call = Call::new(&given, &place)?;
-    let a = Given::matrices(&call, "a")?;
-    let ((b, batch), [m, n]) = (a.right_hand_sides(&call)?, a.size());
-    let (factors, sides) = (a.copied(&call, &batch)?, b.padded(&call, &batch, m.max(n))?);
-    if m == 0 {
-        cleared(&call.device, sides.array.clone())?;
-    }
-    run(
-        &call,
-        &factors,
-        &[&factors, &sides],
-        |stream| with_scalar!(sides.array.dtype(), T => Ok(stream.least_squares::<T>(factors.array.matrix()?, sides.array.matrix()?)?)),
-    )?;
-    // A view would keep all of `b`'s memory.
-    let x = sides.rows(0..n).like(&call)?;
-    assign(&call.device, &x.array, &sides.rows(0..n).array)?;
-    let tall = if m < n { factors.transposed() } else { factors };
-    Ok((
-        x.result(&call)?,
-        tall.rows(0..m.min(n)).shaped(),
-        sides.rows(n..m.max(n)).stacked(),
-    ))
 }
 
 /// The factors, all matrices' pivots, and what is to be said of singular ones.

@@ -2,6 +2,8 @@
 
 use std::borrow::Cow;
 
+use weftblas::DType;
+
 use crate::argument::Object;
 use crate::array::Array;
 use crate::call::Call;
@@ -162,11 +164,25 @@ impl Given {
 
 impl Stack {
     /// With undefined contents. Its columns are contiguous, as the kernels like them.
-    pub fn new(call: &Call, batch: &[usize], [rows, cols]: [usize; 2]) -> Result<Self> {
+    pub fn new(call: &Call, batch: &[usize], size: [usize; 2]) -> Result<Self> {
+        Self::of_type(call, call.dtype, batch, size)
+    }
+
+    /// Real vectors with undefined contents.
+    pub fn values(call: &Call, batch: &[usize], len: usize) -> Result<Self> {
+        Self::of_type(call, call.dtype.real(), batch, [len, 1]).map(Self::into_vectors)
+    }
+
+    fn of_type(
+        call: &Call,
+        dtype: DType,
+        batch: &[usize],
+        [rows, cols]: [usize; 2],
+    ) -> Result<Self> {
         let count = batch
             .iter()
             .fold(1usize, |count, &extent| count.saturating_mul(extent));
-        let array = Array::new(&call.device, &[count, cols, rows], call.dtype, false)?;
+        let array = Array::new(&call.device, &[count, cols, rows], dtype, false)?;
         Ok(Self {
             array,
             batch: batch.into(),

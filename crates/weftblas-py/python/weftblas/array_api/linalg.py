@@ -1,13 +1,13 @@
-"""The standard's linear algebra extension, but for what needs eigenvalues or singular values."""
+"""The standard's linear algebra extension."""
 
 import math
 import operator
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 from .. import linalg as _factor
 from .._dtypes import DType, is_floating
 from .._native import apply, promoted
-from ..linalg import LinAlgError, QRResult, SlogdetResult
+from ..linalg import EighResult, LinAlgError, QRResult, SlogdetResult, SVDResult
 from . import _reductions
 from ._array import Array, Axes, axes_of, axis_in, cast, filled, own, restrided, together
 from ._creation import eye
@@ -21,28 +21,26 @@ __all__ = [
     "cross",
     "det",
     "diagonal",
+    "eigh",
+    "eigvalsh",
     "inv",
     "matmul",
     "matrix_norm",
     "matrix_power",
+    "matrix_rank",
     "matrix_transpose",
     "outer",
+    "pinv",
     "qr",
     "slogdet",
     "solve",
+    "svd",
+    "svdvals",
     "tensordot",
     "trace",
     "vecdot",
     "vector_norm",
 ]
-
-_MISSING = ("eigh", "eigvalsh", "matrix_rank", "pinv", "svd", "svdvals")
-_ADVICE = "needs eigenvalues or singular values, which weftblas cannot find yet; use NumPy's on a download"
-
-if not TYPE_CHECKING:
-
-    def __getattr__(name: str) -> object:
-        raise AttributeError(f"`{name}` {_ADVICE}" if name in _MISSING else f"{__name__} has no `{name}`")
 
 
 def _floats(x: Array) -> Array:
@@ -79,6 +77,42 @@ def qr(x: Array, /, *, mode: Literal["reduced", "complete"] = "reduced") -> QRRe
     if mode not in ("reduced", "complete"):
         raise ValueError(f'`mode` must be "reduced" or "complete", not {mode!r}')
     return QRResult(*map(Array, _factor.qr(_floats(x), mode)))
+
+
+def eigh(x: Array, /) -> EighResult:
+    """The rising eigenvalues of each Hermitian matrix, and their vectors."""
+    return EighResult(*map(Array, _factor.eigh(_floats(x))))
+
+
+def eigvalsh(x: Array, /) -> Array:
+    """The rising eigenvalues of each Hermitian matrix."""
+    return Array(_factor.eigvalsh(_floats(x)))
+
+
+def svd(x: Array, /, *, full_matrices: bool = True) -> SVDResult:
+    """U, the falling singular values and Vh, for each matrix."""
+    return SVDResult(*map(Array, _factor.svd(_floats(x), full_matrices)))
+
+
+def svdvals(x: Array, /) -> Array:
+    """The falling singular values of each matrix."""
+    return Array(_factor.svdvals(_floats(x)))
+
+
+def pinv(x: Array, /, *, rtol: float | Array | None = None) -> Array:
+    """The pseudo-inverse of each matrix, whose singular values count from `rtol` times the largest."""
+    return Array(_factor.pinv(_floats(x), rtol=rtol))
+
+
+def matrix_rank(x: Array, /, *, rtol: float | Array | None = None) -> Array:
+    """How many singular values of each matrix pass `rtol` times the largest."""
+    values = svdvals(x)
+    if rtol is None:
+        rtol = max(x.shape[-2:]) * finfo(values).eps
+    limits = values[..., :1] * (
+        rtol if isinstance(rtol, int | float) else own(rtol, values.device)[..., None]
+    )
+    return _reductions.count_nonzero(apply(Array, "greater", values, limits), axis=-1)
 
 
 def det(x: Array, /) -> Array:
@@ -160,13 +194,15 @@ def vector_norm(x: Array, /, *, axis: Axes = None, keepdims: bool = False, ord: 
 
 
 def matrix_norm(x: Array, /, *, keepdims: bool = False, ord: float | Literal["fro", "nuc"] = "fro") -> Array:
-    """The Frobenius norm of each matrix, or with ±1 and ±inf its extreme sum of a column or a row."""
+    """The Frobenius norm of each matrix. With ±1 and ±inf it is the extreme sum of a column or a row,
+    with ±2 an extreme singular value, and with "nuc" the sum of those."""
     x = _matrices(x)
     if ord == "fro":
         return vector_norm(x, axis=(-2, -1), keepdims=keepdims)
     if ord in (2, -2, "nuc"):
-        raise NotImplementedError(f"`ord={ord!r}` {_ADVICE}")
+        order = 1 if isinstance(ord, str) else math.copysign(math.inf, ord)
+        return vector_norm(svdvals(x)[..., None], axis=(-2, -1), keepdims=keepdims, ord=order)
     if isinstance(ord, str) or abs(ord) not in (1, math.inf):
-        raise ValueError(f'`ord` must be "fro", 1, -1, inf or -inf, not {ord!r}')
+        raise ValueError(f'`ord` must be "fro", "nuc", ±1, ±2 or ±inf, not {ord!r}')
     sums = vector_norm(x, axis=-2 if abs(ord) == 1 else -1, keepdims=True, ord=1)
     return vector_norm(sums, axis=(-2, -1), keepdims=keepdims, ord=math.copysign(math.inf, ord))
