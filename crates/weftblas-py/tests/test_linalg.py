@@ -127,6 +127,14 @@ def test_least_squares_takes_stacks_and_any_rank():
         agrees("pinv", np.asarray, matrix, rtol=None)
 
 
+@pytest.mark.parametrize("shape", [(5, 5), (80, 40)])
+def test_least_squares_where_a_singular_values_reciprocal_overflows(shape):
+    u, _, vh = np.linalg.svd(normal(*shape), full_matrices=False)
+    a, x = u * np.geomspace(1, 2.0**-10, shape[1]) @ vh, normal(shape[1])
+    found = linalg.lstsq(a * 2.0**-1016, a @ x * 2.0**-1016)[0]
+    close(found, x, 2**10 * shape[0])
+
+
 def orthonormal(q):
     close(q.conj().mT @ q, np.eye(q.shape[-1], dtype=q.dtype) + 0 * (q.mT @ q), q.shape[-2])
 

@@ -9,9 +9,10 @@ use crate::routine::level3::rows_of;
 use crate::runtime::{MatMut, MatRef, Stream, VecMut, View};
 use crate::types::{Error, Layout, Result, Scalar, Triangle};
 
-/// A⁺ = V·Wᴴ, where W is U with each column divided by its singular value, or cleared.
+/// A⁺ = V·Uᴴ, where each column of both was divided by the root of its singular value, or cleared.
+/// The value's own reciprocal may be out of range.
 struct Inverse {
-    w: Matrices,
+    u: Matrices,
     vh: Matrices,
     values: Matrices,
     ranks: Vec<usize>,
@@ -62,7 +63,7 @@ impl Stream {
         check_cutoffs(cutoffs, batch)?;
         self.check_against(("inverse", &inverse.view), &a.view, [a.cols(), a.rows()])?;
         let parts = self.invert(a.view, batch, cutoffs)?;
-        self.multiply_into(adjoint(&parts.vh), adjoint(&parts.w), inverse.view)?;
+        self.multiply_into(adjoint(&parts.vh), adjoint(&parts.u), inverse.view)?;
         Ok(parts.ranks)
     }
 
@@ -114,7 +115,7 @@ impl Stream {
             }
         };
         let weights = Matrices::dense(self, T::DTYPE, [rank, b.layout.cols, b.layout.batch])?;
-        self.multiply_into(adjoint(&parts.w), rows_of(b, 0..rank), weights.view())?;
+        self.multiply_into(adjoint(&parts.u), rows_of(b, 0..rank), weights.view())?;
         self.multiply_into(adjoint(&parts.vh), weights.view(), rows_of(b, 0..cols))?;
         let found = parts.values.view();
         self.scale_into(
@@ -127,24 +128,32 @@ impl Stream {
 
     fn invert(&mut self, a: View<'_>, batch: usize, cutoffs: &[f64]) -> Result<Inverse> {
         let (Layout { rows, cols, .. }, count) = (a.layout, steps(&a));
-        let w = Matrices::dense(self, a.dtype, [rows, count, batch])?;
+        let u = Matrices::dense(self, a.dtype, [rows, count, batch])?;
         let vh = Matrices::dense(self, a.dtype, [count, cols, batch])?;
         let values = Matrices::dense(self, a.dtype.real(), [count, 1, batch])?;
-        self.find_singular_values(a, values.view(), Some([w.view(), vh.view()]))?;
+        self.find_singular_values(a, values.view(), Some([u.view(), vh.view()]))?;
 
         let (found, mut choices, mut ranks) = (values.read_all(self)?, Vec::new(), vec![0; batch]);
         for ((own, cutoff), rank) in
             (found.chunks(count.max(1)).zip(cutoffs.iter().cycle())).zip(&mut ranks)
         {
             *rank = own.partition_point(|&value| value > cutoff * own[0]);
-            let factor = |j: usize| if j < *rank { own[j].recip() } else { 0.0 };
+            let factor = |j: usize| {
+                if j < *rank {
+                    own[j].sqrt().recip()
+                } else {
+                    0.0
+                }
+            };
             choices.extend((0..count).map(|j| [j as f64, factor(j)]));
         }
         if !choices.is_empty() {
-            self.choose_columns(w.view(), &choices, w.view())?;
+            for vectors in [u.view(), vh.view().transpose()] {
+                self.choose_columns(vectors, &choices, vectors)?;
+            }
         }
         Ok(Inverse {
-            w,
+            u,
             vh,
             values,
             ranks,
