@@ -102,7 +102,7 @@ def compare(weft: str, orders: list[int], copies: int) -> None:
     times = [f"{start(launcher, 'kernel_ridge', copies)[0]:.1f}" for launcher in ([], [], run, run, run)]
     print(f"kernel ridge, {1500 * copies} points: {times[1]} s alone; runs 1 to 3: {', '.join(times[2:])} s")
 
-    routines = ["gemm", "gesv", "potrf", "geqrf", "orgqr", "syevd", "gesdd"]
+    routines = ["gemm", "gesv", "potrf", "geqrf", "orgqr", "ormqr", "syevd", "gesdd"]
     subprocess.run([weft, "tune", "--offload", "--budget=10m", *routines], check=True)
     for order in orders:
         (whole, alone), (whole_under, helped) = (
