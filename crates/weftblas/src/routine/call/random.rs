@@ -210,7 +210,9 @@ impl Draw {
         } else {
             self.scale
         };
-        let extents = extents.map(|limit| (limit * scale).max(UNIT as f64));
+        // An odd extent stays within the limits, or the search for an unaligned call would not end.
+        let extents = [(extents[0], UNIT), (extents[1], UNIT + 2)]
+            .map(|(limit, floor)| (limit * scale).max(floor as f64));
         let [least, most] = product.map(|limit| limit * self.scale.powi(axes as i32));
         let step = if in_units { UNIT } else { 1 };
         loop {
