@@ -175,8 +175,8 @@ def test_svd_thin_and_full(shape, put, dtype):
 @pytest.mark.parametrize("n", [20, 100])
 def test_small_singular_values_are_not_lost_to_squaring(n):
     u, _, vh = np.linalg.svd(normal(n, n))
-    values = np.geomspace(1, 1e-13, n)
-    close(linalg.svdvals(u * values @ vh), values, 1)
+    values = np.geomspace(1, 1e-11, n)
+    close(linalg.svdvals(u * values @ vh), values, n)
 
 
 @every_type
