@@ -8,7 +8,7 @@ use crate::{Elements, Failure, Op};
 /// LAPACK's own. A sound routine's residuals are near 1 or below.
 const THRESHOLD: f64 = 30.0;
 
-type Verdict = Result<(), Failure>;
+pub(crate) type Verdict = Result<(), Failure>;
 
 /// Fails with the message unless the condition holds.
 macro_rules! require {
@@ -25,7 +25,7 @@ pub(crate) use require;
 #[derive(Clone)]
 pub struct Residuals<'a> {
     a: Elements<'a>,
-    norm: f64,
+    pub(crate) norm: f64,
     /// The relative error that counts as 1: the order, in units of roundoff.
     unit: f64,
 }
@@ -180,24 +180,6 @@ impl<'a> Residuals<'a> {
         self.compare("Q·Qᴴ - I", [&q.after(of_q, Op::C), &identity], |_| 1.0)
     }
 
-    /// For LU's factors without their pivots: (L·U)ᴴ·L·U = Aᴴ·A, in whichever order the rows are.
-    pub fn lu_in_any_order(&self, factors: &Elements) -> Verdict {
-        let [l, u] = self.split(factors)?;
-        let left = Sketch::of(&u.adjoint()).times(&l.adjoint());
-        self.equals_gram("(L·U)ᴴ·L·U - Aᴴ·A", &left.times(&l).times(&u))
-    }
-
-    /// For QR's factors without τ: Rᴴ·R = Aᴴ·A.
-    pub fn r_alone(&self, factors: &Elements) -> Verdict {
-        let r = upper(factors);
-        self.equals_gram("Rᴴ·R - Aᴴ·A", &Sketch::of(&r.adjoint()).times(&r))
-    }
-
-    fn equals_gram(&self, what: &str, product: &Sketch) -> Verdict {
-        let gram = Sketch::of(&self.a.adjoint()).times(&self.a);
-        self.compare(what, [product, &gram], |_| self.norm * self.norm)
-    }
-
     /// A = V·diag(λ)·Vᴴ, with rising values and a unitary V.
     pub fn eigenpairs(&self, values: &[f64], v: &Elements) -> Verdict {
         require!(values.is_sorted(), "the eigenvalues do not rise");
@@ -221,7 +203,7 @@ impl<'a> Residuals<'a> {
         self.equals_product("U·Σ·Vᴴ - A", &u, values, &vh)
     }
 
-    fn is_orthonormal(&self, what: &str, q: &Elements) -> Verdict {
+    pub(crate) fn is_orthonormal(&self, what: &str, q: &Elements) -> Verdict {
         let sides = [&Sketch::of(&q.adjoint()).times(q), &Sketch::new(q.cols)];
         self.compare(what, sides, |_| 1.0)
     }
@@ -295,6 +277,6 @@ impl<'a> Residuals<'a> {
 }
 
 /// R, without the rows that are all zeros.
-fn upper<'a>(factors: &Elements<'a>) -> Elements<'a> {
+pub(crate) fn upper<'a>(factors: &Elements<'a>) -> Elements<'a> {
     (factors.corner(factors.rows.min(factors.cols), factors.cols)).triangle(Triangle::Upper)
 }

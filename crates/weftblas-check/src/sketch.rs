@@ -74,6 +74,19 @@ impl<'a> Elements<'a> {
         }
     }
 
+    /// At most `count` of its columns, evenly spread from the first to the last.
+    pub(crate) fn some_cols(&self, count: usize) -> Self {
+        let count = count.min(self.cols);
+        self.derived([self.rows, count], move |a, i, j| {
+            a.get(i, j * (a.cols - 1) / (count - 1).max(1))
+        })
+    }
+
+    pub(crate) fn columns(&self) -> Vec<Vec<Complex64>> {
+        let column = |j| (0..self.rows).map(|i| self.get(i, j)).collect();
+        (0..self.cols).map(column).collect()
+    }
+
     /// Aᵀ.
     pub fn transpose(&self) -> Self {
         Self {

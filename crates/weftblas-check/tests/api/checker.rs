@@ -6,7 +6,7 @@ use fastrand::Rng;
 use weftblas::{Complex64, DType, Stream, Triangle};
 use weftblas_check::{
     Arithmetic, Elements, Expected, Failure, Householder, Inputs, Layout, Op, Operand, Resident,
-    Residuals, Spacing, random_value, round,
+    Residuals, Sample, Spacing, random_value, round,
 };
 
 use crate::stream;
@@ -151,19 +151,23 @@ fn one_wrong_element_in_a_factor_or_a_solution_is_caught() -> weftblas::Result<(
     let b = Elements::of(&definite, 0);
     let [general, hermitian] =
         [Elements::of(&a, 0), b.hermitian(Triangle::Lower)].map(|a| Residuals::new(a, DType::F64));
+    let [of_general, of_hermitian] =
+        [Elements::of(&a, 0), b.hermitian(Triangle::Lower)].map(|a| Sample::new(a, DType::F64, N));
     let verdict = |name: &str, result: Elements| match name {
         "cholesky" => hermitian.cholesky(&result, Triangle::Lower),
+        "sampled cholesky" => of_hermitian.cholesky(&result, Triangle::Lower),
         "lu" => general.lu(&result, &pivots),
-        "lu in any order" => general.lu_in_any_order(&result),
+        "lu in any order" => of_general.lu_in_any_order(&result),
         "qr" => general.qr(&Householder {
             factors: result,
             tau: &tau,
         }),
-        "r" => general.r_alone(&result),
+        "r" => of_general.r_alone(&result),
         _ => general.solution(&result, &b),
     };
     for (name, result) in [
         ("cholesky", &l),
+        ("sampled cholesky", &l),
         ("lu", &lu),
         ("lu in any order", &lu),
         ("qr", &qr),
@@ -174,7 +178,7 @@ fn one_wrong_element_in_a_factor_or_a_solution_is_caught() -> weftblas::Result<(
         for _ in 0..20 {
             let (i, j) = (rng.usize(..N), rng.usize(..N));
             let place = match name {
-                "cholesky" => [i.max(j), i.min(j)],
+                "cholesky" | "sampled cholesky" => [i.max(j), i.min(j)],
                 "r" => [i.min(j), i.max(j)],
                 _ => [i, j],
             };

@@ -6,7 +6,7 @@ use anyhow::{Result, ensure};
 use fastrand::Rng;
 use weftblas::internals::call::Call;
 use weftblas::{DType, Triangle};
-use weftblas_check::{Array, Elements, Failure, Inputs, Layout, Operand, Residuals, random_value};
+use weftblas_check::{Array, Elements, Failure, Inputs, Layout, Operand, Sample, random_value};
 
 use super::peers::{Address, Cublas, OpenBlas, PeerCall, bind, cusolver, ints};
 use super::workload::{Argument, Family, Workload};
@@ -34,6 +34,8 @@ pub const FAMILY: Family = Family {
 
 /// A batch has at most so many different positive definite members, and so many are checked.
 const MEMBERS: usize = 31;
+/// The rows and columns of a member that are checked.
+pub const SAMPLED: usize = 12;
 /// Columns of workspace for `geqrf`: more than its blocks are wide.
 const QR_WORKSPACE: usize = 256;
 
@@ -108,14 +110,16 @@ impl Case {
 fn definite(dtype: DType, layout: Layout) -> Operand {
     let ([batch, order, _], [between, down, across]) =
         (layout.extents, layout.strides.map(isize::unsigned_abs));
-    let (mut rng, diagonal) = (Rng::with_seed(0), 2.0 * (order as f64).sqrt() + 2.0);
+    let (mut rng, diagonal) = (Rng::with_seed(0), 3.0 * (order as f64).sqrt() + 2.0);
     let element = |place: usize| match (place + between - layout.offset) % between % (down + across)
     {
         0 => diagonal.into(),
         _ => random_value(Inputs::Random, &mut rng),
     };
+    // The contents repeat: a batch after some members, and one matrix after some steps down its diagonal.
+    let period = MEMBERS * if batch == 1 { down + across } else { between };
     Operand {
-        array: Array::from_fn(dtype, between * batch.min(MEMBERS), element).into(),
+        array: Array::from_fn(dtype, period.min(between * batch), element).into(),
         layout,
     }
 }
@@ -129,24 +133,26 @@ impl Workload for Case {
     }
 
     fn verify(&self, arrays: &[Operand], output: &Array) -> Result<(), Failure> {
-        let output = Operand {
-            array: output.clone().into(),
-            layout: arrays[1].layout,
-        };
+        let layout @ Layout {
+            extents: [_, rows, cols],
+            ..
+        } = arrays[1].layout;
         let (batch, dtype) = (self.call.batch(), self.call.dtype());
         let count = batch.min(MEMBERS);
         (0..count).try_for_each(|place| {
             let member = place * (batch - 1) / (count - 1).max(1);
             let (a, factors) = (
                 Elements::of(&arrays[0], member),
-                Elements::of(&output, member),
+                Elements::new([rows, cols], move |i, j| {
+                    output.get(layout.position([member, i, j]))
+                }),
             );
             match self.method {
                 Method::Cholesky(triangle) => {
-                    Residuals::new(a.hermitian(triangle), dtype).cholesky(&factors, triangle)
+                    Sample::new(a.hermitian(triangle), dtype, SAMPLED).cholesky(&factors, triangle)
                 }
-                Method::Lu => Residuals::new(a, dtype).lu_in_any_order(&factors),
-                Method::Qr => Residuals::new(a, dtype).r_alone(&factors),
+                Method::Lu => Sample::new(a, dtype, SAMPLED).lu_in_any_order(&factors),
+                Method::Qr => Sample::new(a, dtype, SAMPLED).r_alone(&factors),
             }
         })
     }

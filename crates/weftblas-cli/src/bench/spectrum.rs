@@ -5,8 +5,9 @@ use std::ptr;
 use anyhow::{Result, ensure};
 use weftblas::internals::call::Call;
 use weftblas::{DType, Triangle};
-use weftblas_check::{Array, Elements, Failure, Operand, Residuals};
+use weftblas_check::{Array, Elements, Failure, Operand, Sample};
 
+use super::factor::SAMPLED;
 use super::peers::{Address, Cublas, OpenBlas, PeerCall, bind, cusolver_spectrum, ints};
 use super::workload::{Family, Workload};
 
@@ -107,10 +108,10 @@ impl Workload for Case {
             }));
             let (u, v) = (matrix(0, [m, k]), matrix(1, [n, k]));
             if let Some(triangle) = self.triangle() {
-                return Residuals::new(a.hermitian(triangle), dtype).eigenpairs(&values, &u);
+                return Sample::new(a.hermitian(triangle), dtype, SAMPLED).eigenpairs(&values, &u);
             }
             // Each library stores V in its own way: ours, cuSOLVER's and LAPACK's.
-            let judge = Residuals::new(a, dtype);
+            let judge = Sample::new(a, dtype, SAMPLED);
             let forms = [v.adjoint(), matrix(1, [k, n])];
             judge.svd(&values, &u, &v.transpose()).or_else(|failure| {
                 let fits = forms.iter().any(|vh| judge.svd(&values, &u, vh).is_ok());

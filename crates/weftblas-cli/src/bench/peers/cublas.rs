@@ -120,14 +120,22 @@ impl Cublas {
         })
     }
 
-    /// A call's time in the shortest of a few short batches; the first loads the kernels.
+    /// A call's time in the shortest of a few short batches, after one call that loads the kernels.
     pub(super) fn best_time(&self, call: &mut PeerCall) -> Result<Duration> {
-        let mut best = Duration::MAX;
-        for _ in 0..3 {
+        let mut time = |calls: u32| {
             let start = Instant::now();
-            (0..4).try_for_each(|_| call())?;
-            self.finish()?;
-            best = best.min(start.elapsed() / 4);
+            (0..calls).try_for_each(|_| call())?;
+            self.finish().map(|()| start.elapsed() / calls)
+        };
+        time(1)?;
+        let mut best = time(1)?;
+        // A long call's time varies little.
+        for _ in 0..if best < Duration::from_millis(10) {
+            2
+        } else {
+            0
+        } {
+            best = best.min(time(4)?);
         }
         Ok(best)
     }
