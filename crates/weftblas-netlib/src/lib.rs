@@ -24,5 +24,6 @@ mod routine;
 mod routines;
 mod stage;
 mod table;
+mod transposing;
 mod workers;
 mod xerbla;

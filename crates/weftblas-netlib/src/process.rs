@@ -8,6 +8,14 @@ use tracing_subscriber::EnvFilter;
 use crate::routine::Routine;
 use crate::{count, workers};
 
+/// These set how many threads the common BLAS libraries use.
+pub const THREAD_SETTINGS: [&str; 4] = [
+    "OMP_NUM_THREADS",
+    "OPENBLAS_NUM_THREADS",
+    "MKL_NUM_THREADS",
+    "BLIS_NUM_THREADS",
+];
+
 /// The values of `WEFT_OFFLOAD`.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Mode {

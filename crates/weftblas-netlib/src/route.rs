@@ -6,13 +6,14 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::OnceLock;
 use std::time::Instant;
 
-use crate::argument::Width;
+use crate::argument::{Arguments, Width};
 use crate::failure::Failure;
 use crate::frame::{Found, Frame, trampoline};
 use crate::next::{self, Ambiguous, Caller, Next};
 use crate::offload::{self, Contest, Reason, Work};
 use crate::process::{self, Mode};
 use crate::routine::{Routine, Spelling};
+use crate::transposing::Column;
 use crate::{count, xerbla};
 
 /// What becomes of one library's calls of one name.
@@ -26,6 +27,8 @@ pub struct Route {
     mode: Mode,
     /// A library's calls of itself are part of a call that was counted already.
     counts_small_calls: bool,
+    /// It is `copy`, whose transposing calls we share among the cores.
+    shares_copies: bool,
     contest: OnceLock<Option<&'static Contest>>,
 }
 
@@ -82,6 +85,16 @@ unsafe extern "C-unwind" fn dispatch(
             if route.counts_small_calls && INSIDE.get() == Inside::Nothing {
                 count::forwarded();
             }
+            if let (true, Some(width)) = (route.shares_copies, route.width) {
+                let arguments = &mut Arguments::new(frame, spelling.convention(), width);
+                // SAFETY: likewise.
+                unsafe {
+                    if let Some(column) = Column::of(arguments, routine.dtype.size()) {
+                        column.copy();
+                        return None;
+                    }
+                }
+            }
             Some(next.address)
         }
         // SAFETY: likewise.
@@ -121,6 +134,7 @@ impl Route {
             width,
             mode,
             counts_small_calls: count::is_wanted() && !is_inner,
+            shares_copies: routine.stem == "copy" && mode == Mode::Auto,
             contest: OnceLock::new(),
         }
     }

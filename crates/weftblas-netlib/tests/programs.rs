@@ -161,6 +161,18 @@ fn small_calls_are_forwarded_whole_and_counted_once() {
 }
 
 #[test]
+fn transposing_copies_are_shared_among_the_cores() {
+    for threads in ["", "1"] {
+        let copied = run(
+            "client transposing transposing",
+            &[("OMP_NUM_THREADS", threads)],
+        );
+        assert_eq!(copied.counts(), [[0, 806]]);
+    }
+    assert!(!run("client transposing", &[("WEFT_OFFLOAD", "never")]).succeeded);
+}
+
+#[test]
 fn finds_a_blas_that_only_a_plugin_has_loaded() {
     assert_eq!(run("host small_product intel_dot", &[]).counts(), [[0, 2]]);
 }

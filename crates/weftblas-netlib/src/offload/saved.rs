@@ -11,17 +11,10 @@ use weftblas::internals::{Keep, digest, publish};
 
 use super::ladder::Ladder;
 use crate::next::{self, Next};
+use crate::process::THREAD_SETTINGS;
 use crate::routine::Routine;
 
 const VERSION: u32 = 2;
-
-/// These set how many threads the common BLAS libraries use.
-const THREAD_SETTINGS: [&str; 4] = [
-    "OMP_NUM_THREADS",
-    "OPENBLAS_NUM_THREADS",
-    "MKL_NUM_THREADS",
-    "BLIS_NUM_THREADS",
-];
 
 /// Waiting is written down in steps of this, and no more of it is believed than the most.
 const WAIT_STEP: Duration = Duration::from_millis(100);

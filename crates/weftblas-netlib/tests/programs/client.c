@@ -216,6 +216,27 @@ static void short_bands(void) {
     assert(x[0] == 21 && x[1] == 30);
 }
 
+/* A matrix goes to LAPACK's order and back a column at a time, as in NumPy. */
+static void transposing(void) {
+    void dcopy_(const int *, const double *, const int *, double *, const int *);
+    const int rows = 1543, cols = 200, lead = 201, one = 1;
+    double *a = calloc(3 * rows * lead, sizeof *a), *turned = a + rows * lead, *back = turned + rows * lead;
+    for (int i = 0; i < rows * lead; i++) a[i] = i + 1;
+    for (int j = 0; j < cols; j++) dcopy_(&rows, a + j, &lead, turned + j * rows, &one);
+    for (int j = 0; j < cols; j++) dcopy_(&rows, turned + j * rows, &one, back + j, &lead);
+    for (int i = 0; i < rows; i++)
+        for (int j = 0; j < lead; j++) {
+            const double expected = j < cols ? a[i * lead + j] : 0;
+            assert(turned[i + j * rows] == expected && back[i * lead + j] == expected);
+        }
+    /* Short, contiguous and overlapping copies are the next library's. */
+    dcopy_(&cols, a, &lead, turned, &one);
+    dcopy_(&rows, a, &one, back, &one);
+    dcopy_(&rows, a, &lead, a + 1, &one);
+    assert(*turned == -1 && *back == -1 && a[1] == -1);
+    free(a);
+}
+
 static void at_exit(void) { atexit(small_product); }
 
 int main(int count, char **words) {
@@ -227,7 +248,7 @@ int main(int count, char **words) {
                  STEP(intel_dot),     STEP(in_child),      STEP(in_threads), STEP(many_calls),
                  STEP(edges),         STEP(illegal),       STEP(quietly),  STEP(at_exit),
                  STEP(with_handlers), STEP(short_bands),  STEP(modest_call), STEP(half_product),
-                 STEP(other_names)};
+                 STEP(other_names),   STEP(transposing)};
     for (int word = 1; word < count; word++) {
         size_t i = 0;
         while (strcmp(steps[i].name, words[word])) assert(++i < sizeof steps / sizeof *steps);

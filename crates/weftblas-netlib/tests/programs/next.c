@@ -19,6 +19,9 @@ void dgemm_(const char *ta, const char *tb, const int *m, const int *n, const in
         }
 }
 
+/* It marks the output, so that a test sees which calls were forwarded. */
+void dcopy_(const int *n, const double *x, const int *incx, double *y, const int *incy) { *y = -1; }
+
 int isamax_(const int *n, const float *x, const int *incx) { return *n > 0 ? *n : 0; }
 
 /* As in Netlib, through the Fortran symbol, which may be the preloaded one. */
