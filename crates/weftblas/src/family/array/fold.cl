@@ -29,20 +29,38 @@ typedef struct {
 #define INNER_STRIDE (CONTIGUOUS ? 1 : p->inner.stride)
 #define ALONG (ACROSS ? 1 : LANES)
 
+// A GPU loads a whole block before it uses any element, so that all are in flight at once.
+#define FETCHES (ENTRY != ANY && !ON_CPU)
+
 // LOADS steps from `index` on, of which `left` elements exist. `width` lanes are in use ACROSS.
 INLINE State fold_block(const Arguments *p, global const uchar *x, long at, long index, int step, int left,
                         const bool is_full, int width, W mean, State identity) {
     const uint form = FORM(p->walk, 1);
+#if FETCHES
+    // The branch keeps NVIDIA's compiler from waiting for each load to save registers.
+    Bits fetched[LOADS];
+#define FETCH(k) fetched[k] = load_bits(x, SIZE_OF(form), at)
+    if ((LOADS - 1) * step < left) {
+        UNROLL for (int k = 0; k < LOADS; k++, at += step * INNER_STRIDE) FETCH(k);
+    } else {
+        UNROLL for (int k = 0; k < LOADS; k++, at += step * INNER_STRIDE) {
+            fetched[k] = 0;
+            if (k * step < left) FETCH(k);
+        }
+    }
+#define BITS fetched[k]
+#define VALUES decode(form, fetched[k])
+#else
+#define BITS load_bits(x, SIZE_OF(form), at)
+#define VALUES load_lanes(x, form, at, ACROSS ? p->walk.axes[0].strides[1] : INNER_STRIDE, count)
+#endif
     State block = identity;
-    EACH_LOAD for (int k = 0; k < LOADS; k++) {
+    EACH_LOAD for (int k = 0; k < LOADS; k++, at += step * INNER_STRIDE) {
         const bool exists = is_full || k * step < left;
-        if ((ENTRY == ANY || ON_CPU) && !exists) break;
-        // A GPU repeats the last load rather than branch, so that all are in flight at once.
-        if (k > 0) at += exists ? step * INNER_STRIDE : 0;
+        if (!FETCHES && !exists) break;
         const int distance = k * step, count = ACROSS ? width : is_full ? LANES : left - distance;
         State own;
-        own.value = ENTERS(TRUTH) ? (W)NUMBER(is_nonzero(form, load_bits(x, SIZE_OF(form), at)))
-            : load_lanes(x, form, at, ACROSS ? p->walk.axes[0].strides[1] : INNER_STRIDE, count);
+        own.value = ENTERS(TRUTH) ? (W)NUMBER(is_nonzero(form, BITS)) : VALUES;
 #if IS_REAL
         if (ENTERS(SQUARED_DEVIATION)) own.value = (own.value - mean) * (own.value - mean);
 #endif
@@ -89,7 +107,7 @@ void fold(const Arguments arguments, global uchar *output, global const uchar *x
         long index = start + team.member * ALONG;
 #define BLOCK(left, is_full) total = merge(p->operation, total, \
     fold_block(p, x, origin + index * INNER_STRIDE, index, step, left, is_full, width, mean, identity))
-        if (ENTRY != ANY)
+        if (ENTRY != ANY && ON_CPU)
             for (; index + (LOADS - 1) * step + ALONG <= end; index += LOADS * step) BLOCK(0, true);
         for (; index < end; index += LOADS * step) BLOCK(min(end - index, (long)INT_MAX), false);
     }
