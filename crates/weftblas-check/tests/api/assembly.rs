@@ -178,6 +178,8 @@ fn the_kernels_whose_groups_wait_for_each_other() {
     for (kernel, call) in [
         ("chain", "trsv c64 N 8"),
         ("lu-chain", "getrf c32 N 2000 8"),
+        ("lu-chain", "getrf f64 N 8 8, batch 100"),
+        ("qr-chain", "geqrf f32 N 2000 8"),
     ] {
         stream.force_kernel(Some(kernel)).unwrap();
         let steps = call.parse::<Call>().unwrap().plan(&mut stream).unwrap();

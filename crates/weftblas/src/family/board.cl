@@ -17,25 +17,37 @@ INLINE void post_tagged(global Board *board, long index, ACC value, uint tag) {
     }
 }
 
-// A work-group that is in no hurry rests between looks, which leaves the cache to the one that is.
-INLINE ACC await_tagged(global const Board *board, long index, bool is_urgent, uint *tag) {
-    Posted posted;
+// Waits for `count` values at once, which takes no longer than for one. A work-group that is in no
+// hurry rests between looks, which leaves the cache to the one that is.
+INLINE void await_each(global const Board *board, const long *indices, const int count, bool is_urgent, ACC *values, uint *tags) {
     _Pragma("unroll 1") for (uint tries = 0;; tries++) {
-        ulong flags = ULONG_MAX;
-        UNROLL for (int i = 0; i < WORDS; i++) {
-            ulong word;
-            asm volatile("ld.relaxed.gpu.global.u64 %0, [%1];" : "=l"(word) : "l"(board + index * WORDS + i) : "memory");
-            posted.parts[i] = word;
-            flags &= word;
+        bool has_all = true;
+        UNROLL for (int each = 0; each < count; each++) {
+            Posted posted;
+            ulong flags = ULONG_MAX;
+            UNROLL for (int i = 0; i < WORDS; i++) {
+                ulong word;
+                asm volatile("ld.relaxed.gpu.global.u64 %0, [%1];" : "=l"(word) : "l"(board + indices[each] * WORDS + i) : "memory");
+                posted.parts[i] = word;
+                flags &= word;
+            }
+            values[each] = posted.value;
+            tags[each] = flags >> 32;
+            has_all &= tags[each] != 0;
         }
-        *tag = flags >> 32;
-        if (*tag) return posted.value;
+        if (has_all) return;
 #ifdef GIVES_UP_AFTER
-        if (tries == GIVES_UP_AFTER) return ZERO;
+        if (tries == GIVES_UP_AFTER) return;
 #endif
         if (tries == MOST_TRIES) asm volatile("trap;");
         if (!is_urgent) asm volatile("nanosleep.u32 500;");
     }
+}
+
+INLINE ACC await_tagged(global const Board *board, long index, bool is_urgent, uint *tag) {
+    ACC value;
+    await_each(board, &index, 1, is_urgent, &value, tag);
+    return value;
 }
 
 INLINE void post(global Board *board, long index, ACC value) { post_tagged(board, index, value, 1); }

@@ -31,7 +31,7 @@ pub(crate) fn largest_solve(info: &DeviceInfo, dtype: DType) -> usize {
 /// The largest triangle that a work-group holds in local memory, and the group's columns.
 fn block_size(info: &DeviceInfo, dtype: DType) -> [usize; 2] {
     let fits = |&[order, columns]: &[usize; 2]| {
-        let bytes = order * (order + 4 + columns + 1) * dtype.accumulator().size();
+        let bytes = order * (order + 4 + columns + 1 + 4) * dtype.accumulator().size();
         bytes as u64 <= info.local_memory.min(48 << 10)
     };
     let sizes = [[64, 32], [64, 16], [32, 32], [32, 16], [16, 16]];

@@ -17,21 +17,28 @@ typedef ACC SIDE;
 #define STRIP 8
 
 // Forward substitution. It divides by each pivot and inverts no block, which keeps it backward stable.
-INLINE void substitute(local const TriangleColumn *triangle, local SideRow *unknowns, int order, int cols, bool unit) {
-    for (int col = get_local_id(0); col < cols; col += THREADS) {
-        _Pragma("unroll 1") for (int top = 0; top < order; top += STRIP) {
+// A round takes the strip that was solved last out of all later ones, and solves the first of those.
+INLINE void substitute(local const TriangleColumn *triangle, local const Pivot *pivots, local SideRow *unknowns, int order, bool unit) {
+    _Pragma("unroll 1") for (int solved = 0; solved < order; solved += STRIP) {
+        _Pragma("unroll 1") for (uint index = get_local_id(0); index < (order - solved + STRIP - 1) / STRIP * COLUMNS; index += THREADS) {
+            const int col = index % COLUMNS, top = solved + index / COLUMNS * STRIP;
             ACC strip[STRIP];
             UNROLL for (int i = 0; i < STRIP; i++) strip[i] = unknowns[top + i][col];
-            _Pragma("unroll 8") for (int k = 0; k < top; k++) {
-                const ACC known = -unknowns[k][col];
-                UNROLL for (int i = 0; i < STRIP; i++) strip[i] = multiply_add(triangle[k][top + i], known, strip[i]);
+            if (solved > 0) {
+                UNROLL for (int back = STRIP; back > 0; back--) {
+                    const ACC known = -unknowns[solved - back][col];
+                    UNROLL for (int i = 0; i < STRIP; i++) strip[i] = multiply_add(triangle[solved - back][top + i], known, strip[i]);
+                }
             }
-            UNROLL for (int k = 0; k < STRIP; k++) {
-                const ACC known = unit ? strip[k] : divide(strip[k], prepare(triangle[top + k][top + k]));
-                unknowns[top + k][col] = known;
-                UNROLL for (int i = k + 1; i < STRIP; i++) strip[i] = multiply_add(triangle[top + k][top + i], -known, strip[i]);
+            if (top == solved) {
+                UNROLL for (int k = 0; k < STRIP; k++) {
+                    if (!unit) strip[k] = divide(strip[k], pivots[top + k]);
+                    UNROLL for (int i = k + 1; i < STRIP; i++) strip[i] = multiply_add(triangle[top + k][top + i], -strip[k], strip[i]);
+                }
             }
+            UNROLL for (int i = 0; i < STRIP; i++) unknowns[top + i][col] = strip[i];
         }
+        barrier(CLK_LOCAL_MEM_FENCE);
     }
 }
 #else
@@ -52,24 +59,38 @@ void triangle_block(const System at, const long2 cols_and_groups, const int4 kin
     sides += at.sides.offset + first_col * at.sides.col + member * at.sides.batch;
     x += at.x.offset + first_col * at.x.col + member * at.x.batch;
 
+    // All of a work-item's loads are in flight before it stores any, as far as BATCH allows.
+    enum { BATCH = MIN(MAX(ORDER * ORDER / THREADS, 1), 16), SIDES = MIN(MAX(ORDER * COLUMNS / THREADS, 1), 8) };
+#define IN_BATCHES(size, count, strides, cols, read, write) \
+    _Pragma("unroll 1") for (uint first = id; first < (count); first += (size) * THREADS) { \
+        ACC values[size]; \
+        UNROLL for (int i = 0; i < (size); i++) { \
+            const int2 place = place_of(&strides, first + i * THREADS, ORDER, cols); \
+            values[i] = read; \
+        } \
+        UNROLL for (int i = 0; i < (size); i++) { \
+            const int2 place = place_of(&strides, first + i * THREADS, ORDER, cols); \
+            write; \
+        } \
+    }
     // The triangle lies column by column, and is the identity past its order.
-    _Pragma("unroll 8") for (uint index = id; index < ORDER * ORDER; index += THREADS) {
-        const int2 place = place_of(&at.a, index, ORDER, ORDER);
-        const bool stored = place.x < order && place.y + unit <= place.x;
-        triangle[place.y][place.x] = stored ? conjugate_if(conjugate, widen(a[place.x * at.a.row + place.y * at.a.col]))
-                                            : from_real(place.x == place.y);
+    IN_BATCHES(BATCH, ORDER * ORDER, at.a, ORDER,
+        place.x < order && place.y + unit <= place.x ? widen(a[place.x * at.a.row + place.y * at.a.col]) : from_real(place.x == place.y),
+        triangle[place.y][place.x] = conjugate_if(conjugate, values[i]))
+    IN_BATCHES(SIDES, ORDER * COLUMNS, at.sides, COLUMNS,
+        place.x < order && place.y < cols ? read_side(sides[place.x * at.sides.row + place.y * at.sides.col]) : ZERO,
+        rows[place.x][place.y] = scale(alpha, values[i]))
+#if SOLVES
+    local Pivot pivots[ORDER];
+    for (int i = id; i < ORDER && !unit; i += THREADS) {
+        pivots[i] = prepare(i < order ? conjugate_if(conjugate, widen(a[i * (at.a.row + at.a.col)])) : from_real(1));
     }
-    _Pragma("unroll 8") for (uint index = id; index < ORDER * COLUMNS; index += THREADS) {
-        const int2 place = place_of(&at.sides, index, ORDER, COLUMNS);
-        const bool present = place.x < order && place.y < cols;
-        rows[place.x][place.y] = present ? scale(alpha, read_side(sides[place.x * at.sides.row + place.y * at.sides.col])) : ZERO;
-    }
+#endif
     // x may be `sides`.
     barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
 
 #if SOLVES
-    substitute(triangle, rows, order, cols, unit);
-    barrier(CLK_LOCAL_MEM_FENCE);
+    substitute(triangle, pivots, rows, order, unit);
 #endif
 
     for (uint index = id; index < ORDER * COLUMNS; index += THREADS) {

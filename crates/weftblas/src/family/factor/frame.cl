@@ -21,7 +21,6 @@ INLINE REAL imaginary_part(ACC x) { return 0; }
 #endif
 
 INLINE ACC conjugate(ACC z) { return conjugate_if(true, z); }
-INLINE REAL larger_part(ACC z) { return fmax(fabs(real_part(z)), fabs(imaginary_part(z))); }
 
 // LAPACK's measure of a pivot. A NaN counts as infinite, so that candidates always have an order.
 INLINE REAL pivot_size(ACC z) {
@@ -35,17 +34,21 @@ INLINE void report(global uint *status, int column, bool is_bad) {
 }
 
 #if IS_DOUBLE
-enum { BIAS = 1023 };
-INLINE int exponent_bits(REAL size) { return as_ulong(size) >> 52; }
+enum { BIAS = 1023, EXPONENT_BITS = 11 };
+INLINE uint high_word(REAL x) { return as_ulong(x) >> 32; }
 INLINE REAL power_of_two(int exponent) { return as_double((ulong)max(exponent + BIAS, 0) << 52); }
 #else
-enum { BIAS = 127 };
-INLINE int exponent_bits(REAL size) { return as_uint(size) >> 23; }
+enum { BIAS = 127, EXPONENT_BITS = 8 };
+INLINE uint high_word(REAL x) { return as_uint(x); }
 INLINE REAL power_of_two(int exponent) { return as_float(max(exponent + BIAS, 0) << 23); }
 #endif
 
-// An exponent near that of `size`, whose power of two has a normal inverse.
-INLINE int exponent_of(REAL size) { return clamp(exponent_bits(size) - BIAS, 1 - BIAS, BIAS - 1); }
+// The leading bits of the larger part, with no sign. GPUs compare these far sooner than doubles.
+INLINE uint rough_size(ACC z) { return max(high_word(real_part(z)) << 1, high_word(imaginary_part(z)) << 1); }
+
+// An exponent near that of a size, whose power of two has a normal inverse.
+INLINE int exponent_of_rough(uint size) { return clamp((int)(size >> (32 - EXPONENT_BITS)) - BIAS, 1 - BIAS, BIAS - 1); }
+INLINE int exponent_of(REAL size) { return exponent_of_rough(rough_size(from_real(size))); }
 
 // H = I - tau v v*, with v = (1, x inverse), and H* takes (alpha, x) to (beta, 0).
 typedef struct { ACC tau, inverse; REAL beta; } Reflector;

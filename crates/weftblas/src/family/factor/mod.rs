@@ -48,14 +48,19 @@ const fn kernel(name: &'static str, params: &'static [Param]) -> Kernel {
 
 static CHOLESKY_ROWS: Kernel = kernel("cholesky-rows", &GPU_PARAMS);
 static LU_ROWS: Kernel = kernel("lu-rows", &GPU_PARAMS);
-/// The same, but the work-groups of a tall panel wait for each other within one launch.
-static LU_CHAIN: Kernel = kernel("lu-chain", &GPU_PARAMS);
 static QR_COLUMNS: Kernel = kernel("qr-columns", GPU_PARAMS.split_at(5).0);
+/// The same two for NVIDIA's cards, where the work-groups of a tall panel wait for each other.
+static LU_CHAIN: Kernel = kernel("lu-chain", &GPU_PARAMS);
+static QR_CHAIN: Kernel = kernel("qr-chain", GPU_PARAMS.split_at(5).0);
 static CPU_KERNELS: [Kernel; 3] = [
     kernel("cpu-cholesky", &CPU_PARAMS),
     kernel("cpu-lu", &CPU_PARAMS),
     kernel("cpu-qr", &CPU_PARAMS),
 ];
+
+fn is_chain(kernel: &Kernel) -> bool {
+    kernel == &LU_CHAIN || kernel == &QR_CHAIN
+}
 
 /// A factorisation. The values are the kernels'.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -108,7 +113,7 @@ pub(crate) static LU: Factorisation = Factorisation {
 pub(crate) static QR: Factorisation = Factorisation {
     name: "qr",
     method: Method::Qr,
-    kernels: &[&QR_COLUMNS, &CPU_KERNELS[2]],
+    kernels: &[&QR_CHAIN, &QR_COLUMNS, &CPU_KERNELS[2]],
 };
 
 impl Family for Factorisation {
@@ -128,7 +133,7 @@ impl Family for Factorisation {
         let [width, block] = config.unpack();
         !key.dtype.is_half()
             && block >= width
-            && (config.kernel != &LU_CHAIN || (RENDEZVOUS.is_expected_on)(info))
+            && (!is_chain(config.kernel) || (RENDEZVOUS.is_expected_on)(info))
             && Shape::of(self.method, config).is_none_or(|shape| shape.fits(info, key.dtype))
     }
 
@@ -137,6 +142,6 @@ impl Family for Factorisation {
     }
 
     fn needs(&self, _: &DeviceInfo, _: &Key, config: &Config) -> Option<&'static Feature> {
-        (config.kernel == &LU_CHAIN).then_some(&RENDEZVOUS)
+        is_chain(config.kernel).then_some(&RENDEZVOUS)
     }
 }

@@ -4,7 +4,7 @@ use bytemuck::{Pod, Zeroable};
 use weftblas_cl::DeviceInfo;
 
 use super::shape::Shape;
-use super::{FRAME, LU_CHAIN, Method, Swaps};
+use super::{FRAME, Method, Swaps};
 use crate::family::board::{self, BOARD};
 use crate::family::lanes::{LANES, native_lanes};
 use crate::family::plan::{Launch, Plan, Slot, Source, scratch_limit};
@@ -14,7 +14,10 @@ use crate::types::{DType, Error, Layout, Result};
 
 const TEAM: &str = include_str!("team.cl");
 const ROTATION: &str = include_str!("rotation.cl");
+const WARPS: &str = include_str!("warps.cl");
+const PIVOTS: &str = include_str!("pivots.cl");
 const LU_TEXT: &str = include_str!("lu.cl");
+const QR_TEXT: &str = include_str!("qr.cl");
 
 static CHOLESKY: Source = Source::new(
     "cholesky_panel",
@@ -29,13 +32,34 @@ static CHOLESKY: Source = Source::new(
 );
 static LU: Source = Source::new(
     "lu_panel",
-    &[STRIDES, DIVIDE, FRAME, TEAM, ROTATION, LU_TEXT],
+    &[
+        STRIDES,
+        DIVIDE,
+        FRAME,
+        TEAM,
+        ROTATION,
+        PIVOTS,
+        include_str!("pivots_local.cl"),
+        LU_TEXT,
+    ],
 );
-static CHAINED_LU: Source = Source::new(
+static LU_BY_WARPS: Source = Source::new(
     "lu_panel",
-    &[STRIDES, DIVIDE, FRAME, TEAM, ROTATION, BOARD, LU_TEXT],
+    &[
+        STRIDES,
+        DIVIDE,
+        FRAME,
+        TEAM,
+        ROTATION,
+        BOARD,
+        WARPS,
+        PIVOTS,
+        include_str!("pivots_warps.cl"),
+        LU_TEXT,
+    ],
 );
-static QR: Source = Source::new("qr_panel", &[STRIDES, FRAME, TEAM, include_str!("qr.cl")]);
+static QR: Source = Source::new("qr_panel", &[STRIDES, FRAME, TEAM, QR_TEXT]);
+static CHAINED_QR: Source = Source::new("qr_panel", &[STRIDES, FRAME, TEAM, BOARD, WARPS, QR_TEXT]);
 static CPU: Source = Source::new(
     "cpu_panel",
     &[STRIDES, DIVIDE, FRAME, LANES, include_str!("cpu.cl")],
@@ -129,8 +153,8 @@ impl Panel {
                     .buffer(SIDE)
                     .buffer(STATUS);
             }
-            Method::Lu => self.plan_lu(info, &shape, config.kernel == &LU_CHAIN, plan),
-            Method::Qr => self.plan_qr(&shape, plan),
+            Method::Lu => self.plan_lu(info, &shape, plan),
+            Method::Qr => self.plan_qr(info, &shape, plan),
         }
         Ok(())
     }
@@ -153,13 +177,11 @@ impl Panel {
             .grid(groups, shape.threads)
     }
 
-    fn plan_lu(&self, info: &DeviceInfo, shape: &Shape, may_chain: bool, plan: &mut Plan) {
+    fn plan_lu(&self, info: &DeviceInfo, shape: &Shape, plan: &mut Plan) {
         let a = self.layout();
         let parts = a.rows.div_ceil(shape.held_by(shape.team(self.block.rows)));
         let round = a.batch * parts * shape.width;
-        // Groups that wait for each other must all be resident, so half the device is left spare.
-        let is_chained =
-            may_chain && parts > 1 && 2 * a.batch * parts <= info.compute_units as usize;
+        let is_chained = (2..=shape.most_chained(info, a.batch)).contains(&parts);
         let is_stepped = parts > 1 && !is_chained;
         if is_chained {
             let words = shape.width * round * board::words_for(self.dtype);
@@ -175,7 +197,11 @@ impl Panel {
         };
         for next in 0..=if is_stepped { a.cols.min(a.rows) } else { 0 } {
             self.launch(
-                if is_chained { &CHAINED_LU } else { &LU },
+                if shape.chains && !is_stepped {
+                    &LU_BY_WARPS
+                } else {
+                    &LU
+                },
                 &shape,
                 parts,
                 plan,
@@ -204,11 +230,19 @@ impl Panel {
         swaps.plan(info, plan);
     }
 
-    /// Reduces the body until one part holds it with the head, and then expands it again: see qr.cl.
-    fn plan_qr(&self, shape: &Shape, plan: &mut Plan) {
+    /// Reduces the body until one part or one chain holds it with the head, and then expands it
+    /// again: see qr.cl.
+    fn plan_qr(&self, info: &DeviceInfo, shape: &Shape, plan: &mut Plan) {
         let (a, held) = (self.layout(), shape.held_by(shape.team(self.block.rows)));
         let (cols, head) = (a.cols, a.cols.min(a.rows));
+        let most_parts = shape.most_chained(info, a.batch).min(a.rows.div_ceil(held));
         let mut used = 0;
+        if most_parts > 1 {
+            let values = a.batch * shape.width * (most_parts + 1) * shape.width;
+            board::plan_empty(values * board::words_for(self.dtype), shape.threads, plan);
+            // Tags double their size.
+            used = 2 * values;
+        }
         let mut take = |rows: usize, cols: usize| {
             let layout = Layout {
                 offset: used,
@@ -221,7 +255,7 @@ impl Panel {
         };
         let mut levels = Vec::new();
         let mut body = (a.take_rows(head..a.rows), MATRIX);
-        while head + body.0.rows > held {
+        while head + body.0.rows > most_parts * held {
             let stacked = body.0.rows / held * cols + (body.0.rows % held).min(cols);
             let level = [take(stacked, cols), body, take(stacked, 1)];
             levels.push(level);
@@ -235,15 +269,27 @@ impl Panel {
         for (level, head, expands) in reductions.chain([(&last, head, false)]).chain(expansions) {
             let rows = head + level[1].0.rows;
             let parts = rows.div_ceil(held);
-            self.launch(&QR, shape, parts, plan)
-                .define("EXPANDS", expands)
-                .value(Arguments::new(
-                    level.map(|(layout, _)| layout),
-                    [rows, cols, head, parts],
-                ))
-                .buffer(level[0].1)
-                .buffer(level[1].1)
-                .buffer(level[2].1);
+            let is_chained = head > 0 && parts > 1;
+            self.launch(
+                if is_chained { &CHAINED_QR } else { &QR },
+                shape,
+                parts,
+                plan,
+            )
+            .define("CHAINED", is_chained)
+            .define("EXPANDS", expands)
+            .value(Arguments::new(
+                level.map(|(layout, _)| layout),
+                [rows, cols, head, parts],
+            ))
+            .buffer(level[0].1)
+            .buffer(level[1].1)
+            .buffer(level[2].1)
+            .buffer(if is_chained {
+                Slot::Scratch
+            } else {
+                Slot::Null
+            });
         }
     }
 

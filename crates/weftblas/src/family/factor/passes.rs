@@ -112,18 +112,19 @@ fn plan_elements<'p>(
     mut layouts: [Layout; 4],
     plan: &'p mut Plan,
 ) -> &'p mut Launch {
-    const STRETCH: usize = 4096;
     let is_transposed = layouts[1].is_row_major();
     if is_transposed {
         (layouts[0], layouts[1]) = (layouts[0].transpose(), layouts[1].transpose());
     }
     let (to, threads) = (layouts[1], group_size_within(info, 256));
-    let (stretches, lines_each) = (to.rows.div_ceil(STRETCH), (STRETCH / to.rows).max(1));
+    // A GPU's work-item waits for each of its elements in turn, so it has few.
+    let stretch = if threads == 1 { 4096 } else { 4 * threads };
+    let (stretches, lines_each) = (to.rows.div_ceil(stretch), (stretch / to.rows).max(1));
     plan.launch(&ELEMENTS, dtype)
         .define("WRITE_REFLECTORS", 0)
         .define("NARROW", Conversion::Narrow as u32)
         .define("PASS", pass)
-        .define("STRETCH", STRETCH)
+        .define("STRETCH", stretch)
         .define("THREADS", threads)
         .value(layouts.map(|layout| Strides::from(layout.broadcast(to.batch))))
         .value(

@@ -2,7 +2,7 @@
 
 use weftblas_cl::{DeviceInfo, DeviceKind};
 
-use super::{CHOLESKY_ROWS, LU_CHAIN, LU_ROWS, Method, QR_COLUMNS};
+use super::{CHOLESKY_ROWS, LU_CHAIN, LU_ROWS, Method, QR_CHAIN, QR_COLUMNS};
 use crate::family::{Config, Kernel, Key};
 
 const PHASE: usize = 8;
@@ -39,19 +39,16 @@ pub(super) fn of(method: Method, info: &DeviceInfo, key: &Key) -> Vec<Config> {
         .into_iter()
         .flat_map(smaller)
         .map(|shape| on_gpu(kernel, shape));
-    let chain = on_gpu(&LU_CHAIN, matrix.chain()).filter(|_| method == Method::Lu);
-    let wants_chain = matrix.rows > 512 && matrix.batch <= 4;
-    let all = [
-        on_cpu.filter(|_| info.kind == DeviceKind::Cpu),
-        chain.filter(|_| wants_chain),
-    ]
-    .into_iter()
-    .chain(portable)
-    .chain([
-        chain.filter(|_| !wants_chain),
-        on_cpu.filter(|_| info.kind != DeviceKind::Cpu),
-    ])
-    .flatten();
+    let chain = match method {
+        Method::Cholesky => None,
+        Method::Lu => on_gpu(&LU_CHAIN, matrix.chain().unwrap_or([width, threads, rows])),
+        Method::Qr => on_gpu(&QR_CHAIN, [width, threads.min(16 * width), rows]),
+    };
+    let all = [on_cpu.filter(|_| info.kind == DeviceKind::Cpu), chain]
+        .into_iter()
+        .chain(portable)
+        .chain([on_cpu.filter(|_| info.kind != DeviceKind::Cpu)])
+        .flatten();
     let mut distinct = Vec::new();
     for config in all {
         if !distinct.contains(&config) {
@@ -69,6 +66,7 @@ struct Matrix {
     /// The elements that fit in a work-item's registers.
     registers: usize,
     most_threads: usize,
+    units: usize,
 }
 
 impl Matrix {
@@ -85,6 +83,7 @@ impl Matrix {
             cols,
             batch,
             registers: bytes / key.dtype.size(),
+            units: info.compute_units as usize,
             most_threads: 1 << info.max_group_size.clamp(16, 256).ilog2(),
         }
     }
@@ -120,13 +119,15 @@ impl Matrix {
         }
     }
 
-    fn chain(&self) -> [usize; 3] {
-        let rows = if self.rows > 8192 { 2 } else { 1 };
-        [
-            self.width(32).min(self.registers / rows).max(8),
-            self.threads(),
-            rows,
-        ]
+    /// For a panel that several groups share, if they can all be resident.
+    fn chain(&self) -> Option<[usize; 3]> {
+        // One warp hears from 32 parts at once.
+        let parts = (self.units / 2 / self.batch).min(32);
+        let rows = (self.rows / self.threads())
+            .div_ceil(parts.max(1))
+            .next_power_of_two();
+        let width = self.width(32).min(self.registers / rows);
+        (self.rows > 512 && parts > 1 && width >= 8).then_some([width, self.threads(), rows])
     }
 
     fn qr(&self) -> [usize; 3] {

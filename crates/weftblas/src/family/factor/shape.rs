@@ -2,10 +2,13 @@
 
 use weftblas_cl::DeviceInfo;
 
-use super::Method;
+use super::{Method, is_chain};
 use crate::family::Config;
 use crate::family::plan::scratch_limit;
 use crate::types::{DType, Layout};
+
+/// As many as rotation.cl writes out.
+const MOST_PHASES: usize = 8;
 
 /// The parameters of a kernel for GPUs.
 #[derive(Clone, Copy)]
@@ -15,6 +18,8 @@ pub(super) struct Shape {
     pub threads: usize,
     pub rows: usize,
     pub phase: usize,
+    /// It has NVIDIA's warp instructions, and its work-groups may wait for each other.
+    pub chains: bool,
 }
 
 impl Shape {
@@ -27,6 +32,7 @@ impl Shape {
             threads,
             rows,
             phase,
+            chains: is_chain(config.kernel),
         })
     }
 
@@ -54,6 +60,15 @@ impl Shape {
         self.team_holding(matrix_rows).min(self.threads)
     }
 
+    /// The most parts of each member that may wait for each other. They must all be resident, so half
+    /// the device is left spare.
+    pub fn most_chained(&self, info: &DeviceInfo, batch: usize) -> usize {
+        match self.chains {
+            true => (info.compute_units as usize / 2 / batch).max(1),
+            false => 1,
+        }
+    }
+
     pub fn fits(&self, info: &DeviceInfo, dtype: DType) -> bool {
         let (width, threads, size) = (self.width, self.threads, dtype.size());
         let (least_team, registers) = (
@@ -63,18 +78,26 @@ impl Shape {
         let (teams, line) = (threads / least_team, width * size + 16);
         let local = match self.method {
             Method::Cholesky => 4 * teams * line,
+            Method::Lu if self.chains => {
+                (2 * teams.max(threads / 32) + 1) * line + 20 * threads + 256
+            }
             Method::Lu => teams * line + 20 * threads + 256,
             Method::Qr => {
-                2 * (self.held_by(threads) + teams * width) * size
-                    + threads * (size + 2)
+                let chunks = threads / width;
+                2 * (self.held_by(threads) + teams * width + threads) * size
+                    + 40 * chunks
                     + 16 * teams
             }
         };
+        // A warp of a chain has every chunk of its columns.
+        let most_chunks = if self.chains { 16 } else { 32 };
         (least_team..=info.max_group_size).contains(&threads)
-            && self.phase <= width
+            && (self.method == Method::Qr
+                || (self.phase..=MOST_PHASES * self.phase).contains(&width))
+            && (!self.chains || threads >= 32)
             && registers <= 512
             && registers * threads <= 128 << 10
-            && (self.method != Method::Qr || (self.rows >= 4 && threads <= 32 * width))
+            && (self.method != Method::Qr || (self.rows >= 4 && threads <= most_chunks * width))
             && local as u64 <= info.local_memory
     }
 }
