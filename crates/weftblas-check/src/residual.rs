@@ -27,7 +27,7 @@ pub struct Residuals<'a> {
     a: Elements<'a>,
     pub(crate) norm: f64,
     /// The relative error that counts as 1: the order, in units of roundoff.
-    unit: f64,
+    pub(crate) unit: f64,
 }
 
 /// The Q of a QR factorisation.

@@ -7,6 +7,7 @@ use crate::sketch::Sketch;
 use crate::{Elements, Failure, Residuals};
 
 /// Judges what is computed from one matrix, in a few rows and columns that include the first and last.
+#[derive(Clone)]
 pub struct Sample<'a> {
     a: Elements<'a>,
     count: usize,
@@ -89,8 +90,11 @@ impl<'a> Sample<'a> {
             is_falling,
             "the singular values do not fall, or are negative"
         );
-        self.judge.is_orthonormal("Uᴴ·U - I", &self.cols(u))?;
-        self.takes(&vh.adjoint(), values, u)
+        // Iterations lose more than sums do, so these errors count in units of the whole order.
+        let mut whole = self.clone();
+        whole.judge.unit *= (self.a.cols as f64 / self.count as f64).sqrt().max(1.0);
+        whole.judge.is_orthonormal("Uᴴ·U - I", &self.cols(u))?;
+        whole.takes(&vh.adjoint(), values, u)
     }
 
     fn takes(&self, v: &Elements, values: &[f64], u: &Elements) -> Verdict {

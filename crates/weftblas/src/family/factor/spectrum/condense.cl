@@ -19,6 +19,26 @@ typedef union { Lanes all; ACC at[PER_VECTOR]; } Split;
 
 #define VECTORS(start) ((global Lanes *)(work + (start)))
 
+// Four sums side by side, since each addition waits for the one before.
+#define SUM_OF(type, name) INLINE type name(local const type *terms, const int count) { \
+    type sums[4] = {0, 0, 0, 0}; \
+    UNROLL for (int i = 0; i < count; i++) sums[i % 4] += terms[i]; \
+    return (sums[0] + sums[1]) + (sums[2] + sums[3]); \
+}
+SUM_OF(REAL, sum_of_reals)
+SUM_OF(ACC, sum_of)
+
+// Loads AHEAD vectors that are `step` apart, or zeros for those past `count`. Loops call it at the end
+// of a turn, where NVIDIA's compiler cannot save registers by waiting for each.
+INLINE void fetch(Lanes *values, global const Lanes *from, long step, int count) {
+    UNROLL for (int n = 0; n < AHEAD; n++, from += step) {
+        values[n] = 0;
+        if (n < count) values[n] = *from;
+    }
+}
+
+// Both kernels are short and wait mostly for memory, so each loads what it can before its first barrier.
+
 #if PASS == MULTIPLY
 // y = (M, P)* v, where v = (1, x inverse). TEAM work-items sum each of a work-group's COLUMNS.
 kernel __attribute__((reqd_work_group_size(THREADS, 1, 1)))
@@ -30,14 +50,33 @@ void condense(const Step s, global T *work, global REAL *band) {
     const int first = s.col + 1 + group * COLUMNS, count = min(COLUMNS, s.order + s.filled - first);
     work += member * s.member_stride;
 
+    REAL square = 0;
+    if (id < TEAM) {
+        _Pragma("unroll 4") for (int i = id; i < s.square_count; i += TEAM) square += real_part(work[s.squares + i]);
+    }
+    // For each of the columns that it finishes, the element in x's first row, and x's in that column's.
+    enum { FINISHED = (COLUMNS + THREADS - 1) / THREADS };
+    ACC tops[FINISHED], beside[FINISHED];
+    UNROLL for (int i = 0; i < FINISHED; i++) {
+        const int k = id + i * THREADS, j = first + k;
+        tops[i] = k < count ? work[s.own + j * s.pitch + s.row] : ZERO;
+        beside[i] = k < count && j < s.order ? work[s.x + j] : ZERO;
+    }
+    const ACC alpha = work[s.scalars + ALPHA];
+
     for (int k = id / TEAM; k < count; k += THREADS / TEAM) {
         global const Lanes *column = VECTORS(s.own + (first + k) * s.pitch), *x = VECTORS(s.x);
         Split straight = {(Lanes)(0)}, crossed = {(Lanes)(0)};
-        _Pragma("unroll 4") for (int i = s.row / PER_VECTOR + lane; i * PER_VECTOR < s.order; i += TEAM) {
-            straight.all += column[i] * x[i];
+        Lanes values[AHEAD], factors[AHEAD];
+        int i = s.row / PER_VECTOR + lane, left = ((s.order + PER_VECTOR - 1) / PER_VECTOR - i + TEAM - 1) / TEAM;
+#define FETCH fetch(values, column + i, TEAM, left), fetch(factors, x + i, TEAM, left)
+        _Pragma("unroll 1") for (FETCH; left > 0; i += AHEAD * TEAM, left -= AHEAD, FETCH) {
+            UNROLL for (int n = 0; n < AHEAD; n++) {
+                straight.all += values[n] * factors[n];
 #if IS_COMPLEX
-            crossed.all += column[i] * exchange_parts(x[i]);
+                crossed.all += values[n] * exchange_parts(factors[n]);
 #endif
+            }
         }
         ACC sum = ZERO;
         UNROLL for (int e = 0; e < PER_VECTOR; e++) {
@@ -49,25 +88,18 @@ void condense(const Step s, global T *work, global REAL *band) {
         }
         parts[k][lane] = sum;
     }
-    if (id < TEAM) {
-        REAL sum = 0;
-        for (int i = id; i < s.square_count; i += TEAM) sum += real_part(work[s.squares + i]);
-        squares[id] = sum;
-    }
+    if (id < TEAM) squares[id] = square;
     barrier(CLK_LOCAL_MEM_FENCE);
 
     if (id < COLUMNS) {
-        REAL total = 0;
-        for (int i = 0; i < TEAM; i++) total += squares[i];
-        const Reflector h = reflector(work[s.scalars + ALPHA], total);
-        for (int k = id; k < count; k += THREADS) {
-            const int j = first + k;
-            ACC sum = ZERO;
-            for (int i = 0; i < TEAM; i++) sum += parts[k][i];
-            const ACC y = multiply_add(h.inverse, sum, conjugate(work[s.own + j * s.pitch + s.row]));
-            const ACC v = j == s.row ? ONE : j < s.order ? scale(h.inverse, work[s.x + j]) : ZERO;
+        const Reflector h = reflector(alpha, sum_of_reals(squares, TEAM));
+        UNROLL for (int i = 0; i < FINISHED; i++) {
+            const int k = id + i * THREADS, j = first + k;
+            shares[k] = 0;
+            if (k >= count) continue;
+            const ACC y = multiply_add(h.inverse, sum_of(parts[k], TEAM), conjugate(tops[i]));
             work[s.y + j] = y;
-            shares[k] = real_part(scale(conjugate(v), y));
+            shares[k] = real_part(scale(conjugate(j == s.row ? ONE : scale(h.inverse, beside[i])), y));
         }
         if (group == 0 && id == 0) {
             work[s.scalars + INVERSE] = h.inverse;
@@ -78,11 +110,7 @@ void condense(const Step s, global T *work, global REAL *band) {
     barrier(CLK_LOCAL_MEM_FENCE);
 
     // Its share of v* M v.
-    if (id == 0) {
-        REAL sum = 0;
-        for (int k = 0; k < count; k++) sum += shares[k];
-        work[s.shares + group] = from_real(sum);
-    }
+    if (id == 0) work[s.shares + group] = from_real(sum_of_reals(shares, COLUMNS));
 }
 #else
 // The matrix was scaled to about 1. Anything smaller than this is dropped, so that no square underflows.
@@ -100,47 +128,54 @@ kernel __attribute__((reqd_work_group_size(THREADS, 1, 1)))
 void condense(const Step s, global T *work, global REAL *band) {
     // P* v, and the conjugate of P's row.
     local ACC products[DEPTH], line[DEPTH];
+    local ACC corrections[THREADS];
     local REAL shares[THREADS], squares[THREADS];
     const int id = get_local_id(0), group = get_group_id(0) % s.square_count;
     const long member = get_group_id(0) / s.square_count, own_panel = s.own + s.order * s.pitch;
     work += member * s.member_stride;
-    for (int k = id; k < s.filled; k += THREADS) {
-        products[k] = work[s.y + s.order + k];
-        line[k] = conjugate(work[own_panel + k * s.pitch + s.row]);
-    }
+    const ACC tau = work[s.scalars + TAU], inverse = work[s.scalars + INVERSE], first_y = work[s.y + s.row];
+
+    // A Hermitian matrix loses v w* + w v*, where w has gained `shift` v. Its Q is P with each pair exchanged.
     REAL share = 0;
-    for (int i = id; i < s.share_count && s.is_hermitian; i += THREADS) share += real_part(work[s.shares + i]);
+    ACC correction = ZERO;
+    for (int k = id; k < s.filled; k += THREADS) {
+        const ACC product = work[s.y + s.order + k], element = work[own_panel + k * s.pitch + s.row];
+        const ACC paired = s.is_hermitian ? work[s.y + s.order + (k ^ 1)] : ZERO;
+        products[k] = product;
+        line[k] = conjugate(element);
+        share -= real_part(scale(conjugate(paired), product));
+        correction = multiply_add(element, paired, correction);
+    }
+    _Pragma("unroll 8") for (int i = id; i < (s.is_hermitian ? s.share_count : 0); i += THREADS) share += real_part(work[s.shares + i]);
     shares[id] = share;
+    corrections[id] = correction;
     barrier(CLK_LOCAL_MEM_FENCE);
 
-    const ACC tau = work[s.scalars + TAU], inverse = work[s.scalars + INVERSE];
-    // A Hermitian matrix loses v w* + w v*, where w has gained `shift` v. Its Q is P with each pair exchanged.
     REAL shift = 0;
     ACC first_w = ZERO;
     if (s.is_hermitian) {
-        first_w = work[s.y + s.row];
-        for (int i = 0; i < THREADS; i++) shift += shares[i];
-        for (int k = 0; k < s.filled; k++) {
-            shift -= real_part(scale(conjugate(products[k ^ 1]), products[k]));
-            first_w = multiply_add(-conjugate(line[k ^ 1]), products[k], first_w);
-        }
-        shift *= -squared(tau) / 2;
-        first_w = multiply_add(tau, first_w, from_real(shift));
+        shift = sum_of_reals(shares, THREADS) * -squared(tau) / 2;
+        first_w = multiply_add(tau, first_y - sum_of(corrections, THREADS), from_real(shift));
     }
 
     REAL sum = 0;
     const int start = s.row / PER_VECTOR + (group * THREADS + id) * EACH;
     for (int vector = start; vector < start + EACH && vector * PER_VECTOR < s.order; vector++) {
         Split y = {VECTORS(s.y)[vector]}, next = {VECTORS(s.other + s.row * s.pitch)[vector]};
-        _Pragma("unroll 8") for (int k = 0; k < s.filled; k++) {
-            const Lanes q = VECTORS(s.other_panel + k * s.pitch)[vector];
-            y.all -= scale_lanes(products[k], q);
-            next.all -= scale_lanes(line[k], q);
+        const Split old = {VECTORS(s.x)[vector]};
+        Lanes q[AHEAD];
+        int k = 0;
+#define FETCH fetch(q, VECTORS(s.other_panel + k * s.pitch) + vector, s.pitch / PER_VECTOR, s.filled - k)
+        _Pragma("unroll 1") for (FETCH; k < s.filled; k += AHEAD, FETCH) {
+            UNROLL for (int n = 0; n < AHEAD; n++) {
+                y.all -= scale_lanes(k + n < s.filled ? products[k + n] : ZERO, q[n]);
+                next.all -= scale_lanes(k + n < s.filled ? line[k + n] : ZERO, q[n]);
+            }
         }
         UNROLL for (int e = 0; e < PER_VECTOR; e++) {
             const int i = vector * PER_VECTOR + e;
             if (i >= s.order) continue;
-            const ACC v = i == s.row ? ONE : scale(inverse, work[s.x + i]);
+            const ACC v = i == s.row ? ONE : scale(inverse, old.at[e]);
             const ACC w = i > s.col ? multiply_add(tau, y.at[e], shift * v) : ZERO;
             const long slot = s.filled * s.pitch + i;
             work[own_panel + slot] = v;
@@ -166,9 +201,6 @@ void condense(const Step s, global T *work, global REAL *band) {
     squares[id] = sum;
     barrier(CLK_LOCAL_MEM_FENCE);
 
-    if (id == 0) {
-        for (int i = 1; i < THREADS; i++) sum += squares[i];
-        work[s.squares + group] = from_real(sum);
-    }
+    if (id == 0) work[s.squares + group] = from_real(sum_of_reals(squares, THREADS));
 }
 #endif

@@ -134,11 +134,13 @@ impl Condensation {
             let arguments = |squares| self.step(side, [col, row], filled, [squares, column_groups]);
             if col >= 0 {
                 (self.launch(0, lanes, summers, arguments(row_groups(col)), plan))
+                    .define("AHEAD", if is_cpu { 1 } else { 8 })
                     .define("TEAM", team)
                     .define("COLUMNS", columns)
                     .grid(column_groups * self.batch, summers);
             }
             (self.launch(1, lanes, updaters, arguments(row_groups(row)), plan))
+                .define("AHEAD", if is_cpu { 1 } else { 16 })
                 .define("DEPTH", DEPTH)
                 .define("EACH", each)
                 .grid(row_groups(row) * self.batch, updaters);

@@ -123,14 +123,10 @@ impl Stream {
             let table = Vec::from_iter(joins.iter().flat_map(Join::poles));
             poles.write(self, table.as_flattened())?;
 
-            // A core writes a whole column, where a GPU's neighbouring work-items write a row.
             let level = Level {
                 spectrum,
                 dtype,
-                blocks: match is_cpu {
-                    true => Layout::dense(total, size),
-                    false => Layout::dense(size, total).transpose(),
-                },
+                blocks: Level::layout(self.device().info(), total, size),
                 has_vectors,
             };
             let operands = [&poles, &roots, &mixing].map(|matrices| matrices.view().memory);
