@@ -115,6 +115,8 @@ impl Matrix {
         let rows = (self.rows / self.threads()).max(1);
         match self.registers / rows {
             ..8 => [self.width(16), self.threads(), 1],
+            // Swaps between panels cost a small matrix more than a wide panel does.
+            fitting if self.rows <= 128 => [self.width(64).min(fitting), self.threads(), rows],
             fitting => [self.width(32).min(fitting), self.threads(), rows],
         }
     }
@@ -142,7 +144,7 @@ impl Matrix {
         match method {
             // Halving within a block reads a batch less often than updates after each block.
             Method::Cholesky | Method::Lu if self.batch >= 8 => 512,
-            Method::Cholesky => (self.cols / 32).clamp(64, 512),
+            Method::Cholesky => (self.cols / 16).clamp(64, 512),
             Method::Lu | Method::Qr => (self.cols / 32).clamp(128, 512),
         }
     }

@@ -116,10 +116,12 @@ TEAM_KERNEL qr_panel(const Stack s, global T *top, global T *body, global T *tau
         local ACC *const vector = shared->vector[j & 1][chunk];
         const bool has_diagonal = leads && chunk == j % CHUNKS;
         if (has_diagonal && col >= j) {
+            // By a mask, since a compiler would turn a comparison into an index, which registers do not have.
+            const uint mask = 1u << j / CHUNKS;
             ACC taken = ZERO;
             UNROLL for (int i = 0; i < HEAD_ROWS; i++) {
-                taken = i == j / CHUNKS ? x[i] : taken;
-                x[i] = i == j / CHUNKS ? ZERO : x[i];
+                taken = mask >> i & 1 ? x[i] : taken;
+                x[i] = mask >> i & 1 ? ZERO : x[i];
             }
             shared->row[j & 1][col] = taken;
         }
