@@ -84,6 +84,29 @@ void gemm_matrix_tiles(GEMM_ARGUMENTS) {
         READ(0);
         MULTIPLY(SLICES - 1);
     }
+#elif STAGES == 2 && defined(LOADS_PASS_BARRIERS)
+    // Each operand is stored beside the products of one slice, and its next loads start at once. A step's
+    // last slice is multiplied after the next barrier, beside the first reads; at first it is zeros.
+#define REFILL(operand, loader, offset, slice_number) \
+    if (slice == MAX(slice_number, 0)) { \
+        if (left > 1 || operand##_VECTORS) operand##_store(&loader, &g, stages + STAGE_BYTES - current + offset); \
+        operand##_fetch(&loader, &g, 0, left > 2 ? BK : 0); \
+        operand##_advance(&loader, &g); \
+    }
+    const Read nothing = {0};
+    UNROLL for (int i = 0; i < A_READS(WM); i++) a_slices[0][i] = nothing;
+    UNROLL for (int i = 0; i < B_READS(WN); i++) b_slices[0][i] = nothing;
+    if (steps > 1) FETCH_NEXT();
+    _Pragma("unroll 1") for (int left = steps; left > 0; left--, current = STAGE_BYTES - current) {
+        barrier(CLK_LOCAL_MEM_FENCE);
+        UNROLL for (int slice = 0; slice < SLICES; slice++) {
+            MULTIPLY(slice);
+            READ(slice);
+            REFILL(A, a_loader, 0, SLICES - 4)
+            REFILL(B, b_loader, A_TILE_BYTES, SLICES - 3)
+        }
+    }
+    MULTIPLY(0);
 #else
     _Pragma("unroll 1") for (int left = steps; left > 0; left--) {
         // A Radeon's barrier waits for all loads, so they start after it.

@@ -9,6 +9,9 @@ typedef T Fragment;
 typedef uint Fragment;
 #endif
 
+// A barrier does not wait for loads that are in flight.
+#define LOADS_PASS_BARRIERS
+
 #define FRAGMENT_DEPTH (IS_HALF ? 8 : 4)
 #define IN_DEPTH (SLICE_DEPTH / FRAGMENT_DEPTH)
 #define FRAGMENTS(rows) ((rows) / 8 * IN_DEPTH)

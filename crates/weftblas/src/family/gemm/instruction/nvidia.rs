@@ -74,6 +74,7 @@ pub(super) const HALVES: TileInstruction = TileInstruction {
     is_on: |info| info.nvidia_sm >= Some(80),
     feature: &MMA_SYNC,
     starts: &[
+        ([256, 128, 128, 64, 64, 2, 0], 1.2),
         ([256, 128, 64, 64, 64, 2, 1], 1.04),
         ([128, 128, 64, 64, 64, 2, 1], 1.0),
         ([128, 128, 64, 64, 32, 2, 1], 0.85),
