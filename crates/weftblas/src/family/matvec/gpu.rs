@@ -142,15 +142,23 @@ pub(super) fn proposals(info: &DeviceInfo, key: &Key) -> Vec<Config> {
         let threads = step_below(2 * lanes * longest_tile / work, &[lanes, most]);
         [group_size(info, threads), lanes, vw, work, ahead]
     };
+    // With a tile for each compute unit, a matrix that the cache holds is done before a second launch could start.
+    let tall_lanes = rows * batch / (units * vw).max(1);
+    let is_unsplit =
+        !kind.by_rows && !is_large && !kind.shape.is_band() && tall_lanes.min(rows / vw) >= 4;
     let columns = |most_lanes: usize| {
+        if is_unsplit {
+            let lanes = step_below(tall_lanes.min(rows / vw).min(most_lanes), &[4, 8, 16, 32]);
+            let threads = group_size(info, step_below(lanes * depth / 2, &[32, 256]));
+            return [threads, lanes.min(threads), vw, 1, 8];
+        }
         // A small matrix gets narrow tiles rather than a second launch.
         let tile = if is_large { rows } else { longest_tile };
         let (ahead, most_threads) = (8, if is_large { 256 } else { 512 });
-        // A work-item of a tall matrix keeps its rows for several steps.
-        let spread = if kind.shape.is_band() {
-            1
-        } else {
-            most_threads * ahead * 4 / depth
+        // A work-item of a very tall matrix keeps its rows for several steps.
+        let spread = match kind.shape.is_band() || rows < 512 * units * vw {
+            true => 1,
+            false => most_threads * ahead * 4 / depth,
         };
         let lanes = step_below((tile / vw).min(most_lanes.max(spread)), &[2, 8, 32, 128]);
         let wanted = lanes * depth / ahead * if is_large { 1 } else { 4 };
@@ -198,7 +206,11 @@ pub(super) fn proposals(info: &DeviceInfo, key: &Key) -> Vec<Config> {
             work,
             ahead,
             0,
-            (items / threads).clamp(1, 32),
+            if is_unsplit && kind.shape != Shape::Triangle {
+                0
+            } else {
+                (items / threads).clamp(1, 32)
+            },
         ];
         let config = Config::new(kernel, &values.map(|value| value as u16));
         configs.extend(config.filter(|config| !configs.contains(config)));
