@@ -19,8 +19,14 @@ impl<T> Chain<T> {
                 Some((item, _)) if fits(item) => return item,
                 Some((_, rest)) => chain = rest,
                 // If another thread was quicker, its item is looked at instead.
-                None => drop(chain.0.set(Box::new((make(), Self::new())))),
+                None => chain.add(&make),
             }
         }
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn add(&self, make: &dyn Fn() -> T) {
+        drop(self.0.set(Box::new((make(), Self::new()))));
     }
 }

@@ -51,6 +51,15 @@ pub fn forwarded() {
     }
 }
 
+/// Runs `job` with this thread's small calls left uncounted.
+pub fn uncounted<R>(job: impl FnOnce() -> R) -> R {
+    static DISCARDED: AtomicU64 = AtomicU64::new(0);
+    let before = COUNTER.replace(Some(&DISCARDED));
+    let result = job();
+    COUNTER.set(before);
+    result
+}
+
 #[cold]
 fn forwarded_with_no_counter() {
     let is_logged = process::settings().logs_summary;

@@ -13,8 +13,7 @@ use crate::next::{self, Ambiguous, Caller, Next};
 use crate::offload::{self, Contest, Reason, Work};
 use crate::process::{self, Mode};
 use crate::routine::{Routine, Spelling};
-use crate::transposing::Column;
-use crate::{count, xerbla};
+use crate::{count, transposing, xerbla};
 
 /// What becomes of one library's calls of one name.
 pub struct Route {
@@ -46,7 +45,7 @@ thread_local! {
 
 fn inside<R>(what: Inside, job: impl FnOnce() -> R) -> R {
     let before = INSIDE.replace(what);
-    let result = job();
+    let result = count::uncounted(job);
     INSIDE.set(before);
     result
 }
@@ -82,17 +81,14 @@ unsafe extern "C-unwind" fn dispatch(
         });
     match route.next {
         Some(next) if work.is_none() && route.mode != Mode::Always => {
-            if route.counts_small_calls && INSIDE.get() == Inside::Nothing {
+            if route.counts_small_calls {
                 count::forwarded();
             }
             if let (true, Some(width)) = (route.shares_copies, route.width) {
-                let arguments = &mut Arguments::new(frame, spelling.convention(), width);
+                let arguments = Arguments::new(frame, spelling.convention(), width);
                 // SAFETY: likewise.
-                unsafe {
-                    if let Some(column) = Column::of(arguments, routine.dtype.size()) {
-                        column.copy();
-                        return None;
-                    }
+                if unsafe { transposing::copies(arguments, routine.dtype) } {
+                    return None;
                 }
             }
             Some(next.address)

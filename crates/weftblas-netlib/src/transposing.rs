@@ -10,6 +10,8 @@ use std::sync::atomic::{AtomicU8, AtomicUsize};
 use std::thread;
 use std::time::{Duration, Instant};
 
+use weftblas::DType;
+
 use crate::argument::{Argument, Arguments, Int};
 use crate::process;
 
@@ -23,9 +25,27 @@ const LONGEST_GAP: Duration = Duration::from_micros(50);
 /// A helper ends when it has had no work for this long, so none stays in the program.
 const PATIENCE: Duration = Duration::from_millis(1);
 
+/// Does a call of `copy` if it is of that kind, and says whether it was.
+///
+/// # Safety
+/// These are its arguments, for elements of this type.
+#[inline(always)]
+pub unsafe fn copies(mut arguments: Arguments<'_>, dtype: DType) -> bool {
+    #[inline(never)]
+    unsafe fn long(len: usize, mut rest: Arguments<'_>, dtype: DType) -> bool {
+        // SAFETY: the caller's promise.
+        unsafe { Column::of(len, &mut rest, dtype.size()).map(|column| column.copy()) }.is_some()
+    }
+    // SAFETY: likewise.
+    unsafe {
+        let len = Int::take(&mut arguments, "").map_or(0, Int::or_zero);
+        len >= LEAST_LENGTH && long(len, arguments, dtype)
+    }
+}
+
 /// A copy between elements that are neighbours, and ones that lie far apart. Steps count bytes.
 #[derive(Clone, Copy)]
-pub struct Column {
+struct Column {
     from: [usize; 2],
     to: [usize; 2],
     len: usize,
@@ -33,18 +53,10 @@ pub struct Column {
 }
 
 impl Column {
-    /// `None` for a call of any other kind.
-    ///
-    /// # Safety
-    /// These are the arguments of `copy`, for elements of `size` bytes.
-    #[inline(always)]
-    pub unsafe fn of(arguments: &mut Arguments<'_>, size: usize) -> Option<Self> {
-        // SAFETY: the caller's promise.
-        let len = unsafe { Int::take(arguments, "") }
-            .and_then(|n| n.at_least(LEAST_LENGTH))
-            .ok()?;
+    /// From the `arguments` after the length. `None` for a call of any other kind.
+    unsafe fn of(len: usize, arguments: &mut Arguments<'_>, size: usize) -> Option<Self> {
         let mut vector = || {
-            // SAFETY: likewise.
+            // SAFETY: the promise made to `copies`.
             let (start, step) =
                 unsafe { (<*mut u8>::take(arguments, ""), Int::take(arguments, "")) };
             let (start, step) = (
@@ -86,7 +98,7 @@ impl Column {
     ///
     /// # Safety
     /// Its elements are valid until this returns.
-    pub unsafe fn copy(self) {
+    unsafe fn copy(self) {
         let mut crew = self
             .continues_sweep()
             .then(|| CREW.try_lock().ok())
