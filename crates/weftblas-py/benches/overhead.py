@@ -25,7 +25,7 @@ CALLS = {
     "conv2d(images, filters, x, 1, (1, 1), activation='relu')": "conv-epilogue",
     "c[...] = a.T": "omatcopy",
     "a + x": "add",
-    "c += x": "add",
+    "c.__iadd__(x)": "add",
     "a * 2": "scale",
     "array_api.add(a, x)": "add",
     "array_api.exp(x)": "exp",

@@ -147,7 +147,12 @@ impl MainLoop for MatrixTiles {
         let size = kind.precision.a.size() as u16;
         let worth_packing = match kind.patches {
             true => extents[2] >= 256,
-            false => !kind.aligned && extents[0].min(extents[1]) >= 256,
+            // Single elements come so slowly that even a thin product repays a copy, if it is large.
+            false => {
+                !kind.aligned
+                    && (extents[0].min(extents[1]) >= 256
+                        || extents[0].max(extents[1]).saturating_mul(extents[2]) >= 1 << 22)
+            }
         };
         let configs = |pack: bool| {
             (instruction.starts.iter()).filter_map(move |&(mut values, speed)| {
