@@ -1,9 +1,9 @@
-//! Level 3 on structured matrices, and convolution: the call on the device, and what it should give.
+//! Level 3 on structured matrices: the call on the device, and what it should give.
 
 use weftblas::{Complex64, Result, Scalar, Stream};
 
 use crate::{
-    Action, Arithmetic, Expected, Index, Inputs, Operand, Resident, Structure, Structured, Window,
+    Action, Arithmetic, Expected, Index, Inputs, Operand, Resident, Structure, Structured,
     with_scalar,
 };
 
@@ -179,43 +179,5 @@ impl Level3 {
     /// Whether it is an update at which BLAS returns early, leaving even a Hermitian diagonal alone.
     pub fn does_nothing(&self) -> bool {
         (self.alpha == Complex64::ZERO || self.columns == 0) && self.beta == Complex64::ONE
-    }
-}
-
-impl Window {
-    /// The extents of a convolution's images, filters and output.
-    pub fn extents(&self, [batch, channels, filters]: [usize; 3]) -> [Index; 3] {
-        let area = |[height, width]: [usize; 2]| height * width;
-        [
-            [batch, channels, area(self.image)],
-            [1, filters, channels * area(self.filter)],
-            [batch, filters, area(self.output())],
-        ]
-    }
-
-    /// Enqueues the convolution of images with filters into an output.
-    pub fn convolve(
-        &self,
-        stream: &mut Stream,
-        [images, filters, output]: [&Resident; 3],
-    ) -> Result<()> {
-        with_scalar!(output.dtype(), T => {
-            stream.conv2d::<T>(self.convolution(), images.matrix()?, filters.matrix()?, output.matrix_mut()?)
-        })
-    }
-
-    /// One element of the convolution.
-    pub fn convolved(
-        &self,
-        inputs: Inputs,
-        [images, filters]: [&Operand; 2],
-        [member, filter, place]: Index,
-    ) -> Expected {
-        let factors = |step| {
-            let pixel = images.broadcast(self.source([member, step, place])?);
-            Some((filters.broadcast([member, filter, step]), pixel))
-        };
-        Arithmetic::new(images.array.dtype(), inputs)
-            .dot((0..filters.layout.extents[2]).filter_map(factors))
     }
 }

@@ -24,25 +24,15 @@ pub fn matmul<'py>(
     bias: &Object<'py>,
     activation: &Object<'py>,
     allow_tf32: &Object<'py>,
-    mut place: Place<'py>,
+    place: Place<'py>,
 ) -> Result<Object<'py>> {
     let py = a.py();
     let settings = Settings {
         allow_tf32: allow_tf32.is_truthy()?,
         ..Settings::activated(activation)?
     };
-    if let Some(own) = present(out).map(dtype_of_out).transpose()? {
-        let wanted = present(&place.0).map_or(Ok(own), |dtype| dtype_of("dtype", dtype))?;
-        if own != wanted {
-            let [own, wanted] = [own, wanted].map(DType::numpy_name);
-            return Err(Failure::of_type(format!(
-                "`out` is {own}, but `dtype` is {wanted}; leave `dtype` out, or make them agree"
-            )));
-        }
-        place.0 = numpy_dtype(py, own)?.clone();
-    }
     let given = [("a", a), ("b", b), ("bias", bias), ("out", out)];
-    let call = Call::new(&given, &place)?;
+    let call = Call::new(&given, &typed_as_out(place, out)?)?;
     let (shape, columns) = product_shape(&call.shape("a", None)?, &call.shape("b", None)?)?;
     call.check_shape("bias", &[columns])?;
     call.check_shape("out", &shape)?;
@@ -90,6 +80,21 @@ pub fn operator<'py>(
         none,
         (none.clone(), none.clone()),
     )
+}
+
+/// `place`, with the type of `out` if there is one.
+pub fn typed_as_out<'py>(mut place: Place<'py>, out: &Object<'py>) -> Result<Place<'py>> {
+    if let Some(own) = present(out).map(dtype_of_out).transpose()? {
+        let wanted = present(&place.0).map_or(Ok(own), |dtype| dtype_of("dtype", dtype))?;
+        if own != wanted {
+            let [own, wanted] = [own, wanted].map(DType::numpy_name);
+            return Err(Failure::of_type(format!(
+                "`out` is {own}, but `dtype` is {wanted}; leave `dtype` out, or make them agree"
+            )));
+        }
+        place.0 = numpy_dtype(out.py(), own)?.clone();
+    }
+    Ok(place)
 }
 
 fn dtype_of_out(out: &Object<'_>) -> Result<DType> {

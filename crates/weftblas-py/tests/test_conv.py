@@ -5,7 +5,10 @@ import weftblas
 from support import same, whole
 
 
-def reference(images, filters, stride, padding, dilation):
+def reference(images, filters, stride, padding, dilation, groups=1):
+    if groups > 1:
+        pairs = zip(np.split(images, groups, 1), np.split(filters, groups), strict=True)
+        return np.concatenate([reference(x, w, stride, padding, dilation) for x, w in pairs], 1)
     stride, padding, dilation = (np.broadcast_to(pair, 2) for pair in (stride, padding, dilation))
     padded = np.pad(images, [(0, 0), (0, 0), *((size, size) for size in padding)])
     reach = (np.array(filters.shape[2:]) - 1) * dilation + 1
@@ -24,6 +27,59 @@ def test_agrees_with_numpy(geometry):
     layer = weftblas.conv2d(channels_last, filters, bias, *geometry, activation="relu")
     assert isinstance(layer, weftblas.DeviceArray)
     same(layer, (expected + bias[:, None, None]).clip(0))
+
+
+@pytest.mark.parametrize(("channels", "count", "groups"), [(6, 6, 6), (3, 6, 3), (8, 12, 2), (4, 40, 2)])
+def test_groups(channels, count, groups):
+    images, filters, bias = whole(2, channels, 9, 8), whole(count, channels // groups, 3, 3), whole(count)
+    expected = reference(images, filters, 2, 1, 1, groups) + bias[:, None, None]
+    same(weftblas.conv2d(images, filters, bias, 2, 1, 1, groups), expected)
+
+
+@pytest.mark.parametrize("geometry", [(1, 1, 1, 1), (2, 1, 1, 2), ((4, 3), (2, 0), (2, 1), 1), (2, 0, 2, 4)])
+def test_the_transpose_is_the_gradient_by_the_input(geometry):
+    stride, padding, dilation, groups = geometry
+    filters, shape = whole(8, 4 // groups, 3, 2), np.array([9, 8])
+    basis = np.eye(4 * 9 * 8, dtype=np.float32).reshape(-1, 4, 9, 8)
+    jacobian = reference(basis, filters, *geometry)
+    upstream, bias = whole(2, *jacobian.shape[1:]), whole(4)
+    expected = np.einsum("ifyx,nfyx->ni", jacobian, upstream).reshape(2, 4, 9, 8) + bias[:, None, None]
+    spare = (shape + np.multiply(padding, 2) - np.multiply(dilation, [2, 1]) - 1) % stride
+    arguments = (stride, padding, spare.tolist(), groups, dilation)
+    same(weftblas.conv_transpose2d(upstream, filters, bias, *arguments), expected)
+
+
+def test_out_is_filled_and_returned_however_it_lies():
+    images, filters = whole(2, 3, 5, 6), whole(3, 3, 3, 3)
+    expected = reference(images, filters, 1, 1, 1)
+    x, frame = weftblas.asarray(images), weftblas.zeros((2, 3, 7, 8), np.float32)
+    channels_last = weftblas.empty((2, 5, 6, 3), np.float32).transpose(0, 3, 1, 2)
+    for out in (np.empty_like(images), channels_last, frame[..., 1:-1, 1:-1], x):
+        assert weftblas.conv2d(x, filters, padding=1, out=out) is out
+        same(out, expected)
+    same(frame, np.pad(expected, [(0, 0), (0, 0), (1, 1), (1, 1)]))
+
+
+def test_winograd_is_used_only_when_allowed_and_keeps_its_bound():
+    images, filters = whole(4, 128, 24, 24), whole(128, 128, 3, 3)
+    exact = weftblas.conv2d(images, filters, padding=1)
+    same(exact[:1, :2], reference(images[:1], filters[:2], 1, 1, 1))
+    error = np.abs(weftblas.conv2d(images, filters, padding=1, allow_winograd=True) - exact).max()
+    maxima = np.abs(images).max((0, 2, 3)) @ np.abs(filters).max((0, 2, 3))
+    assert error <= 2304 * (128 + 30) * np.finfo(np.float32).eps * maxima
+
+
+@pytest.mark.parametrize(
+    ("words", "arguments"),
+    [
+        (r"`output_padding`.*\[2, 2\].*less than", {"stride": 2, "output_padding": 2}),
+        (r"`padding`.*\[3, 3\].*\[6, 6\]", {"padding": 3}),
+        (r"`input` has the shape .* must have \(\[images,\] 2,", {"weight": whole(2, 3, 3, 3)}),
+    ],
+)
+def test_refusals_of_the_transpose(words, arguments):
+    with pytest.raises(ValueError, match=words):
+        weftblas.conv_transpose2d(**{"input": whole(1, 3, 4, 4), "weight": whole(3, 2, 3, 3)} | arguments)
 
 
 @pytest.mark.parametrize("shape", [(8, 3, 3), (5, 8, 4, 7)])
@@ -53,6 +109,11 @@ def test_cropped_and_empty_batches():
         (ValueError, "`input` has the shape", {"input": whole(1, 2, 4, 4)}),
         (ValueError, "`weight` has the shape", {"weight": whole(3, 3, 3)}),
         (ValueError, "`bias` has the shape", {"bias": whole(3)}),
+        (ValueError, "`out` has the shape", {"out": whole(1, 2, 4, 4)}),
+        (ValueError, "`input` has 3 channels, which 2 groups", {"groups": 2}),
+        (ValueError, "`weight` has 2 filters, which 3 groups", {"groups": 3}),
+        (ValueError, "`groups`", {"groups": 0}),
+        (TypeError, "`groups`", {"groups": 1.5}),
         (ValueError, "`stride`", {"stride": 0}),
         (ValueError, "`padding`", {"padding": -1}),
         (TypeError, "`padding`", {"padding": "same"}),

@@ -7,7 +7,7 @@ pub use crate::family::gemm::{
 };
 pub use crate::family::{Config, FAMILIES, FEATURES, Family, Feature, Kernel, Key, Param, family};
 pub use crate::host::{Resident, Transfers};
-pub use crate::runtime::{Control, Force, select, unregistered_driver_advice};
+pub use crate::runtime::{Control, Force, Route, select, unregistered_driver_advice};
 pub use crate::tune::child::set_launcher;
 pub use crate::types::{Arithmetic, Encoding, Precision};
 use crate::{Device, Result, Stream};
@@ -102,7 +102,8 @@ pub fn portfolio(device: &Device, key: &Key) -> Vec<Config> {
 
 /// Chooses for the step's product as a call does, and does nothing else.
 pub fn choose(stream: &mut Stream, step: &crate::runtime::Step) -> Option<(Config, Cut)> {
-    stream.choose_for(&step.key, step.product.as_ref()?)
+    let choice = stream.choose_by_key(&step.key, step.product.as_ref()?)?;
+    Some((choice.config, choice.cut))
 }
 
 /// Runs the feature's probe, unless it has run: `Ok` if the device has the feature.

@@ -179,6 +179,19 @@ impl Window {
         Some([member, row / taps, pixel])
     }
 
+    /// The place of the filter at which this tap meets this pixel of the image, if there is one.
+    pub fn place_with(&self, tap: usize, pixel: usize) -> Option<usize> {
+        let (output, taps) = (self.output(), self.filter[0] * self.filter[1]);
+        let tap = if self.flipped { taps - 1 - tap } else { tap };
+        let along = |axis: usize, tap: usize, pixel: usize| {
+            let start = (pixel + self.padding[axis]).checked_sub(tap * self.dilation[axis])?;
+            let place = start / self.stride[axis];
+            (start % self.stride[axis] == 0 && place < output[axis]).then_some(place)
+        };
+        let y = along(0, tap / self.filter[1], pixel / self.image[1])?;
+        Some(y * output[1] + along(1, tap % self.filter[1], pixel % self.image[1])?)
+    }
+
     fn check(&self, stream: &mut Stream, draw: &mut Draw, to_images: bool) -> Result<(), Failure> {
         let (dtype, convolution, rng) = (draw.dtype, self.convolution(), &mut draw.rng);
         let (batch, channels) = (rng.usize(1..3), rng.usize(1..4));

@@ -34,6 +34,7 @@ fn random_call(rng: &mut Rng) -> Option<Call> {
     let odd = usize::from(rng.bool());
     let size = |&name: &&str| match name {
         "batch" | "size" | "stride" => rng.usize(1..4),
+        "groups" => [1, 8][usize::from(odd == 0 && rng.bool())],
         _ => 8 * rng.usize(1..40) + odd,
     };
     let sizes = Vec::from_iter(routine.sizes().iter().map(size));

@@ -2,10 +2,10 @@
 
 use std::ffi::c_int;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use weftblas::DType;
-use weftblas::internals::call::Call;
-use weftblas_check::{Array, Failure, Inputs, Operand, Window};
+use weftblas::internals::call::{Call, Flag};
+use weftblas_check::{Array, Failure, Inputs, Layer, Operand, Window};
 
 use super::peers::{Address, Clblast, Cublas, PeerCall, bind, cudnn};
 use super::workload::{Family, Workload};
@@ -19,57 +19,77 @@ pub const FAMILY: Family = Family {
     gpu_extra: &[
         "conv f32 32 3 224 64 7, stride 2",
         "conv f16 32 256 56 64 1",
+        "conv f32 32 256 14 256 3, winograd",
+        "conv f16 32 144 56 144 3, groups 144",
+        "conv f32 32 256 28 256 3, groups 32",
     ],
     cpu: &["conv f32 4 64 28 64 3"],
 };
 
-/// The cross-correlation of images with OIHW filters.
+/// The cross-correlation of images with OIHW filters, or its transpose.
 pub struct Case {
     dtype: DType,
-    window: Window,
-    /// Of images, channels and filters.
-    counts: [usize; 3],
+    layer: Layer,
     channels_last: bool,
 }
 
 impl Case {
     pub fn new(call: &Call) -> Result<Self> {
-        call.convolution().output()?;
-        let [channels, height, width, filters, size, stride, batch, _] = call.sizes;
+        let [
+            channels,
+            height,
+            width,
+            filters,
+            size,
+            stride,
+            batch,
+            groups,
+        ] = call.sizes;
+        let transposed = call.has(Flag::Transposed);
+        let image = match transposed {
+            true => call.convolution().transposed_output()?,
+            false => call.convolution().output().map(|_| [height, width])?,
+        };
+        let window = Window {
+            image,
+            stride: [stride; 2],
+            padding: [call.paddings()[0]; 2],
+            ..Window::same(height, size)
+        };
         Ok(Self {
             dtype: call.dtype(),
-            window: Window {
-                image: [height, width],
-                stride: [stride; 2],
-                ..Window::same(height, size)
+            layer: Layer {
+                window,
+                counts: [batch, channels, filters],
+                groups,
+                transposed,
+                winograd: call.has(Flag::Winograd),
+                activation: call.activation(),
             },
-            counts: [batch, channels, filters],
             channels_last: call.ops[0].transposes(),
         })
     }
 
     fn for_peer(&self, arrays: &[Address]) -> Result<[Address; 3]> {
         ensure!(!self.channels_last, "it is compared on NCHW images only");
-        Ok(arrays.try_into()?)
+        let plain = arrays
+            .try_into()
+            .ok()
+            .filter(|_| self.layer.activation.is_none());
+        plain.context("it is compared with no bias or activation")
     }
 }
 
 impl Workload for Case {
     fn verify(&self, arrays: &[Operand], output: &Array) -> Result<(), Failure> {
-        arrays[2].verify_sample(output, 200, |index| {
-            self.window
-                .convolved(Inputs::Random, [&arrays[0], &arrays[1]], index)
+        let bias = (arrays.len() > 3).then(|| &arrays[2]);
+        arrays[arrays.len() - 1].verify_sample(output, 200, |index| {
+            (self.layer).expected(Inputs::Random, [&arrays[0], &arrays[1]], bias, index)
         })
     }
 
     fn cublas(&self, peer: &Cublas, arrays: &[Address]) -> Result<PeerCall> {
-        cudnn::convolution(
-            peer,
-            self.dtype,
-            &self.window,
-            self.counts,
-            self.for_peer(arrays)?,
-        )
+        cudnn::convolution(peer, self.dtype, &self.layer, self.for_peer(arrays)?)
     }
 
     fn clblast(&self, peer: &Clblast, arrays: &[Address]) -> Result<PeerCall> {
@@ -78,9 +98,13 @@ impl Workload for Case {
             "it has no such routine in {}",
             self.dtype
         );
+        ensure!(
+            self.layer.groups == 1 && !self.layer.transposed,
+            "it has no such convolution"
+        );
         let ([images, weights, output], [batch, channels, filters]): ([Address; 3], _) =
-            (self.for_peer(arrays)?, self.counts);
-        let window = self.window;
+            (self.for_peer(arrays)?, self.layer.counts);
+        let window = self.layer.window;
         let [height, width] = window.image;
         let [size, padding, stride, dilation] = [
             window.filter,

@@ -99,6 +99,7 @@ fn part_of(call: &Call) -> &'static str {
     let in_units = call.sizes[..3].iter().all(|size| size % 8 == 0);
     match call.dtype() {
         _ if FACTORISATIONS.contains(&call.name()) || SPECTRA.contains(&call.name()) => call.name(),
+        dtype if call.name() == "conv" => dtype.name(),
         DType::F16 | DType::BF16 => PARTS[usize::from(!in_units)],
         other => other.name(),
     }
@@ -114,6 +115,7 @@ impl Drawn {
                     &FACTORISATIONS
                 }
                 RandomKind::SpectrumBatch => &SPECTRA,
+                _ if kind.has_layers() => &["f16", "f32"],
                 _ => &[],
             };
             for part in [None].into_iter().chain(parts.iter().copied().map(Some)) {
@@ -187,6 +189,10 @@ impl Subset {
             RandomKind::Eigh => "eigenvalues and vectors",
             RandomKind::Svd => "SVD",
             RandomKind::SpectrumBatch => "batched syevd and gesdd",
+            RandomKind::Conv => "convolution",
+            RandomKind::ConvWinograd => "convolution, Winograd allowed",
+            RandomKind::ConvGrouped => "depthwise and grouped",
+            RandomKind::ConvTransposed => "transposed convolution",
         };
         Self {
             kind: kind.name(),

@@ -175,17 +175,27 @@ mod tests {
     #[test]
     fn every_recorded_row_is_read_back_as_its_call() {
         use weftblas::DType;
-        use weftblas::internals::call::{Flag, shapes_header};
+        use weftblas::internals::call::{Flag, Routine, shapes_header};
 
         let mut rng = fastrand::Rng::with_seed(0);
         for routine in weftblas::internals::tune::TUNABLE {
             for _ in 0..50 {
                 let variant = rng.choice(routine.variants).unwrap();
-                let sizes = Vec::from_iter(routine.sizes().iter().map(|_| rng.usize(1..20)));
+                let sizes = Routine::named(routine.name.trim_end_matches("-tf32"))
+                    .unwrap()
+                    .small_sizes(&mut rng);
                 let plain = |dtype| routine.call(dtype, variant, &sizes);
                 let drawn = plain(*rng.choice(DType::ALL).unwrap());
                 let mut call = drawn.or_else(|_| plain(DType::F32)).unwrap();
-                for word in ["f32-out", "bias", "relu", "gelu", "listed"] {
+                for word in [
+                    "f32-out",
+                    "bias",
+                    "relu",
+                    "gelu",
+                    "listed",
+                    "transposed",
+                    "winograd",
+                ] {
                     let other = call.with_options(word).ok().filter(|_| rng.bool());
                     call = other.unwrap_or(call);
                 }

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use anyhow::{Context, Result, bail, ensure};
 use weftblas::DType;
-use weftblas::internals::call::{Call, SHAPES_FORMAT, SIZE_NAMES};
+use weftblas::internals::call::{Call, NAMED_SIZES, SHAPES_FORMAT, SIZE_NAMES};
 use weftblas::internals::tune::Tunable;
 
 use super::words::{dtype, marks_no_value, number, plain, routine};
@@ -110,7 +110,7 @@ impl<'a> Row<'a> {
             "axpy" if options.is_empty() => &["n"],
             _ => routine.sizes(),
         };
-        let is_needed = |name: &&str| names.contains(name) && !["batch", "stride"].contains(name);
+        let is_needed = |name: &&str| names.contains(name) && !NAMED_SIZES.contains(name);
         let mut numbers = SIZE_NAMES.iter().chain(&["count", "weight"]);
         ensure!(
             !self.is_guess || numbers.all(|name| self.get(name).is_none() || is_needed(name)),
@@ -119,7 +119,7 @@ impl<'a> Row<'a> {
         let size = |name: &&str| match self.number(name)? {
             Some(size) if size.fract() == 0.0 => Ok(size as usize),
             Some(size) => bail!("`{name}` is {size}, not a whole number"),
-            None if ["batch", "stride"].contains(name) => Ok(1),
+            None if NAMED_SIZES.contains(name) => Ok(1),
             None => bail!(
                 "{} needs `{name}`, and this row has no value for it",
                 routine.name

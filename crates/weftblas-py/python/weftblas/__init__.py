@@ -8,7 +8,7 @@ array([[1., 0.],
 """
 
 from . import _native, array_api, blas, linalg
-from ._conv import conv2d
+from ._conv import conv2d, conv_transpose2d
 from ._creation import asarray, empty, zeros
 from ._device import Device, DeviceInfo, devices
 from ._kernel_tuner import KernelTrial, TunedKernel, tune_kernel
@@ -40,6 +40,7 @@ __all__ = [
     "asarray",
     "blas",
     "conv2d",
+    "conv_transpose2d",
     "devices",
     "empty",
     "layer_norm",

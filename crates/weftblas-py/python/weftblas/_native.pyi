@@ -197,11 +197,11 @@ def matmul(
     a: Any, b: Any, out: Any, bias: Any, activation: str | None, allow_tf32: bool, place: _Place
 ) -> Any: ...
 def conv2d(
-    input: Any,
-    weight: Any,
-    bias: Any,
-    geometry: tuple[_Sizes, _Sizes, _Sizes],
+    operands: tuple[Any, Any, Any, Any],
+    geometry: tuple[_Sizes, _Sizes, _Sizes, int, _Sizes],
+    transposed: bool,
     activation: str | None,
+    allow_winograd: bool,
     place: _Place,
 ) -> Any: ...
 def swap(x: Any, y: Any, n: int | None, steps: _Steps, place: _Place) -> tuple[Any, Any]: ...

@@ -5,6 +5,8 @@ pub(crate) mod blocks;
 pub(crate) mod board;
 mod chain;
 mod config;
+pub(crate) mod conv;
+mod divisor;
 pub(crate) mod factor;
 mod feature;
 pub(crate) mod gemm;
@@ -46,6 +48,7 @@ pub static FAMILIES: &[&dyn Family] = &[
     &factor::CHOLESKY,
     &factor::LU,
     &factor::QR,
+    &conv::DEPTHWISE,
 ];
 
 /// The family called `name`.

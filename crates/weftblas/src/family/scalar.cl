@@ -34,8 +34,8 @@
 #define RUN(type, n) union { PASTE(type##_, n) all; type at[n]; }
 
 // The same where they must stay in registers, which under Mesa a union does not. The vector is read
-// with JOINED and written with SPLIT.
-#ifdef MESA
+// with JOINED and written with SPLIT. For Oclgrind, a union may become a 128-bit integer, which it lacks.
+#if defined(MESA) || defined(OCLGRIND)
 #define HELD_RUN(type, n) struct { type at[n]; }
 #define JOINED(type, n, run) ((PASTE(type##_, n))(PASTE(JOIN_, n)((run).at, 0)))
 #define SPLIT(type, n, run, vector) do { const PASTE(type##_, n) all = vector; PASTE(SPLIT_, n)((run).at, 0, all); } while (0)

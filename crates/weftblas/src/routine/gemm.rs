@@ -175,6 +175,10 @@ pub(crate) fn check_product(
         let cause = format!("it is {rows}x{cols}, but the product of `a` and `b` is {m}x{n}");
         return Err(Error::of(ErrorKind::Shape, "c", cause));
     }
+    check_activation(dtype, activation)
+}
+
+pub(super) fn check_activation(dtype: DType, activation: Option<Activation>) -> Result<()> {
     if activation.is_some() && dtype.is_complex() {
         return Err(Error::invalid(
             "activation",

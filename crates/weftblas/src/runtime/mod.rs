@@ -16,7 +16,7 @@ pub use device::{Device, select, unregistered_driver_advice};
 pub use event::Event;
 pub use index_buffer::IndexBuffer;
 pub(crate) use programs::keeps_its_own_cache;
-pub use stream::{Control, Force, Step, Stream};
+pub use stream::{Control, Force, Route, Step, Stream};
 pub(crate) use stream::{Listed, Survey};
 pub use view::{Banded, Operator, Symmetric, Triangular};
 pub use view::{MatMut, MatRef, Matrix, Read, Tensor, VecMut, VecRef, Vector, Write};

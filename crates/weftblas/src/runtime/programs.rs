@@ -42,7 +42,12 @@ impl Programs {
 fn options(info: &DeviceInfo) -> String {
     let mesa = if info.is_rusticl() { " -DMESA" } else { "" };
     let fma = if info.emulates_fma { " -DNO_FMA" } else { "" };
-    format!("-cl-std=CL1.2 -w{mesa}{fma}")
+    let simulator = if info.is_oclgrind() {
+        " -DOCLGRIND"
+    } else {
+        ""
+    };
+    format!("-cl-std=CL1.2 -w{mesa}{fma}{simulator}")
 }
 
 fn build(context: &Context, spec: &ProgramSpec) -> Result<Program> {

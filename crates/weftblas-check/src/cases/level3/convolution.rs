@@ -1,8 +1,8 @@
 //! Convolution. NaN lies all round the images, so a read of the padding shows.
 
 use fastrand::Rng;
-use weftblas::internals::{Key, family};
-use weftblas::{DType, Stream};
+use weftblas::internals::{Key, Route, control, family};
+use weftblas::{Activation, DType, Stream};
 
 use super::{SPACINGS, Subject, Trial, inputs_for, shapes_around};
 use crate::Op::{N, T};
@@ -11,7 +11,7 @@ use crate::cases::POISON;
 use crate::cases::cramped::{confine, copying, little_room_for_copies};
 use crate::cases::gemm::LARGE;
 use crate::cases::product::Form;
-use crate::{Failure, Group, Layout, Op, Operand, Scope, Spacing, Window, random_value};
+use crate::{Failure, Group, Layer, Layout, Op, Operand, Scope, Spacing, Window, random_value};
 
 pub(super) const SUBJECT: Subject = Subject {
     name: "conv",
@@ -22,11 +22,10 @@ pub(super) const SUBJECT: Subject = Subject {
 };
 
 #[derive(Clone, Copy)]
-struct Layer {
+pub(super) struct Setup {
     dtype: DType,
-    window: Window,
-    /// Of images, channels and filters.
-    counts: [usize; 3],
+    layer: Layer,
+    has_bias: bool,
     /// Of the images, the filters and the output. `T` is NCHW, and `N` NHWC.
     ops: [Op; 3],
     spacings: [Spacing; 3],
@@ -68,17 +67,21 @@ fn around_tile(scope: &Scope, form: Form, tile: [usize; 3], rng: &mut Rng) -> Ve
             [rng.bool(), index < 3 || rng.bool()].map(|nchw| if nchw { T } else { N });
         // The product's B is the filters' transpose.
         let weights = if form.ops[1].transposes() { N } else { T };
-        Layer {
+        let groups = 1 + usize::from(index == 3 || index == 5);
+        Setup {
             dtype: form.dtype,
-            window,
-            counts: [batch, channels, filters],
+            layer: Layer {
+                groups,
+                ..Layer::new(window, [batch, groups * channels, groups * filters])
+            },
+            has_bias: false,
             ops: [
                 Op::new(images.transposes(), form.ops[0].conjugates()),
                 Op::new(weights.transposes(), form.ops[1].conjugates()),
                 output,
             ],
             spacings: [SPACINGS[rng.usize(..5)], form.spacings[1], form.spacings[2]],
-            has_own_filters: index == 4,
+            has_own_filters: index == 4 || index == 5,
             seed: rng.u64(..),
         }
     };
@@ -86,12 +89,27 @@ fn around_tile(scope: &Scope, form: Form, tile: [usize; 3], rng: &mut Rng) -> Ve
     // Whole tiles and vectors of output that span images, as in a network's later layers.
     let [_, filters, _] = form.fit([tile[0], tile[1].min(128), tile[2]], tile);
     let counts = [tile[0].min(256) / 16 + 1, 8, filters];
-    layers.push(Layer {
-        window: Window::same(4, 3),
-        counts,
+    layers.push(Setup {
+        layer: Layer::new(Window::same(4, 3), counts),
         ..layers[0]
     });
-    layers.into_iter().map(Layer::trial).collect()
+    // An output whose lines of pixels lie apart needs a program of its own.
+    if !scope.quick {
+        let window = Window {
+            stride: [2; 2],
+            ..Window::same(9, 3)
+        };
+        let counts = [3, 32, 2 * filters];
+        layers.push(Setup {
+            layer: Layer {
+                groups: 2,
+                transposed: true,
+                ..Layer::new(window, counts)
+            },
+            ..layers[0]
+        });
+    }
+    layers.into_iter().map(Setup::trial).collect()
 }
 
 fn assorted(scope: &Scope, dtype: DType, rng: &mut Rng) -> Vec<Trial> {
@@ -153,10 +171,10 @@ fn assorted(scope: &Scope, dtype: DType, rng: &mut Rng) -> Vec<Trial> {
                 SPACINGS[rng.usize(..5)]
             }
         });
-        Layer {
+        Setup {
             dtype,
-            window,
-            counts,
+            layer: Layer::new(window, counts),
+            has_bias: false,
             ops,
             spacings,
             has_own_filters: index == fixed,
@@ -184,16 +202,22 @@ pub(super) fn with_channels_last(scope: &Scope, name: &str, dtype: DType) -> Opt
     };
     let layers = [
         // Seven of these images are copied at a time.
-        (sparse, [20, 3, 5], [T; 3], Packed),
+        (sparse, [20, 3, 5], 1, [T; 3], Packed),
         // The images are read in place, and then the filters too.
-        (turned, [3, 24, 5], [N, T, T], Aligned),
-        (Window::same(8, 1), [3, 24, 5], [N, T, T], Aligned),
+        (turned, [3, 24, 5], 1, [N, T, T], Aligned),
+        (Window::same(8, 1), [3, 24, 5], 1, [N, T, T], Aligned),
+        // Groups that are whole vectors of channels, copied and in place.
+        (turned, [3, 24, 15], 3, [T; 3], Packed),
+        (Window::same(8, 1), [3, 32, 10], 2, [N, T, T], Aligned),
     ];
-    let trials = layers.map(|(window, counts, ops, spacing)| {
-        Layer {
+    let trials = layers.map(|(window, counts, groups, ops, spacing)| {
+        Setup {
             dtype,
-            window,
-            counts,
+            layer: Layer {
+                groups,
+                ..Layer::new(window, counts)
+            },
+            has_bias: false,
             ops,
             spacings: [spacing, spacing, Packed],
             has_own_filters: false,
@@ -205,41 +229,83 @@ pub(super) fn with_channels_last(scope: &Scope, name: &str, dtype: DType) -> Opt
     Some(confine(group, little_room_for_copies))
 }
 
-impl Layer {
-    fn trial(self) -> Trial {
+impl Setup {
+    /// With operands that lie in any way, and a bias and an activation or not.
+    pub fn drawn(dtype: DType, mut layer: Layer, rng: &mut Rng) -> Self {
+        let ops = [4, 4, 2]
+            .map(|choices| Op::ALL[rng.usize(..if dtype.is_complex() { choices } else { 2 })]);
+        let has_bias = rng.bool();
+        if has_bias && !dtype.is_complex() {
+            layer.activation =
+                [None, Some(Activation::Relu), Some(Activation::Gelu)][rng.usize(..3)];
+        }
+        Self {
+            dtype,
+            layer,
+            has_bias,
+            ops,
+            spacings: [(); 3].map(|()| SPACINGS[rng.usize(..5)]),
+            has_own_filters: !layer.winograd && rng.u8(..6) == 0,
+            seed: rng.u64(..),
+        }
+    }
+
+    /// The same on dense NCHW images.
+    pub fn usual(self) -> Self {
+        Self {
+            ops: [T; 3],
+            spacings: [Packed; 3],
+            has_own_filters: false,
+            ..self
+        }
+    }
+
+    pub fn with_dense_filters(mut self) -> Self {
+        self.ops[1] = Op::new(true, self.ops[1].conjugates());
+        self.spacings[1] = Packed;
+        self
+    }
+
+    pub fn trial(self) -> Trial {
         let Self {
-            window,
-            counts,
+            layer,
             ops,
             spacings: [a, b, c],
             ..
         } = self;
-        let [_, [.., depth], output] = window.extents(counts);
+        let bias = if self.has_bias { " bias" } else { "" };
         Trial {
-            work: output.iter().product::<usize>() * depth,
-            details: format!("{ops:?} {a}/{b}/{c} {counts:?} {window:?}"),
-            body: Box::new(move |stream| self.run(stream)),
+            work: layer.extents()[2].iter().product::<usize>() * layer.depth(),
+            details: format!("{ops:?} {a}/{b}/{c} {layer:?}{bias}"),
+            body: Box::new(move |stream| {
+                control(stream).route = layer.winograd.then_some(Route::Winograd);
+                let outcome = self.run(stream);
+                control(stream).route = None;
+                outcome
+            }),
         }
     }
 
     fn run(&self, stream: &mut Stream) -> Result<(), Failure> {
-        let (mut extents, rng) = (
-            self.window.extents(self.counts),
-            &mut Rng::with_seed(self.seed),
-        );
+        let (layer, rng) = (self.layer, &mut Rng::with_seed(self.seed));
+        let mut extents = layer.extents();
         if self.has_own_filters {
-            extents[1][0] = self.counts[0];
+            extents[1][0] = layer.counts[0];
         }
-        let inputs = inputs_for(extents[1][2]);
+        let inputs = inputs_for(layer.depth());
         let [images, filters, output] = [0, 1, 2]
             .map(|array| Layout::new(extents[array], self.ops[array], self.spacings[array], rng));
-        let [images, filters] = [images, filters]
-            .map(|layout| Operand::input(self.dtype, layout, |_| random_value(inputs, rng)));
+        let conjugated = Op::new(false, self.ops[0].conjugates());
+        let bias = (self.has_bias)
+            .then(|| Layout::new([1, layer.counts[2], 1], conjugated, self.spacings[2], rng));
+        let mut input = |layout| Operand::input(self.dtype, layout, |_| random_value(inputs, rng));
+        let (images, filters, bias) = (input(images), input(filters), bias.map(input));
         let (x, w) = (images.upload(stream)?, filters.upload(stream)?);
+        let added = bias.as_ref().map(|bias| bias.upload(stream)).transpose()?;
         Operand::output(self.dtype, output, |_| POISON).check_call(
             stream,
-            |stream, y| self.window.convolve(stream, [&x, &w, y]),
-            |index| self.window.convolved(inputs, [&images, &filters], index),
+            |stream, y| layer.run(stream, [&x, &w, y], added.as_ref()),
+            |index| layer.expected(inputs, [&images, &filters], bias.as_ref(), index),
         )
     }
 }

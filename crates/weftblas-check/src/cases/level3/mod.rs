@@ -4,6 +4,7 @@
 //! forced in those forms. Products and solves with a triangle only make plain calls of GEMM.
 
 mod convolution;
+mod layers;
 mod listed;
 mod structured;
 
@@ -68,6 +69,7 @@ pub fn groups(scope: &Scope) -> Vec<Group> {
     ] {
         groups.extend(convolution::with_channels_last(scope, kernel, dtype));
     }
+    groups.extend(layers::groups(scope));
     groups
 }
 

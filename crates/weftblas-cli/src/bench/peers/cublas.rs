@@ -120,6 +120,45 @@ impl Cublas {
         })
     }
 
+    /// A stream besides the default one, which cannot be recorded.
+    pub(super) fn new_stream(&self) -> Result<(*mut c_void, Release)> {
+        let mut stream = ptr::null_mut::<c_void>();
+        let to_stream = &raw mut stream;
+        // SAFETY: the types are those of cuda.h.
+        unsafe {
+            bind!(self.driver, "cuStreamCreate", (to_stream, 0 as c_uint) -> c_int)()?;
+            Ok((
+                stream,
+                Release(bind!(self.driver, "cuStreamDestroy_v2", (stream) -> c_int)),
+            ))
+        }
+    }
+
+    /// A call that replays the work which `call` gives to `stream`, without the host's part of it.
+    pub(super) fn record(&self, stream: *mut c_void, call: &mut PeerCall) -> Result<PeerCall> {
+        const RELAXED: c_int = 2;
+        let [mut graph, mut launchable] = [ptr::null_mut::<c_void>(); 2];
+        let (to_graph, to_launchable) = (&raw mut graph, &raw mut launchable);
+        // SAFETY: the types are those of cuda.h, and the outputs outlive the calls.
+        let (owner, mut launch) = unsafe {
+            bind!(self.driver, "cuStreamBeginCapture_v2", (stream, RELAXED) -> c_int)()?;
+            let called = call();
+            bind!(self.driver, "cuStreamEndCapture", (stream, to_graph) -> c_int)()?;
+            let _graph = Release(bind!(self.driver, "cuGraphDestroy", (graph) -> c_int));
+            called?;
+            bind!(self.driver, "cuGraphInstantiateWithFlags", (to_launchable, graph, 0u64) -> c_int)(
+            )?;
+            (
+                Release(bind!(self.driver, "cuGraphExecDestroy", (launchable) -> c_int)),
+                bind!(self.driver, "cuGraphLaunch", (launchable, stream) -> c_int),
+            )
+        };
+        Ok(Box::new(move || {
+            let _in_use = &owner;
+            launch()
+        }))
+    }
+
     /// A call's time in the shortest of a few short batches, after one call that loads the kernels.
     pub(super) fn best_time(&self, call: &mut PeerCall) -> Result<Duration> {
         let mut time = |calls: u32| {

@@ -5,6 +5,7 @@ use std::ops::Range;
 use bytemuck::{Pod, Zeroable};
 use smallvec::SmallVec;
 
+use crate::family::divisor::Divisor;
 use crate::types::{ElementType, Result};
 
 /// The most arrays that one kernel walks. The output is the first.
@@ -80,8 +81,7 @@ pub(crate) struct Space {
 #[repr(C)]
 #[derive(Clone, Copy, Pod, Zeroable)]
 struct WalkAxis {
-    /// The extent, and the multiplier and shift that divide by it.
-    division: [u32; 4],
+    division: Divisor,
     strides: [i64; OPERANDS],
 }
 
@@ -169,12 +169,7 @@ impl Space {
     pub(super) fn walk(&self) -> Walk {
         let axis = |index| {
             let Axis { extent, strides } = self.axes.get(index).copied().unwrap_or(Axis::UNIT);
-            let shift = extent.next_power_of_two().ilog2();
-            let multiplier = match (1 << shift) - extent {
-                0 => 1,
-                excess => (excess << 32) / extent + 1,
-            };
-            let division = [extent as u32, multiplier as u32, shift, 0];
+            let division = Divisor::new(extent);
             WalkAxis { division, strides }
         };
         Walk {
@@ -200,21 +195,6 @@ mod tests {
             forms: [Form::ABSENT; OPERANDS],
             offsets: [0; OPERANDS],
             axes: axes.collect(),
-        }
-    }
-
-    #[test]
-    fn the_multiplier_divides_every_index() {
-        let mut random = fastrand::Rng::with_seed(1);
-        for _ in 0..20_000 {
-            let most = 1 << random.u32(0..=30);
-            let extent = random.u64(1..=most);
-            let [_, multiplier, shift, _] = dense(&[extent]).walk().axes[0].division;
-            let multiple = random.u64(extent..1 << 31) / extent * extent;
-            for index in [multiple - 1, multiple, (1 << 31) - 1] {
-                let high = (index * u64::from(multiplier)) >> 32;
-                assert_eq!((high + index) >> shift, index / extent);
-            }
         }
     }
 

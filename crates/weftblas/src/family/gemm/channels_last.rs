@@ -10,6 +10,15 @@ use super::problem::{Form, Operand, Problem};
 use crate::family::plan::{Plan, Slot};
 use crate::types::{Error, Layout, Result, ranges};
 
+/// The problem's patches, if it is a convolution whose groups all start on a vector of channels.
+pub(super) fn patches_of(problem: &Problem) -> Option<Patches> {
+    let Form::Patches(patches) = problem.form else {
+        return None;
+    };
+    let run = problem.precision.a.full_run();
+    (patches.groups == 1 || patches.channels().is_multiple_of(run)).then_some(patches)
+}
+
 /// What [`in_batches`] will copy, at most.
 pub(super) fn copies(problem: &Problem, patches: Patches) -> Copies {
     Copies::of(
@@ -30,30 +39,34 @@ pub(super) fn in_batches(
     let dtype = problem.precision.a;
     let (images, filters, taps) = (patches.images, b.layout, patches.geometry.taps());
     let channels = images.rows.next_multiple_of(dtype.full_run());
-    let depth = channels.saturating_mul(taps);
+    let (group_channels, count) = (channels / patches.groups, filters.rows * patches.groups);
+    let depth = group_channels.saturating_mul(taps);
     let bytes =
         |length: usize, count: usize| length.saturating_mul(count).saturating_mul(dtype.size());
-    let (filter_bytes, image_bytes) = (bytes(depth, filters.rows), bytes(channels, images.cols));
+    let (filter_bytes, image_bytes) = (bytes(depth, count), bytes(channels, images.cols));
     let room = room_for_copies(info).saturating_sub(filter_bytes.saturating_add(2 * LINE));
     if image_bytes == 0 || image_bytes > room || (c.batch > 1 && filters.batch_stride != 0) {
         let cause =
             "the images must share their filters, and each fit in scratch memory with those";
         return Err(Error::unsupported(cause));
     }
-    let copied =
-        |start: usize, cols: usize, pitch: usize, batch: usize, batch_stride: usize| Layout {
-            offset: start / dtype.size(),
-            col_stride: pitch as isize,
-            batch,
-            batch_stride: batch_stride as isize,
-            ..Layout::dense(images.rows, cols)
-        };
+    let copied = |start: usize,
+                  [rows, cols]: [usize; 2],
+                  pitch: usize,
+                  batch: usize,
+                  batch_stride: usize| Layout {
+        offset: start / dtype.size(),
+        col_stride: pitch as isize,
+        batch,
+        batch_stride: batch_stride as isize,
+        ..Layout::dense(rows, cols)
+    };
 
     // Each tap's weights are a matrix of channels by filters.
     let by_taps = Layout {
-        rows: images.rows,
+        rows: patches.channels(),
         row_stride: filters.col_stride * taps as isize,
-        cols: filters.rows,
+        cols: count,
         col_stride: filters.row_stride,
         batch: taps,
         batch_stride: filters.col_stride,
@@ -66,7 +79,7 @@ pub(super) fn in_batches(
             info,
             dtype,
             (b.slot, by_taps),
-            copied(0, filters.rows, depth, taps, channels),
+            copied(0, [patches.channels(), count], depth, taps, group_channels),
             plan,
         );
         Operand {
@@ -96,7 +109,7 @@ pub(super) fn in_batches(
         if !in_place {
             let to = copied(
                 start,
-                images.cols,
+                [images.rows, images.cols],
                 channels,
                 batch.len(),
                 channels * images.cols,
@@ -123,13 +136,16 @@ pub(super) fn in_batches(
                 ..b
             },
             c: c.take_batch(batch),
-            form: Form::Patches(Patches::new(
-                patches.geometry,
-                Layout {
-                    rows: channels,
-                    ..images
-                },
-            )),
+            form: Form::Patches(
+                Patches::new(
+                    patches.geometry,
+                    Layout {
+                        rows: channels,
+                        ..images
+                    },
+                )
+                .arranged(patches.groups, patches.line_jump),
+            ),
             ..*problem
         };
         multiply(&part.folded(), free, plan)?;

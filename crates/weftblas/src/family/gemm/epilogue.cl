@@ -9,8 +9,8 @@ typedef struct {
     ACC alpha, beta;
     int rows, cols, tile_rows;
     int skew, slope, hermitian;
-    uint first_pixel, pixels;
-    long output_jump;
+    uint first_pixel, pixels, output_width;
+    long output_jump, line_jump;
 } Target;
 
 #define FIND_TARGET(row, col) find_target(&g, &piece, row, col, c, bias, scratch)
@@ -36,11 +36,17 @@ INLINE Target find_target(const Gemm *g, const Piece *piece, int row, int col, g
     target.first_pixel = piece->row + row;
     target.pixels = g->images.pixels;
     target.output_jump = g->images.output_jump;
+    target.output_width = g->images.output_width;
+    target.line_jump = g->images.line_jump;
     return target;
 }
 
 INLINE global OUT *element_of(const Target *target, int row, int col) {
-    const long jumps = FORM == PATCHES ? (target->first_pixel + row) / target->pixels * target->output_jump : 0;
+    const uint pixel = target->first_pixel + row;
+    long jumps = FORM == PATCHES ? pixel / target->pixels * target->output_jump : 0;
+#ifdef JUMPS_LINES
+    jumps += pixel % target->pixels / target->output_width * target->line_jump;
+#endif
     return target->c + row * target->c_row + col * target->c_col + jumps;
 }
 
@@ -54,16 +60,7 @@ INLINE ACC bias_and_activate(const Target *target, int row, int col, ACC value) 
 #if BIAS
     value += conjugate_if(BIAS == 2, widen_out(target->bias[row * target->bias_row + col * target->bias_col]));
 #endif
-#if ACTIVATION == 1
-    value = value < 0 ? 0 : value;
-#elif ACTIVATION == 2
-    // The result has long underflowed here, and -inf would give inf * 0.
-    value = value < -64 ? -64 : value;
-    // 1 + erf(x) would cancel for negative x.
-    const REAL root_half = sqrt((REAL)0.5f);
-    value *= 0.5f * erfc(-value * root_half);
-#endif
-    return value;
+    return activate(ACTIVATION, value);
 }
 
 // Sums for EMIT_RUN neighbouring rows, starting at a multiple of EMIT_RUN.

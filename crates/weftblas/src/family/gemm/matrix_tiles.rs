@@ -5,7 +5,7 @@ use weftblas_cl::DeviceInfo;
 
 use super::instruction::{self, LARGE_LOCAL, TileInstruction};
 use super::nvidia::{emit_run, true_local_memory};
-use super::problem::{Form, Kind, Problem};
+use super::problem::{Kind, Problem};
 use super::schedule::{FRAME, Schedule, rank_by_time, resident_by_registers};
 use super::{Costs, Cut, FOR_A, FOR_B, MainLoop, Tiling, channels_last, pack};
 use crate::family::plan::{INSTRUCTION, Plan, Source};
@@ -182,8 +182,8 @@ impl MainLoop for MatrixTiles {
 
     fn tiling(&self, info: &DeviceInfo, problem: &Problem, config: &Config) -> Option<Tiling> {
         let [bm, bn, bk, _, _, _, _, pack] = config.unpack();
-        let copies = match problem.form {
-            Form::Patches(patches) if pack == 1 => channels_last::copies(problem, patches),
+        let copies = match channels_last::patches_of(problem) {
+            Some(patches) if pack == 1 => channels_last::copies(problem, patches),
             _ => pack::Copies::for_packing(problem, pack::packing(problem, pack, true)),
         };
         Some(Tiling {
@@ -249,7 +249,7 @@ impl MainLoop for MatrixTiles {
             schedule.finish(info, block, plan);
             Ok(())
         };
-        if let (Form::Patches(patches), 1) = (problem.form, pack) {
+        if let (Some(patches), 1) = (channels_last::patches_of(problem), pack) {
             return channels_last::in_batches(info, problem, patches, plan, &multiply);
         }
         let problem = &problem.folded();

@@ -99,10 +99,7 @@ fn resources(
 
 /// The patches of a convolution whose images this PACK copies.
 fn with_channels_last(problem: &Problem, pack: usize) -> Option<Patches> {
-    match problem.form {
-        Form::Patches(patches) if pack == 1 && problem.precision.a.is_half() => Some(patches),
-        _ => None,
-    }
+    channels_last::patches_of(problem).filter(|_| pack == 1 && problem.precision.a.is_half())
 }
 
 impl MainLoop for Mma {

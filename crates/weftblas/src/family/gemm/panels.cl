@@ -60,7 +60,8 @@ INLINE void emit_column(const Target *target, global OUT *column, global const L
 INLINE void emit_patch(const Target *target, bool partial, int row, int col, global const Lanes *patch) {
     const int rows = min((int)PANEL_ROWS, target->rows - row), cols = min((int)COLUMNS, target->cols - col);
     const bool is_inside = inside_by(target, row, col + cols - 1) > 0 && inside_by(target, row + rows - 1, col) > 0;
-    if (!BIAS && !ACTIVATION && !partial && target->c_row == 1 && rows == PANEL_ROWS && is_inside) {
+    const bool is_contiguous = target->c_row == 1 && (FORM != PATCHES || !(target->output_jump | target->line_jump));
+    if (!BIAS && !ACTIVATION && !partial && is_contiguous && rows == PANEL_ROWS && is_inside) {
         ROLLED for (int j = 0; j < cols; j++) {
             emit_column(target, target->c + row + (col + j) * target->c_col, patch + j * PANEL_STEP);
         }

@@ -111,7 +111,7 @@ impl MainLoop for Panels {
             tile: [rows, cols],
             splits,
             ..
-        } = Division::new(info, problem, config);
+        } = Division::new(info, &problem.by_groups(), config);
         Some(Tiling {
             pads_depth: false,
             splits,
@@ -141,7 +141,7 @@ impl MainLoop for Panels {
         plan: &mut Plan,
     ) -> Result<()> {
         let [_, _, bk, lanes, vectors, columns, block_kib] = config.unpack();
-        let mut problem = *problem;
+        let mut problem = problem.by_groups();
         // The kernel writes unaligned vectors, so C's alignment must not make another program.
         problem.c.base_aligned = false;
         let Problem { a, b, .. } = problem;

@@ -13,12 +13,16 @@ const TAP_BYTES: usize = 16;
 /// The list of taps is padded to the deepest tile.
 const TAPS_UNIT: usize = 128;
 
-/// What A stands for in a convolution.
+/// What A stands for in a convolution. Until a problem is [folded](Problem::folded), its batch is the
+/// images, and its operands are those of the first group.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Patches {
     pub(super) geometry: Geometry,
     /// A row for each channel and a column for each pixel.
     pub(super) images: Layout,
+    pub(super) groups: usize,
+    /// What C's address gains from one line of pixels to the next, beyond its rows.
+    pub(super) line_jump: isize,
     /// What C's address gains from one image to the next, beyond its rows.
     output_jump: isize,
     /// Where the list of taps starts in scratch memory, in bytes.
@@ -29,7 +33,7 @@ pub(crate) struct Patches {
 #[repr(C)]
 #[derive(Clone, Copy, Default, Pod, Zeroable)]
 pub(super) struct Images {
-    strides: [i64; 3],
+    strides: [i64; 4],
     taps_offset: u64,
     sizes: [i32; 4],
     stride: [i32; 2],
@@ -48,9 +52,25 @@ impl Patches {
         Self {
             geometry,
             images,
+            groups: 1,
+            line_jump: 0,
             output_jump: 0,
             taps_start: 0,
         }
+    }
+
+    /// The same in `groups`, for an output whose lines of pixels lie further apart by `line_jump`.
+    pub fn arranged(self, groups: usize, line_jump: isize) -> Self {
+        Self {
+            groups,
+            line_jump,
+            ..self
+        }
+    }
+
+    /// Those of one group.
+    pub(super) fn channels(&self) -> usize {
+        self.images.rows / self.groups
     }
 
     pub(super) fn images(&self) -> Images {
@@ -60,6 +80,7 @@ impl Patches {
                 self.images.col_stride,
                 self.images.batch_stride,
                 self.output_jump,
+                self.line_jump,
             ]
             .map(|stride| stride as i64),
             taps_offset: (self.taps_start / TAP_BYTES) as u64,
@@ -68,7 +89,7 @@ impl Patches {
             padding: [y.padding, x.padding],
             dilation: [y.dilation, x.dilation],
             filter: [
-                self.images.rows as i32,
+                self.channels() as i32,
                 x.filter,
                 y.filter * x.filter,
                 self.geometry.flipped.into(),
@@ -78,7 +99,8 @@ impl Patches {
 }
 
 impl Problem {
-    /// For a convolution, all images as rows of one product, so that small ones share tiles.
+    /// For a convolution, all images as rows of one product, so that small ones share tiles; and
+    /// its groups as the batch.
     pub(super) fn folded(mut self) -> Self {
         let Self { c, b, .. } = self;
         let rows = c.rows * c.batch;
@@ -106,7 +128,37 @@ impl Problem {
             };
             self.b.layout.batch = 1;
         }
+        if let Form::Patches(patches) = self.form
+            && patches.groups > 1
+        {
+            let spread = |layout: Layout, count: usize, stride: isize| Layout {
+                batch: patches.groups,
+                batch_stride: (count as isize).wrapping_mul(stride),
+                ..layout
+            };
+            let by_columns = |layout: Layout| spread(layout, c.cols, layout.col_stride);
+            self.a.layout = spread(self.a.layout, patches.channels(), patches.images.row_stride);
+            self.b.layout = spread(b.layout, c.cols, b.layout.row_stride);
+            self.c = by_columns(self.c);
+            self.epilogue.bias = self.epilogue.bias.map(by_columns);
+        }
         self
+    }
+
+    /// [`folded`](Self::folded) only if it has groups, which need that.
+    pub(super) fn by_groups(self) -> Self {
+        if self.groups() > 1 {
+            self.folded()
+        } else {
+            self
+        }
+    }
+
+    pub(super) fn groups(&self) -> usize {
+        match self.form {
+            Form::Patches(patches) => patches.groups,
+            _ => 1,
+        }
     }
 
     /// For a convolution, plans its list of taps at scratch byte `start`. Returns the next free byte.

@@ -9,7 +9,7 @@
 
 // Rows of A and C count the output's pixels, image after image.
 typedef struct {
-    long pixel_stride, image_stride, output_jump, taps_offset;
+    long pixel_stride, image_stride, output_jump, line_jump, taps_offset;
     uint pixels, output_width, height, width;
     int stride_y, stride_x, padding_y, padding_x, dilation_y, dilation_x;
     uint channels, filter_width, taps, flipped;

@@ -121,11 +121,20 @@ impl Problem {
         };
         let by_rows = c.is_row_major() || (c.rows == 1 && c.cols > 1);
         match form {
-            Form::Patches(_) => Self {
+            Form::Patches(patches) => Self {
                 a: Operand {
                     k_major: false,
                     vectors: false,
                     ..a
+                },
+                b: Operand {
+                    // Each group's filters must start on a vector too.
+                    vectors: b.vectors
+                        && (patches.groups == 1
+                            || (b.layout.rows as isize * b.layout.row_stride)
+                                % precision.b.full_run() as isize
+                                == 0),
+                    ..b
                 },
                 ..problem
             },
@@ -227,6 +236,7 @@ impl Problem {
             precision: self.precision,
             layouts: [a, self.b.layout, self.c].map(anywhere),
             form: discriminant(&self.form),
+            groups: self.groups(),
             reads_c: self.epilogue.beta != Complex64::ZERO,
         }
     }
@@ -254,6 +264,7 @@ pub(crate) struct Signature {
     /// A, or a convolution's images; B; and C.
     layouts: [Layout; 3],
     form: Discriminant<Form>,
+    groups: usize,
     reads_c: bool,
 }
 

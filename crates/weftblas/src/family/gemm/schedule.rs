@@ -17,6 +17,7 @@ use crate::types::{Error, ErrorKind, Precision, Result, Triangle};
 
 pub(super) const FRAME: &str = concat!(
     include_str!("../strides.cl"),
+    include_str!("../activation.cl"),
     include_str!("piece.cl"),
     include_str!("epilogue.cl")
 );
@@ -186,7 +187,11 @@ impl Schedule {
             rest: self.rest as u32,
             splits: self.splits as u32,
         };
-        plan.launch(source, dtype)
+        let launch = plan.launch(source, dtype);
+        if matches!(problem.form, Form::Patches(patches) if patches.line_jump != 0) {
+            launch.define("JUMPS_LINES", 1);
+        }
+        launch
             .define("FORM", form)
             .output(precision.output)
             .define(
@@ -283,7 +288,7 @@ pub(crate) fn plan_without_terms(
     problem: &Problem,
     plan: &mut Plan,
 ) -> Result<()> {
-    let mut problem = *problem;
+    let mut problem = problem.by_groups();
     problem.a.layout.cols = 0;
     let rows = match problem.form {
         Form::Triangular { .. } => 32,

@@ -20,6 +20,7 @@ pub(crate) use record::RECORD_VARIABLE;
 pub use record::{Recording, SHAPES_FORMAT, SIZE_NAMES, shapes_header};
 pub use routines::{Flag, Kind, Op, Routine};
 pub use run::{AnyMatrix, ROTATION};
+pub use text::NAMED_SIZES;
 
 pub use crate::runtime::Step;
 
@@ -94,6 +95,11 @@ impl Call {
         self.size("batch").unwrap_or(1)
     }
 
+    /// The groups of a convolution.
+    pub fn groups(&self) -> usize {
+        self.size("groups").unwrap_or(1)
+    }
+
     /// Whether it has this option.
     pub fn has(&self, flag: Flag) -> bool {
         self.flags & (1 << flag as u16) != 0
@@ -151,6 +157,7 @@ impl Call {
             converts || self.precision.is_tf32() || [Bias, Relu, Gelu].iter().any(|&f| self.has(f));
         if (self.has(Listed) && has_extras)
             || (self.has(Relu) && self.has(Gelu))
+            || (self.has(Flag::Transposed) && self.has(Flag::Winograd))
             || (self.has(Padded) && self.has(Unaligned))
         {
             return refuse(format!("the options of {self} do not go together"));
@@ -161,6 +168,14 @@ impl Call {
             if !(1..=most).contains(&size) {
                 return refuse(format!("{name} must be from 1 to {most}, not {size}"));
             }
+        }
+        if let (Kind::Conv, [channels, _, _, filters, .., groups]) =
+            (self.routine.kind(), self.sizes)
+            && (channels % groups != 0 || filters % groups != 0)
+        {
+            return refuse(format!(
+                "{groups} groups must divide both {channels} channels and {filters} filters"
+            ));
         }
         if self.is_too_large() {
             return refuse(format!(

@@ -2,11 +2,12 @@
 
 use super::operands::is_aligned;
 use super::{Call, Flag, record};
+use crate::family::conv::Layer;
 use crate::family::factor::Method;
 use crate::family::gemm::Form;
 use crate::routine::Product;
 use crate::runtime::{Stream, Structured, View};
-use crate::types::{Geometry, Layout, Pattern, Result, Storage};
+use crate::types::{Layout, Pattern, Result, Storage};
 
 fn letter(layout: &Layout) -> &'static str {
     if layout.is_row_major() { "T" } else { "N" }
@@ -15,14 +16,22 @@ fn letter(layout: &Layout) -> &'static str {
 impl Stream {
     /// Notes the call that `describe` gives, aligned as `operands` are, if calls are being recorded.
     fn note(&self, operands: &[View], describe: impl FnOnce() -> Result<Call>) {
+        let aligned = |view: &View| is_aligned(&view.layout, view.dtype);
+        self.note_aligned(|| operands.iter().all(aligned), describe);
+    }
+
+    fn note_aligned(
+        &self,
+        aligned: impl FnOnce() -> bool,
+        describe: impl FnOnce() -> Result<Call>,
+    ) {
         if record::is_on()
             && !(self.control.probing || self.control.build_only || self.control.plans.is_some())
             && self.control.survey.is_none()
             && let Ok(call) = describe().and_then(Call::checked)
             && call.has_tunable_type()
         {
-            let aligned = |view: &View| is_aligned(&view.layout, view.dtype);
-            record::count(call.aligned(operands.iter().all(aligned)));
+            record::count(call.aligned(aligned()));
         }
     }
 
@@ -106,16 +115,45 @@ impl Stream {
     }
 
     /// Notes a convolution, as the one with a square filter that has about the same work.
-    pub(crate) fn note_convolution(&self, geometry: &Geometry, operands: [View; 3]) {
-        let [down, across] = geometry.axes;
-        let [images, filters, output] = operands.map(|view| view.layout);
-        let taps = f64::from(down.filter) * f64::from(across.filter);
-        let (size, stride) = (taps.sqrt().round() as usize, down.stride as usize);
-        let [height, width] = [down, across].map(|axis| axis.output as usize * stride);
-        let letter = if output.is_row_major() { "N" } else { "T" };
-        let (channels, count, batch) = (images.rows, filters.rows, output.batch);
-        let sizes = [channels, height, width, count, size, stride, batch];
-        self.note_call("conv", &operands, letter, &sizes);
+    pub(crate) fn note_convolution(&self, layer: &Layer, is_transposed: bool, by_winograd: bool) {
+        let Layer {
+            dtype,
+            images,
+            filters,
+            output,
+            ..
+        } = *layer;
+        let aligned = || {
+            [images, filters, output]
+                .iter()
+                .all(|layout| is_aligned(layout, dtype))
+        };
+        self.note_aligned(aligned, || {
+            let [down, across] = layer.geometry.axes;
+            let taps = f64::from(down.filter) * f64::from(across.filter);
+            let (size, stride) = (taps.sqrt().round() as usize, down.stride as usize);
+            let [height, width] = [down, across].map(|axis| match is_transposed {
+                true => axis.image as usize,
+                false => axis.output as usize * stride,
+            });
+            let letter = if output.is_row_major() { "N" } else { "T" };
+            let sizes = [
+                images.rows,
+                height,
+                width,
+                output.rows,
+                size,
+                stride,
+                output.batch,
+                layer.groups,
+            ];
+            Ok(
+                (Call::new("conv", dtype, letter, &sizes)?.with_activation(layer.activation))
+                    .with(Flag::Bias, layer.bias.is_some())
+                    .with(Flag::Transposed, is_transposed)
+                    .with(Flag::Winograd, by_winograd),
+            )
+        });
     }
 }
 

@@ -93,16 +93,35 @@ impl Call {
         }
     }
 
+    /// The padding and the output's padding, which multiply or divide an image's sides by the stride.
+    pub fn paddings(&self) -> [usize; 2] {
+        let [_, _, size, stride] = self.window();
+        if !self.has(Flag::Transposed) {
+            return [size / 2, 0];
+        }
+        let padding = size.saturating_sub(stride).div_ceil(2);
+        [padding, (stride + 2 * padding - size).min(stride - 1)]
+    }
+
     /// The geometry of `conv`, `im2col` or `col2im`.
     pub fn convolution(&self) -> Convolution {
-        let [height, width, size, stride] = self.window();
-        (Convolution::new([height, width], [size; 2]).padding([size / 2; 2])).stride([stride; 2])
+        let ([height, width, size, stride], [padding, extra]) = (self.window(), self.paddings());
+        (Convolution::new([height, width], [size; 2]).stride([stride; 2]))
+            .padding([padding; 2])
+            .output_padding([extra; 2])
+            .groups(self.groups())
+            .allow_winograd(self.has(Flag::Winograd))
     }
 
     /// The height and width of that geometry's output.
     pub(crate) fn output_sides(&self) -> [usize; 2] {
-        let [height, width, size, stride] = self.window();
-        [height, width].map(|side| (side + size / 2 * 2 - size) / stride + 1)
+        let ([height, width, size, stride], [padding, extra]) = (self.window(), self.paddings());
+        [height, width].map(|side| match self.has(Flag::Transposed) {
+            true => (side - 1)
+                .saturating_mul(stride)
+                .saturating_add(size + extra - 2 * padding),
+            false => (side + 2 * padding - size) / stride + 1,
+        })
     }
 
     fn spectrum_extents(&self) -> Vec<[usize; 2]> {
@@ -192,11 +211,21 @@ impl Call {
                     down.saturating_mul(across),
                 );
                 let filters = self.sizes[3];
-                let weights = (dtype, [1, filters, taps], Op::T);
+                let [rows, inner] = if self.has(Flag::Transposed) {
+                    [m, filters]
+                } else {
+                    [filters, m]
+                };
+                let cols = (inner / self.groups())
+                    .saturating_mul(size)
+                    .saturating_mul(size);
+                let mut layer = vec![images, (dtype, [1, rows, cols], Op::T)];
+                layer.extend(self.has(Flag::Bias).then(|| single(dtype, filters)));
+                layer.push(matrix(filters, pixels, order));
                 match name {
                     "im2col" => vec![images, matrix(taps, pixels, order)],
                     "col2im" => vec![matrix(taps, pixels, order), images],
-                    _ => vec![images, weights, matrix(filters, pixels, order)],
+                    _ => layer,
                 }
             }
             Kind::Map => match name {
@@ -237,6 +266,9 @@ impl Call {
         };
         let moved = match self.routine.kind() {
             Kind::Gemm => return flops(elements(last) * self.sizes[2] as f64),
+            Kind::Conv if self.has(Flag::Transposed) => {
+                return flops(elements(0) * arrays[1].1[2] as f64);
+            }
             Kind::Conv => return flops(elements(last) * arrays[1].1[2] as f64),
             Kind::Symm => return flops(elements(last) * order),
             Kind::TriangularMm => return flops(elements(last) * order / 2.0),

@@ -3,7 +3,7 @@
 use fastrand::Rng;
 
 use super::operands::is_aligned;
-use super::{Call, Flag, Kind, Op, refuse};
+use super::{Call, Flag, Kind, Op, Routine, refuse};
 use crate::types::{DType, Result};
 
 /// No extent is drawn shorter, and two shapes in three are rounded to its multiples.
@@ -42,11 +42,20 @@ pub enum RandomKind {
     Svd,
     /// Both, of orders from 8 to 32, in batches of 4 to 64 million elements.
     SpectrumBatch,
+    /// Layers with filters of 1, 3 or 5, sides from 7 to 112, 32 to 512 channels and filters, and 8 to
+    /// 64 images, of fewer than 10¹¹ products. One in four has a stride of 2.
+    Conv,
+    /// The same layers, with Winograd's method allowed.
+    ConvWinograd,
+    /// Such layers with filters of 3 or 5. Half are depthwise, and the others have 2 to 32 groups.
+    ConvGrouped,
+    /// Transposed layers with filters of 2 to 5 and a stride of 2, from sides of 7 to 56.
+    ConvTransposed,
 }
 
 impl RandomKind {
     /// Every kind.
-    pub const ALL: [Self; 12] = [
+    pub const ALL: [Self; 16] = [
         Self::Gemm,
         Self::Batch,
         Self::Complex,
@@ -59,6 +68,10 @@ impl RandomKind {
         Self::Eigh,
         Self::Svd,
         Self::SpectrumBatch,
+        Self::Conv,
+        Self::ConvWinograd,
+        Self::ConvGrouped,
+        Self::ConvTransposed,
     ];
 
     /// Its word on the command line.
@@ -76,6 +89,10 @@ impl RandomKind {
             "eigh",
             "svd",
             "spectrum-batch",
+            "conv",
+            "conv-winograd",
+            "conv-grouped",
+            "conv-transposed",
         ][self as usize]
     }
 
@@ -94,7 +111,15 @@ impl RandomKind {
             | Self::Eigh
             | Self::Svd
             | Self::SpectrumBatch => &[DType::F32, DType::F64],
+            Self::Conv | Self::ConvWinograd | Self::ConvGrouped | Self::ConvTransposed => {
+                &[DType::F16, DType::F32]
+            }
         }
+    }
+
+    /// Whether it is one of convolutions.
+    pub fn has_layers(self) -> bool {
+        self as usize >= Self::Conv as usize
     }
 
     /// How many extents it has, their limits, and the limits of their product.
@@ -114,6 +139,9 @@ impl RandomKind {
             Self::Eigh => (1, [1e3, 8e3], ANY),
             Self::Svd => (1, [1e3, 4e3], ANY),
             Self::SpectrumBatch => (1, [8.0, 32.0], ANY),
+            // The image's side.
+            Self::Conv | Self::ConvWinograd | Self::ConvGrouped => (1, [7.0, 112.0], ANY),
+            Self::ConvTransposed => (1, [7.0, 56.0], ANY),
         }
     }
 }
@@ -128,6 +156,7 @@ pub struct Draw {
     /// The transposes; a routine with fewer takes the first.
     pub ops: Option<[Op; 2]>,
     /// Extents are multiples of 8; or, if false, some input's lines do not start on 16 bytes.
+    /// Layers ignore it.
     pub aligned: Option<bool>,
     /// From 0.02 to 1. It multiplies the limits of each extent, for a slow device.
     pub scale: f64,
@@ -145,9 +174,14 @@ impl Draw {
         }
     }
 
-    /// The first `count` calls of this seed. Each kind has a sequence of its own.
+    /// The first `count` calls of this seed. Each kind has a sequence of its own, but allowing
+    /// Winograd's method changes none.
     pub fn calls(&self, seed: u64, count: usize) -> Result<Vec<Call>> {
-        let mut rng = Rng::with_seed(Rng::with_seed(seed).u64(..) ^ self.kind as u64);
+        let kind = match self.kind {
+            RandomKind::ConvWinograd => RandomKind::Conv,
+            kind => kind,
+        };
+        let mut rng = Rng::with_seed(Rng::with_seed(seed).u64(..) ^ kind as u64);
         (0..count).map(|_| self.call(&mut rng)).collect()
     }
 
@@ -158,7 +192,10 @@ impl Draw {
         }
         let (name, dtypes) = (self.routine(rng), self.kind.dtypes());
         let dtype = self.dtype.unwrap_or(dtypes[rng.usize(..dtypes.len())]);
-        let routine = super::Routine::named(name)?;
+        if self.kind.has_layers() {
+            return self.layer(dtype, rng);
+        }
+        let routine = Routine::named(name)?;
         // Other libraries factor only by columns, and are at their best on the lower triangle.
         let is_plain = matches!(routine.kind(), Kind::Factor | Kind::Spectrum);
         let choices = if is_plain {
@@ -199,6 +236,50 @@ impl Draw {
             RandomKind::Eigh => "syevd",
             RandomKind::Svd => "gesdd",
             RandomKind::SpectrumBatch => SPECTRA[rng.usize(..2)],
+            RandomKind::Conv
+            | RandomKind::ConvWinograd
+            | RandomKind::ConvGrouped
+            | RandomKind::ConvTransposed => "conv",
+        }
+    }
+
+    /// Networks have channels in multiples of 8, and images of any side.
+    fn layer(&self, dtype: DType, rng: &mut Rng) -> Result<Call> {
+        let is_depthwise = rng.bool();
+        loop {
+            let mut extent = |limits: [f64; 2], scale: f64, unit: usize| {
+                ((log_uniform(limits, rng) * scale / unit as f64).round() as usize).max(1) * unit
+            };
+            let (side, batch) = (
+                extent(self.kind.limits().1, 1.0, 1),
+                extent([8.0, 64.0], self.scale.powi(2), 1),
+            );
+            let [channels, filters] =
+                [(); 2].map(|()| extent([32.0, 512.0], self.scale.sqrt(), UNIT));
+            let stride = 1 + usize::from(rng.u8(..4) == 0);
+            let [filters, size, stride, groups] = match self.kind {
+                RandomKind::ConvTransposed => [filters, rng.usize(2..=5), 2, 1],
+                RandomKind::ConvGrouped => {
+                    let groups = if is_depthwise {
+                        channels
+                    } else {
+                        2 << rng.u8(..5)
+                    };
+                    [channels, 3 + 2 * rng.usize(..2), stride, groups]
+                }
+                _ => [filters, 1 + 2 * rng.usize(..3), stride, 1],
+            };
+            if channels % groups != 0 {
+                continue;
+            }
+            let letter = format!("{:?}", self.ops.map_or(Op::N, |ops| ops[0]));
+            let sizes = [channels, side, side, filters, size, stride, batch, groups];
+            let call = Call::new("conv", dtype, &letter, &sizes)?
+                .with(Flag::Transposed, self.kind == RandomKind::ConvTransposed)
+                .with(Flag::Winograd, self.kind == RandomKind::ConvWinograd);
+            if call.work().0 < 2e11 * dtype.parts().pow(2) as f64 * self.scale.powi(2) {
+                return Ok(call);
+            }
         }
     }
 
@@ -248,6 +329,19 @@ fn log_uniform([least, most]: [f64; 2], rng: &mut Rng) -> f64 {
     least * (most / least).powf(rng.f64())
 }
 
+impl Routine {
+    /// Sizes from 1 to about 20 that it accepts.
+    pub fn small_sizes(self, rng: &mut Rng) -> Vec<usize> {
+        let mut sizes = Vec::from_iter(self.sizes().iter().map(|_| rng.usize(1..20)));
+        if let (Kind::Conv, [channels, _, _, filters, .., groups]) = (self.kind(), &mut sizes[..]) {
+            *groups = 1 + *groups % 3;
+            [*channels, *filters] =
+                [*channels, *filters].map(|count| count.next_multiple_of(*groups));
+        }
+        sizes
+    }
+}
+
 impl Call {
     fn has_odd_input(&self) -> bool {
         let operands = self.operands();
@@ -281,6 +375,9 @@ mod tests {
             let any = Draw::new(kind);
             assert_eq!(any.calls(7, 9).unwrap(), any.calls(7, 20).unwrap()[..9]);
             assert_ne!(any.calls(7, 9).unwrap(), any.calls(8, 9).unwrap());
+            if kind.has_layers() {
+                continue;
+            }
             for (aligned, scale) in [(true, 1.0), (false, 1.0), (true, 0.02), (false, 0.02)] {
                 let given = Draw {
                     dtype: Some(DType::F64),

@@ -13,13 +13,15 @@ use rustc_hash::FxHashMap;
 use super::{Call, Flag};
 
 pub const RECORD_VARIABLE: &str = "WEFT_RECORD";
-/// The latest version of the file's columns. Version 2 adds `weft_options`, and a row carries the
-/// lowest version that reads it whole.
+/// The latest version of the file's columns. Version 2 adds `weft_options` and `groups`, and a row
+/// carries the lowest version that reads it whole.
 pub const SHAPES_FORMAT: u32 = 2;
 /// The columns that hold sizes.
 pub const SIZE_NAMES: &[&str] = &[
-    "m", "n", "k", "batch", "channels", "height", "width", "filters", "size", "stride",
+    "m", "n", "k", "batch", "channels", "height", "width", "filters", "size", "stride", "groups",
 ];
+/// Those of version 1.
+const FIRST_SIZES: usize = 10;
 /// Kinds of call past this many are not recorded.
 const MAX_ROWS: usize = 100_000;
 const COUNT_WIDTH: usize = 14;
@@ -54,11 +56,11 @@ pub(super) fn count(call: Call) {
     }
 }
 
-/// The first line of a file. The options come last, so that programs which write either version
+/// The first line of a file. The later columns come last, so that programs which write either version
 /// can share one.
 pub fn shapes_header() -> String {
-    let sizes = SIZE_NAMES.join(",");
-    format!("routine,dtype,trans,{sizes},aligned,weft_format,count,weft_options\n")
+    let sizes = SIZE_NAMES[..FIRST_SIZES].join(",");
+    format!("routine,dtype,trans,{sizes},aligned,weft_format,count,weft_options,groups\n")
 }
 
 impl Call {
@@ -74,13 +76,22 @@ impl Call {
     /// Its line in a file, with a count of 1; and how many bytes before the end that count starts.
     pub fn shapes_row(&self) -> (String, usize) {
         let size = |name: &&str| self.size(name).map_or(String::new(), |n| n.to_string());
-        let sizes = Vec::from_iter(SIZE_NAMES.iter().map(size)).join(",");
+        let sizes = Vec::from_iter(SIZE_NAMES[..FIRST_SIZES].iter().map(size)).join(",");
         let aligned = if self.is_aligned() { "yes" } else { "no" };
         let dense = self.with(Flag::Padded, false).with(Flag::Unaligned, false);
         let options = dense.options().join(" ");
-        let format = if options.is_empty() { 1 } else { 2 };
+        let groups = if self.groups() > 1 {
+            size(&"groups")
+        } else {
+            String::new()
+        };
+        let format = if options.is_empty() && groups.is_empty() {
+            1
+        } else {
+            2
+        };
         let (name, dtype, letters) = (self.name(), self.dtype(), self.letters());
-        let tail = format!("{:<COUNT_WIDTH$},{options}\n", 1);
+        let tail = format!("{:<COUNT_WIDTH$},{options},{groups}\n", 1);
         let row = format!("{name},{dtype},{letters},{sizes},{aligned},{format},{tail}");
         (row, tail.len())
     }
@@ -182,7 +193,7 @@ mod tests {
             .lines()
             .filter_map(|line| line.strip_prefix("gemm,f32,TN,8,8,")?.split_once(','));
         let counts: Vec<_> = rows
-            .map(|(k, rest)| (k, rest.rsplit(',').nth(1).unwrap().trim()))
+            .map(|(k, rest)| (k, rest.rsplit(',').nth(2).unwrap().trim()))
             .collect();
         assert_eq!(counts, [("4", "12"), ("8", "60"), ("8", "48")]);
     }

@@ -59,11 +59,15 @@ pub enum Flag {
     Padded,
     /// The operands start one element past 16 bytes.
     Unaligned,
+    /// The convolution is a transposed one.
+    Transposed,
+    /// Winograd's method is allowed.
+    Winograd,
 }
 
 impl Flag {
     /// Each, with its word in the text form.
-    pub const ALL: [(Self, &str); 10] = [
+    pub const ALL: [(Self, &str); 12] = [
         (Upper, "upper"),
         (Unit, "unit"),
         (Right, "right"),
@@ -74,6 +78,8 @@ impl Flag {
         (Listed, "listed"),
         (Padded, "padded"),
         (Unaligned, "unaligned"),
+        (Transposed, "transposed"),
+        (Winograd, "winograd"),
     ];
 }
 
@@ -125,7 +131,7 @@ const ROWS: &[Row] = &[
     ("herk her2k", Syrk, &["n", "k", "batch"], "NC", &[Upper, Update]),
     ("trmm trsm", TriangularMm, &["m", "n", "batch"], "NTC", &[Upper, Unit, Right]),
     // A square filter with "same" padding. N is NCHW, and T has the channels last.
-    ("conv", Conv, &["channels", "height", "width", "filters", "size", "stride", "batch"], "NT", &[]),
+    ("conv", Conv, &["channels", "height", "width", "filters", "size", "stride", "batch", "groups"], "NT", &[Bias, Relu, Gelu, Transposed, Winograd]),
     ("axpy", Map, &["n", "batch"], "", &[Listed]),
     ("copy scal swap had rot rotm driver-copy", Map, &["n", "batch"], "", &[]),
     ("dot sum asum nrm2 dsdot sdsdot", Sum, &["n"], "", &[]),

@@ -184,7 +184,17 @@ impl Call {
             Kind::Symm => stream.symm(alpha, self.mirrored(self.triangular(a)?), b, beta, c),
             Kind::TriangularMm if name == "trsm" => stream.trsm(alpha, self.triangular(a)?, c),
             Kind::TriangularMm => stream.trmm(alpha, self.triangular(a)?, c),
-            Kind::Conv => stream.conv2d(self.convolution(), a, b, c),
+            Kind::Conv => {
+                let (filters, mut options) = (MatRef::of(views[1].0), GemmOptions::new());
+                options.activation = self.activation();
+                options.bias = self.has(Flag::Bias).then(|| b.col(0)).transpose()?;
+                match self.has(Flag::Transposed) {
+                    true => {
+                        stream.conv_transpose2d_with(self.convolution(), a, filters, c, options)
+                    }
+                    false => stream.conv2d_with(self.convolution(), a, filters, c, options),
+                }
+            }
             Kind::Patches if name == "im2col" => stream.im2col(self.convolution(), a, c),
             Kind::Patches => stream.col2im(self.convolution(), a, c),
             Kind::Factor => {

@@ -7,7 +7,7 @@ use super::{Call, Flag, Kind, Routine, refuse};
 use crate::types::{DType, Error, Result};
 
 /// Sizes that are written after their names, and left out if they are 1.
-const NAMED_SIZES: [&str; 2] = ["stride", "batch"];
+pub const NAMED_SIZES: [&str; 3] = ["stride", "batch", "groups"];
 
 impl Call {
     /// Its transposes, such as `TN`; empty for a routine that has none.
@@ -174,7 +174,7 @@ mod tests {
                     .flat_map(|_| rng.choice(routine.letters().as_bytes()))
                     .map(|&letter| char::from(letter))
                     .collect();
-                let sizes = Vec::from_iter(routine.sizes().iter().map(|_| rng.usize(1..9)));
+                let sizes = routine.small_sizes(&mut rng);
                 let plain = |dtype| Call::new(routine.name, dtype, &letters, &sizes);
                 let drawn = plain(*rng.choice(DType::ALL).unwrap());
                 let mut call = drawn.or_else(|_| plain(DType::F32)).unwrap();

@@ -5,7 +5,7 @@ use weftblas_cl::{DeviceInfo, Memory};
 
 use super::{Force, Stream};
 use crate::db::Portfolio;
-use crate::family::gemm::{self, Cut, Member, Problem, Signature};
+use crate::family::gemm::{self, Cut, Member, Prediction, Problem, Signature};
 use crate::family::{Config, Key};
 use crate::runtime::Device;
 use crate::types::Result;
@@ -14,7 +14,28 @@ use crate::types::Result;
 const REMEMBERED: usize = 128;
 
 /// `None` leaves a product to its key's list of configurations.
-type Chosen = Option<(Config, Cut)>;
+type Chosen = Option<Choice>;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Choice {
+    pub config: Config,
+    pub cut: Cut,
+    /// As predicted.
+    pub microseconds: f32,
+    /// A row or a forced configuration chose, and not the portfolio.
+    pub is_pinned: bool,
+}
+
+impl Choice {
+    fn new(config: Config, best: Option<Prediction>, is_pinned: bool) -> Self {
+        Self {
+            config,
+            cut: best.map_or(Cut::WHOLE, |best| best.cut),
+            microseconds: best.map_or(f32::INFINITY, |best| best.microseconds),
+            is_pinned,
+        }
+    }
+}
 
 /// A stream's share of the database, and its latest choices.
 #[derive(Default)]
@@ -77,25 +98,29 @@ impl Chooser {
         };
         let Some(config) = pinned else {
             let (config, best) = problem.choose(info, &portfolio.members)?;
-            return Some((config, best.cut));
+            return Some(Choice::new(config, Some(best), false));
         };
         let member = portfolio
             .members
             .iter()
             .find(|member| member.config == config);
-        Some((config, best_cut(info, problem, config, member)))
+        Some(pin(info, problem, config, member))
     }
 }
 
-/// By the configuration's costs as a member of the portfolio, or else by an estimate.
-fn best_cut(info: &DeviceInfo, problem: &Problem, config: Config, member: Option<&Member>) -> Cut {
+/// Cuts by the configuration's costs as a member of the portfolio, or else by an estimate.
+fn pin(info: &DeviceInfo, problem: &Problem, config: Config, member: Option<&Member>) -> Choice {
     let member = member.copied().or_else(|| problem.estimate(info, config));
     let best = member.and_then(|member| problem.choose(info, &[member]));
-    best.map_or(Cut::WHOLE, |(_, best)| best.cut)
+    Choice::new(config, best.map(|(_, best)| best), true)
 }
 
 impl Stream {
-    pub(crate) fn choose_for(&mut self, key: &Key, problem: &Problem) -> Chosen {
+    pub(crate) fn choose_for(&mut self, problem: &Problem) -> Chosen {
+        self.choose_by_key(&problem.key(), problem)
+    }
+
+    pub(crate) fn choose_by_key(&mut self, key: &Key, problem: &Problem) -> Chosen {
         let force = self.control.forced(key.family);
         (self.control.chooser).remembered(&self.device, key, problem, force)
     }
@@ -107,12 +132,12 @@ impl Stream {
         operands: &[&Memory],
     ) -> Result<()> {
         let key = problem.key();
-        let (chosen, forced_cut) = (self.choose_for(&key, problem), self.control.cut);
-        let first = chosen.map(|(config, _)| config);
+        let (chosen, forced_cut) = (self.choose_by_key(&key, problem), self.control.cut);
+        let first = chosen.map(|chosen| chosen.config);
         self.dispatch_from(first, key, operands, &|info, config, plan| {
-            let own = chosen.filter(|(chosen, _)| chosen == config);
-            let cut = forced_cut.or(own.map(|(_, cut)| cut));
-            let cut = cut.unwrap_or_else(|| best_cut(info, problem, *config, None));
+            let own = chosen.filter(|chosen| chosen.config == *config);
+            let cut = forced_cut.or(own.map(|own| own.cut));
+            let cut = cut.unwrap_or_else(|| pin(info, problem, *config, None).cut);
             gemm::plan(info, problem, config, cut, plan)
         })?;
         if let Some(step) = self
@@ -139,7 +164,7 @@ mod tests {
         for place in 0..100_000 {
             let sizes = [place % 50, place / 50 % 50, place / 2500].map(|size| 256 + 4 * size);
             let problem = gemm::typical(&class, [sizes[0], sizes[1], sizes[2], 1]).unwrap();
-            assert!(stream.choose_for(&problem.key(), &problem).is_some());
+            assert!(stream.choose_for(&problem).is_some());
         }
         let Chooser {
             portfolios,

@@ -30,6 +30,15 @@ impl Force {
     }
 }
 
+/// A way to run a convolution, whatever is predicted.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Route {
+    /// On the kernels that are tuned for convolution.
+    Direct,
+    /// By Winograd's method, where that is allowed and possible; or else directly.
+    Winograd,
+}
+
 /// How a stream chooses and runs configurations: the handle that tuning and checking steer it by.
 #[derive(Default)]
 pub struct Control {
@@ -45,6 +54,8 @@ pub struct Control {
     broken: FxHashSet<(Key, Config)>,
     /// Overrides the cut of every product.
     pub cut: Option<Cut>,
+    /// Overrides the route of every convolution.
+    pub route: Option<Route>,
     /// Calls build their programs, but launch nothing.
     pub build_only: bool,
     /// If set, calls only plan, and add their steps here.

@@ -15,7 +15,7 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 use weftblas_cl::{Queue, RawHandle};
 
-pub use dispatch::{Control, Force, Step};
+pub use dispatch::{Control, Force, Route, Step};
 pub(crate) use listed::Listed;
 pub(crate) use survey::Survey;
 

@@ -12,7 +12,7 @@ impl Trial {
         match self.call.routine.name {
             "gemm" | "gemv" | "symv" | "trmv" => self.operands[0].extents[2],
             "gbmv" | "dot" => self.operands[0].extents[1],
-            "conv" => self.operands[1].extents[2],
+            "conv" => self.call.sizes[0] / self.call.groups() * self.call.sizes[4].pow(2),
             _ => 1,
         }
     }
@@ -45,7 +45,7 @@ impl Trial {
             "symv" => sum(0..n, &square),
             "trmv" => return sum(0..n, &square),
             "dot" => return sum(0..n, &|step| self.at(0, [0, step, 0])),
-            "conv" => return self.convolved(at),
+            "conv" => return self.with_extras(self.convolved(at), i),
             "ger" => return old + outer(1),
             "syr" if is_stored(i, j) => return old + outer(0),
             "axpy" => return old + ALPHA * self.at(0, at),
@@ -53,11 +53,14 @@ impl Trial {
             // The other triangle of `syr`, and `trsv`, which undoes a product.
             _ => return old,
         };
-        let mut value = ALPHA * product + self.beta * old;
-        if call.has(Flag::Bias) {
-            value += self.at(2, [0, i, 0]);
+        self.with_extras(ALPHA * product + self.beta * old, i)
+    }
+
+    fn with_extras(&self, mut value: Complex64, row: usize) -> Complex64 {
+        if self.call.has(Flag::Bias) {
+            value += self.at(2, [0, row, 0]);
         }
-        if call.has(Flag::Relu) {
+        if self.call.has(Flag::Relu) {
             value.re = value.re.max(0.0);
         }
         value
@@ -72,18 +75,34 @@ impl Trial {
     }
 
     fn convolved(&self, [member, filter, pixel]: [usize; 3]) -> Complex64 {
-        let [_, height, width, _, size, stride, ..] = self.call.sizes;
-        let across = self.call.output_sides()[1];
+        let [channels, height, width, filters, size, stride, _, groups] = self.call.sizes;
+        let (across, padding, taps) = (
+            self.call.output_sides()[1],
+            self.call.paddings()[0],
+            size * size,
+        );
+        let (is_transposed, filters) = (self.call.has(Flag::Transposed), filters / groups);
         let within = |place: usize, tap: usize, side: usize| {
-            (place * stride + tap)
-                .checked_sub(size / 2)
-                .filter(|&at| at < side)
+            let at = match is_transposed {
+                true => {
+                    (place + padding)
+                        .checked_sub(tap)
+                        .filter(|at| at % stride == 0)?
+                        / stride
+                }
+                false => (place * stride + tap).checked_sub(padding)?,
+            };
+            (at < side).then_some(at)
         };
-        let terms = (0..self.terms()).filter_map(|tap| {
-            let y = within(pixel / across, tap / size % size, height)?;
-            let x = within(pixel % across, tap % size, width)?;
-            let image = self.at(0, [member, tap / (size * size), y * width + x]);
-            Some(image * self.at(1, [0, filter, tap]))
+        let terms = (0..self.terms()).filter_map(|step| {
+            let y = within(pixel / across, step / size % size, height)?;
+            let x = within(pixel % across, step % size, width)?;
+            let channel = filter / filters * (channels / groups) + step / taps;
+            let weight = match is_transposed {
+                true => [0, channel, filter % filters * taps + step % taps],
+                false => [0, filter, step],
+            };
+            Some(self.at(0, [member, channel, y * width + x]) * self.at(1, weight))
         });
         terms.sum()
     }

@@ -146,10 +146,16 @@ fn awkward(shape: &Call) -> &'static [&'static [usize]] {
 
 /// `shape` with a new size, given the axis and the old size, wherever a size is free to change.
 fn resized(shape: &Call, size: impl Fn(usize, usize) -> usize) -> Call {
-    let sizes = std::array::from_fn(|axis| match awkward(shape)[0].get(axis) {
+    let mut sizes = std::array::from_fn(|axis| match awkward(shape)[0].get(axis) {
         Some(&awkward) if awkward > 0 && shape.sizes[axis] > 1 => size(axis, shape.sizes[axis]),
         _ => shape.sizes[axis],
     });
+    if shape.groups() > 1 {
+        // A group keeps its channels and filters, which choose the family and the program.
+        for axis in [0, 3, 7] {
+            sizes[axis] = shape.sizes[axis] / shape.groups() * 3;
+        }
+    }
     Call { sizes, ..*shape }
 }
 

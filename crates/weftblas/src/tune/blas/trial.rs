@@ -3,7 +3,7 @@
 use num_complex::Complex64;
 
 use crate::routine::call::{AnyMatrix, Call, Flag, Operand, Routine, Step};
-use crate::runtime::Stream;
+use crate::runtime::{Route, Stream};
 use crate::types::{Layout, Result};
 
 /// Elements before and after each operand.
@@ -41,20 +41,36 @@ impl Trial {
 
     pub fn plan(&self, stream: &mut Stream) -> Result<Vec<Step>> {
         let mut steps = Vec::new();
-        for call in self.calls() {
-            steps.extend(call?.plan_on(stream, &self.operands, [ALPHA, self.beta])?);
-        }
+        self.each_call(stream, |stream, call| {
+            steps.extend(call.plan_on(stream, &self.operands, [ALPHA, self.beta])?);
+            Ok(())
+        })?;
         Ok(steps)
     }
 
     /// Builds or loads its programs, so that its first run times none of that.
     pub fn build(&self, stream: &mut Stream) -> Result<()> {
-        (self.calls())
-            .try_for_each(|call| call?.build_on(stream, &self.operands, [ALPHA, self.beta]))
+        self.each_call(stream, |stream, call| {
+            call.build_on(stream, &self.operands, [ALPHA, self.beta])
+        })
     }
 
     pub fn run(&self, stream: &mut Stream, views: &[AnyMatrix]) -> Result<()> {
-        (self.calls()).try_for_each(|call| call?.run(stream, views, [ALPHA, self.beta]))
+        self.each_call(stream, |stream, call| {
+            call.run(stream, views, [ALPHA, self.beta])
+        })
+    }
+
+    /// A convolution stays on its own kernels. Its other routes are products, and are tuned as such.
+    fn each_call(
+        &self,
+        stream: &mut Stream,
+        mut make: impl FnMut(&mut Stream, Call) -> Result<()>,
+    ) -> Result<()> {
+        let before = stream.control.route.replace(Route::Direct);
+        let outcome = self.calls().try_for_each(|call| make(stream, call?));
+        stream.control.route = before;
+        outcome
     }
 
     /// An integer system's solution soon overflows, so a check solves for a product's own factor.

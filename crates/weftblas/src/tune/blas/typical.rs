@@ -22,8 +22,11 @@ pub fn typical_shapes(info: &DeviceInfo, routine: &Tunable, dtype: DType) -> Vec
         // Early, middle and late layers of an image network, in a batch that suits the device.
         "conv" => [[64, 64], [128, 32], [256, 16]]
             .map(|[depth, side]| vec![depth, side, side, depth, 3, 1, large / 128])
+            .into_iter()
+            // And a depthwise one.
+            .chain([vec![128, 56, 56, 128, 3, 1, large / 128, 128]])
             .map(|sizes| (sizes, 0.25, true))
-            .into(),
+            .collect(),
         "gemm" | "gemm-tf32" => vec![
             (vec![large, large, large, 1], 4.0, true),
             (vec![large / 2, large / 2, large / 2, 1], 1.0, false),

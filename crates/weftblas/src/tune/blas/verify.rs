@@ -161,6 +161,8 @@ mod tests {
             let size = |name: &&str| {
                 if ["size", "stride", "batch"].contains(name) {
                     3
+                } else if *name == "groups" {
+                    1
                 } else {
                     7 + name.len()
                 }
@@ -199,6 +201,9 @@ mod tests {
         for text in [
             "gemm f16 NN 9 1 8, f32-out, bias, gelu",
             "gemm f32 NN 9 5 7, batch 3, listed",
+            "conv f32 2 6 9 12 3, groups 6, bias, relu",
+            "conv f32 2 4 5 40 4, stride 2, groups 2, transposed",
+            "conv f32 2 4 9 4 3, winograd",
             "axpy f32 9, batch 3, listed",
             "trmv f32 T 9, upper, unit",
             "syr f32 9, upper, padded",

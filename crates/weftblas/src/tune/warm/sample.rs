@@ -90,6 +90,7 @@ impl Sample {
             for (size, name) in self.call.sizes.iter_mut().zip(routine.sizes()) {
                 let drawn = (rng.f64() * doublings(routine.kind(), name)).exp2().round() as usize;
                 *size = match *name {
+                    "groups" => 1,
                     "batch" if rng.u8(..3) > 0 => 1,
                     "batch" | "size" | "stride" => drawn,
                     _ if rng.u8(..8) == 0 => 1,
@@ -97,10 +98,22 @@ impl Sample {
                     _ => drawn,
                 };
             }
+            if routine.kind() == Kind::Conv && rng.bool() {
+                self.divide_into_groups(rng);
+            }
             if self.elements() <= MAX_ELEMENTS {
                 return self;
             }
         }
+    }
+
+    /// Narrow groups have a program for each of a few widths and filters, which are drawn evenly.
+    fn divide_into_groups(&mut self, rng: &mut Rng) {
+        let [channels, _, _, filters, size, .., groups] = &mut self.call.sizes;
+        *groups = rng.usize(2..=32);
+        *filters = [1, 3, 8, *filters][rng.usize(..4)] * *groups;
+        *channels *= *groups;
+        *size = [3, 5, 7, *size][rng.usize(..4)];
     }
 }
 
