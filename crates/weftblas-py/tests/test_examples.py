@@ -8,8 +8,8 @@ from sklearn.datasets import load_diabetes
 
 import gaussian_process
 import gpt2
+import mobilenet
 import random_gpt2
-import resnet18
 import weftblas
 from support import output_of, python
 
@@ -55,30 +55,37 @@ def test_scikit_learn_agrees_with_numpy():
     assert output_of(python(program, *words)).count("agrees") == len(words)
 
 
-def thin_resnet():
+def thin_mobilenet():
     rng = np.random.default_rng(0)
-    layers = {("conv1", "bn1"): (4, 3, 7, 7)}
-    for block in (f"layer{stage}.{index}" for stage in range(1, 5) for index in range(2)):
-        layers |= {(f"{block}.conv{n}", f"{block}.bn{n}"): (4, 4, 3, 3) for n in (1, 2)}
-    layers["layer2.0.downsample.0", "layer2.0.downsample.1"] = (4, 4, 1, 1)
-    weights = {"fc.weight": rng.normal(size=(10, 4)), "fc.bias": rng.normal(size=10)}
+    layers = {
+        ("conv_stem", "bn1"): (4, 3, 3, 3),
+        ("blocks.0.0.conv_dw", "blocks.0.0.bn1"): (4, 1, 3, 3),
+        ("blocks.0.0.conv_pw", "blocks.0.0.bn2"): (4, 4, 1, 1),
+        ("conv_head", "bn2"): (6, 4, 1, 1),
+    }
+    for block in ("blocks.1.0", "blocks.1.1"):
+        shapes = {"pw": (8, 4, 1, 1), "dw": (8, 1, 3, 3), "pwl": (4, 8, 1, 1)}
+        layers |= {
+            (f"{block}.conv_{part}", f"{block}.bn{n}"): shapes[part] for n, part in enumerate(shapes, 1)
+        }
+    weights = {"classifier.weight": rng.normal(size=(10, 6)), "classifier.bias": rng.normal(size=10)}
     for (conv, norm), shape in layers.items():
-        weights[f"{conv}.weight"] = rng.normal(0, 0.2, shape)
+        weights[f"{conv}.weight"] = rng.normal(0, 0.3, shape)
         weights |= {
-            f"{norm}.{name}": rng.uniform(0.5, 1, 4)
+            f"{norm}.{name}": rng.uniform(0.5, 1, shape[0])
             for name in ("weight", "bias", "running_mean", "running_var")
         }
     return {name: tensor.astype(np.float32) for name, tensor in weights.items()}
 
 
-def test_resnet_agrees_with_numpy_and_notices_if_not(capsys, monkeypatch):
-    weights, images = thin_resnet(), resnet18.load_image(None)[..., :40, :40]
-    resnet18.compare(weights, images)
-    assert capsys.readouterr().out.count("GFLOP/s") == 18
+def test_mobilenet_agrees_with_numpy_and_notices_if_not(capsys, monkeypatch):
+    weights, image = thin_mobilenet(), mobilenet.load_image(None)[..., :40, :24]
+    mobilenet.check(weights, image, "float32")
+    assert "agree" in capsys.readouterr().out
     conv2d = weftblas.conv2d
-    monkeypatch.setattr(weftblas, "conv2d", lambda x, w, *rest, **steps: conv2d(x, w.mT, *rest, **steps))
-    with pytest.raises(SystemExit, match="conv1 disagrees"):
-        resnet18.compare(weights, images)
+    monkeypatch.setattr(weftblas, "conv2d", lambda x, w, *rest, **more: conv2d(x, w.mT, *rest, **more))
+    with pytest.raises(SystemExit, match="logits differ"):
+        mobilenet.check(weights, image, "float32")
 
 
 def test_the_gaussian_process_agrees_with_scikit_learn_and_notices_if_not(monkeypatch):
