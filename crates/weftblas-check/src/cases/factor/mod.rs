@@ -223,11 +223,16 @@ impl<'a> Draw<'a> {
     fn in_several_passes(&mut self) -> Vec<Trial> {
         let shapes = [[12, 70, 70], [1, 230, 230], [1, 3000, 20], [5, 600, 20]];
         let shapes = &shapes[..if self.subject.is_square() { 2 } else { 4 }];
-        let mut trials = Vec::from_iter(
-            shapes
-                .iter()
-                .map(|&shape| self.trial(shape, Specimen::PLAIN)),
-        );
+        let mut trials = Vec::from_iter(shapes.iter().map(|&shape| {
+            let trial = self.trial(shape, Specimen::PLAIN);
+            // That device's memory is 2 MiB, which no operand with its gaps may pass.
+            Trial {
+                storage: trial.storage.map(|(op, _)| (op, Unaligned)),
+                columns: trial.columns.min(20),
+                sets: 1,
+                ..trial
+            }
+        }));
         trials.retain(|trial| self.affords(trial));
         trials
     }
