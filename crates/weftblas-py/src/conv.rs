@@ -29,12 +29,18 @@ type Geometry<'py> = (
     Object<'py>,
 );
 
-fn pair(name: &str, value: &Object<'_>) -> Result<[usize; 2]> {
+fn pair(name: &str, least: usize, value: &Object<'_>) -> Result<[usize; 2]> {
     let problem = || {
-        format!("`{name}` must be a whole number from 0 to 2**30, or a pair of them, not {value:?}")
+        format!(
+            "`{name}` must be a whole number from {least} to 2**30, or a pair of them, not {value:?}"
+        )
     };
     let sizes = ints(name, value).map_err(|_| Failure::of_type(problem()))?;
-    if !matches!(sizes.len(), 1 | 2) || !sizes.iter().all(|size| (0..=1 << 30).contains(size)) {
+    if !matches!(sizes.len(), 1 | 2)
+        || !sizes
+            .iter()
+            .all(|size| (least as _..=1 << 30).contains(size))
+    {
         return Err(Failure::of_value(problem()));
     }
     Ok([sizes[0], sizes[sizes.len() - 1]].map(|size| size as usize))
@@ -98,10 +104,10 @@ fn describe(
         }
     };
     let convolution = Convolution::new(image, [high, wide])
-        .stride(pair("stride", stride)?)
-        .padding(pair("padding", padding)?)
-        .dilation(pair("dilation", dilation)?)
-        .output_padding(pair("output_padding", output_padding)?)
+        .stride(pair("stride", 1, stride)?)
+        .padding(pair("padding", 0, padding)?)
+        .dilation(pair("dilation", 1, dilation)?)
+        .output_padding(pair("output_padding", 0, output_padding)?)
         .groups(groups);
     let sides = if transposed {
         convolution.transposed_output()

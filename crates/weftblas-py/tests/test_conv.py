@@ -61,12 +61,12 @@ def test_out_is_filled_and_returned_however_it_lies():
 
 
 def test_winograd_is_used_only_when_allowed_and_keeps_its_bound():
-    images, filters = whole(4, 128, 24, 24), whole(128, 128, 3, 3)
+    images, filters = whole(8, 512, 24, 24), whole(512, 512, 3, 3)
     exact = weftblas.conv2d(images, filters, padding=1)
     same(exact[:1, :2], reference(images[:1], filters[:2], 1, 1, 1))
     error = np.abs(weftblas.conv2d(images, filters, padding=1, allow_winograd=True) - exact).max()
     maxima = np.abs(images).max((0, 2, 3)) @ np.abs(filters).max((0, 2, 3))
-    assert error <= 2304 * (128 + 30) * np.finfo(np.float32).eps * maxima
+    assert 0 < error <= 2304 * (512 + 30) * np.finfo(np.float32).eps * maxima
 
 
 @pytest.mark.parametrize(

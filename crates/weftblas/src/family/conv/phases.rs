@@ -1,4 +1,4 @@
-//! A transposed convolution as ordinary ones, so that no zero is multiplied.
+//! A transposed convolution as ordinary ones, with no zeros put between the pixels.
 //!
 //! Along an axis, the outputs whose positions leave the same remainder by the stride all meet the
 //! same few taps. They form a phase, which is a convolution by those taps with a stride of 1.

@@ -131,12 +131,17 @@ impl Stream {
         self.note_aligned(aligned, || {
             let [down, across] = layer.geometry.axes;
             let taps = f64::from(down.filter) * f64::from(across.filter);
-            let (size, stride) = (taps.sqrt().round() as usize, down.stride as usize);
+            let (size, stride) = (
+                taps.sqrt().round() as usize,
+                down.stride.min(across.stride) as usize,
+            );
             let [height, width] = [down, across].map(|axis| match is_transposed {
                 true => axis.image as usize,
                 false => axis.output as usize * stride,
             });
-            let letter = if output.is_row_major() { "N" } else { "T" };
+            // The one whose order its kernel depends on.
+            let telling = if layer.is_narrow() { images } else { output };
+            let letter = if telling.is_row_major() { "N" } else { "T" };
             let sizes = [
                 images.rows,
                 height,

@@ -94,13 +94,14 @@ impl Call {
     }
 
     /// The padding and the output's padding, which multiply or divide an image's sides by the stride.
+    /// With a stride of 1, an even filter adds a pixel.
     pub fn paddings(&self) -> [usize; 2] {
         let [_, _, size, stride] = self.window();
         if !self.has(Flag::Transposed) {
             return [size / 2, 0];
         }
-        let padding = size.saturating_sub(stride).div_ceil(2);
-        [padding, (stride + 2 * padding - size).min(stride - 1)]
+        let padding = size.saturating_sub(stride).div_ceil(2).min((size - 1) / 2);
+        [padding, (stride + 2 * padding).saturating_sub(size)]
     }
 
     /// The geometry of `conv`, `im2col` or `col2im`.

@@ -188,6 +188,22 @@ mod tests {
     }
 
     #[test]
+    fn every_transposed_layer_has_an_output() {
+        for (size, stride) in (1..9).flat_map(|size| (1..9).map(move |stride| (size, stride))) {
+            let call: Call = format!("conv f32 1 1 1 1 {size}, stride {stride}, transposed")
+                .parse()
+                .unwrap();
+            let sides = call.convolution().transposed_output().unwrap();
+            assert_eq!(sides, call.output_sides());
+            assert_eq!(
+                sides[0],
+                stride + usize::from(stride == 1 && size % 2 == 0),
+                "{call}"
+            );
+        }
+    }
+
+    #[test]
     fn short_forms_mean_the_long_ones() {
         for (short, long) in [
             ("GEMM tf32 tn 1 2 3", "gemm-tf32 f32 TN 1 2 3"),

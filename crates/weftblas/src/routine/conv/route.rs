@@ -7,7 +7,7 @@ use crate::family::conv::{Layer, Transformed, Winograd};
 use crate::family::gemm::CONVOLUTION;
 use crate::routine::Product;
 use crate::runtime::{Route, Stream, View};
-use crate::types::{Layout, Result};
+use crate::types::{Error, Layout, Result};
 
 /// Those of a [`Layer`].
 pub(super) type Buffers<'a> = [&'a Memory; 4];
@@ -40,7 +40,8 @@ impl Stream {
         }
         let [images, filters, output, bias] = buffers;
         let elements = layer.filters.rows * layer.filters.cols;
-        let sorted = self.workspace(elements.saturating_mul(layer.dtype.size()))?;
+        let sorted = (self.workspace(elements.saturating_mul(layer.dtype.size())))
+            .map_err(|error| Error::of(error.kind(), "filters", error.to_string()))?;
         if let Some(between) = layer.between_phases() {
             self.convolve_directly(&between, buffers)?;
         }
