@@ -182,18 +182,14 @@ impl<'a> Residuals<'a> {
 
     /// A = V·diag(λ)·Vᴴ, with rising values and a unitary V.
     pub fn eigenpairs(&self, values: &[f64], v: &Elements) -> Verdict {
-        require!(values.is_sorted(), "the eigenvalues do not rise");
+        eigenvalues_rise(values)?;
         self.is_orthonormal("Vᴴ·V - I", v)?;
         self.equals_product("V·Λ·Vᴴ - A", v, values, &v.adjoint())
     }
 
     /// A = U·diag(σ)·Vᴴ, with falling values and orthonormal vectors, of which there may be more.
     pub fn svd(&self, values: &[f64], u: &Elements, vh: &Elements) -> Verdict {
-        let is_falling = values.iter().chain([&0.0]).rev().is_sorted();
-        require!(
-            is_falling,
-            "the singular values do not fall, or are negative"
-        );
+        singular_values_fall(values)?;
         self.is_orthonormal("Uᴴ·U - I", u)?;
         self.is_orthonormal("Vᴴ·V - I", &vh.adjoint())?;
         let (u, vh) = (
@@ -274,6 +270,20 @@ impl<'a> Residuals<'a> {
         let (product, size) = (Sketch::of(first).times(second), self.norm * x.norm());
         self.compare(what, [&product, &Sketch::new(x.rows)], |_| size)
     }
+}
+
+pub(crate) fn eigenvalues_rise(values: &[f64]) -> Verdict {
+    require!(values.is_sorted(), "the eigenvalues do not rise");
+    Ok(())
+}
+
+pub(crate) fn singular_values_fall(values: &[f64]) -> Verdict {
+    let is_falling = values.iter().chain([&0.0]).rev().is_sorted();
+    require!(
+        is_falling,
+        "the singular values do not fall, or are negative"
+    );
+    Ok(())
 }
 
 /// R, without the rows that are all zeros.

@@ -2,9 +2,9 @@
 
 use weftblas::{Complex64, DType, Triangle};
 
-use crate::residual::{Verdict, require, upper};
+use crate::residual::{Verdict, eigenvalues_rise, singular_values_fall, upper};
 use crate::sketch::Sketch;
-use crate::{Elements, Failure, Residuals};
+use crate::{Elements, Residuals};
 
 /// Judges what is computed from one matrix, in a few rows and columns that include the first and last.
 #[derive(Clone)]
@@ -79,17 +79,13 @@ impl<'a> Sample<'a> {
 
     /// A·V = V·diag(λ), with rising values and a unitary V.
     pub fn eigenpairs(&self, values: &[f64], v: &Elements) -> Verdict {
-        require!(values.is_sorted(), "the eigenvalues do not rise");
+        eigenvalues_rise(values)?;
         self.takes(v, values, v)
     }
 
     /// A·V = U·diag(σ), with falling values and orthonormal vectors.
     pub fn svd(&self, values: &[f64], u: &Elements, vh: &Elements) -> Verdict {
-        let is_falling = values.iter().chain([&0.0]).rev().is_sorted();
-        require!(
-            is_falling,
-            "the singular values do not fall, or are negative"
-        );
+        singular_values_fall(values)?;
         // Iterations lose more than sums do, so these errors count in units of the whole order.
         let mut whole = self.clone();
         whole.judge.unit *= (self.a.cols as f64 / self.count as f64).sqrt().max(1.0);

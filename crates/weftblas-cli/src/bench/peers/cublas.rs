@@ -169,12 +169,8 @@ impl Cublas {
         time(1)?;
         let mut best = time(1)?;
         // A long call's time varies little.
-        for _ in 0..if best < Duration::from_millis(10) {
-            2
-        } else {
-            0
-        } {
-            best = best.min(time(4)?);
+        if best < Duration::from_millis(10) {
+            best = best.min(time(4)?).min(time(4)?);
         }
         Ok(best)
     }
