@@ -1,10 +1,10 @@
 //! Host arrays whose element type is known at run time, so the reference is compiled once.
 
-use weftblas::{Complex64, DType, Scalar, with_scalar};
+use weftblas::{Complex64, DType, MatrixElement, with_element};
 
 /// `value`, rounded to `dtype`.
 pub fn round(dtype: DType, value: Complex64) -> Complex64 {
-    with_scalar!(dtype, T => T::from_c64(value).to_c64())
+    with_element!(dtype, T => T::nearest_to(value).exact_value())
 }
 
 pub fn conjugate_if(wanted: bool, value: Complex64) -> Complex64 {
@@ -34,7 +34,7 @@ impl Array {
         Self::of_words(dtype, len, 0)
     }
 
-    /// `len` NaNs.
+    /// `len` NaNs, or in an integer type -1.
     pub fn nans(dtype: DType, len: usize) -> Self {
         Self::of_words(dtype, len, u64::MAX)
     }
@@ -99,18 +99,18 @@ impl Array {
     }
 
     /// The elements, which must be of type `T`.
-    pub fn as_slice<T: Scalar>(&self) -> &[T] {
-        assert_eq!(T::DTYPE, self.dtype);
+    pub fn as_slice<T: MatrixElement>(&self) -> &[T] {
+        assert_eq!(T::STORED_AS, self.dtype);
         bytemuck::cast_slice(self.bytes())
     }
 
     /// One element.
     pub fn get(&self, index: usize) -> Complex64 {
-        with_scalar!(self.dtype, T => self.as_slice::<T>()[index].to_c64())
+        with_element!(self.dtype, T => self.as_slice::<T>()[index].exact_value())
     }
 
     /// Rounds `value` into one element.
     pub fn set(&mut self, index: usize, value: Complex64) {
-        with_scalar!(self.dtype, T => bytemuck::cast_slice_mut(self.bytes_mut())[index] = T::from_c64(value));
+        with_element!(self.dtype, T => bytemuck::cast_slice_mut(self.bytes_mut())[index] = T::nearest_to(value));
     }
 }

@@ -153,8 +153,11 @@ impl Expected {
         }
     }
 
-    /// After rounding to the nearest `dtype`.
+    /// After rounding to the nearest `dtype`, or wrapping round in an integer.
     pub fn stored(self, dtype: DType) -> Self {
+        if dtype.is_integer() {
+            return Self::exact(crate::round(dtype, self.value));
+        }
         let (format, roundoff) = (dtype.format(), dtype.format().roundoff());
         let smallest = format.least_normal
             * if format.keeps_subnormals {

@@ -21,6 +21,14 @@ pub fn random_value(inputs: Inputs, rng: &mut Rng) -> Complex64 {
     Complex64::new(part(), part())
 }
 
+/// The same for an element of `dtype`, which if it is a byte may be any.
+pub fn random_element(dtype: DType, inputs: Inputs, rng: &mut Rng) -> Complex64 {
+    match dtype.is_integer() {
+        true => f64::from(rng.i8(..)).into(),
+        false => crate::round(dtype, random_value(inputs, rng)),
+    }
+}
+
 /// A buffer's contents and the place of the operand in them.
 #[derive(Clone, Debug)]
 pub struct Operand {

@@ -1,7 +1,9 @@
 //! GEMM and GEMV: the call on the device, and what it should give.
 
 use weftblas::internals::call::{Call, Flag};
-use weftblas::{Activation, Complex64, DType, Result, Stream};
+use weftblas::{
+    Activation, Complex64, DType, GemmOptions, Result, Scalar, Scales, Stream, bf16, f16,
+};
 
 use crate::{Arithmetic, Expected, Index, Inputs, Operand, Resident};
 
@@ -40,6 +42,50 @@ impl Product {
         let call = (call.with(Flag::Bias, bias.is_some())).with_activation(self.activation);
         let operands = [a, b].into_iter().chain(bias).chain([c]);
         Resident::run(&call, stream, operands, [self.alpha, self.beta])
+    }
+
+    /// The same on bytes, with a scale for each row and each column.
+    pub fn gemm_scaled(
+        &self,
+        stream: &mut Stream,
+        [a, b, c]: [&Resident; 3],
+        [rows, cols]: [&Resident; 2],
+        bias: Option<&Resident>,
+    ) -> Result<()> {
+        fn typed<Out: Scalar<Acc = f32>>(
+            own: &Product,
+            stream: &mut Stream,
+            [a, b, c]: [&Resident; 3],
+            scales: Scales,
+            bias: Option<&Resident>,
+        ) -> Result<()> {
+            let mut options = GemmOptions::<Out>::new();
+            if let Some(bias) = bias.map(Resident::matrix).transpose()? {
+                options = match [1, bias.rows(), bias.cols()] == [1, c.layout.extents[1], 1] {
+                    true => options.bias_per_row(bias.col(0)?),
+                    false => options.bias_per_col(bias.row(0)?),
+                };
+            }
+            let options = own
+                .activation
+                .map_or(options, |activation| options.activation(activation));
+            stream.gemm_i8_scaled(
+                scales,
+                a.view()?,
+                b.view()?,
+                own.beta.re as f32,
+                c.view()?,
+                options,
+            )
+        }
+        let scales = Scales::new(self.alpha.re as f32)
+            .per_row(rows.matrix()?.col(0)?)
+            .per_col(cols.matrix()?.row(0)?);
+        match c.dtype() {
+            DType::F16 => typed::<f16>(self, stream, [a, b, c], scales, bias),
+            DType::BF16 => typed::<bf16>(self, stream, [a, b, c], scales, bias),
+            _ => typed::<f32>(self, stream, [a, b, c], scales, bias),
+        }
     }
 
     /// Enqueues GEMV on A, x and y.

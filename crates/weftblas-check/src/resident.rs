@@ -5,10 +5,11 @@ use std::ffi::c_void;
 
 use weftblas::internals::call::{AnyMatrix, Call};
 use weftblas::{
-    Buffer, Complex64, DType, MatMut, MatRef, Matrix, Result, Scalar, Stream, VecMut, VecRef,
+    Buffer, Complex64, DType, MatMut, MatRef, Matrix, MatrixElement, Read, Result, Scalar, Stream,
+    VecMut, VecRef,
 };
 
-use crate::{Array, Layout, with_scalar};
+use crate::{Array, Layout, with_element, with_scalar};
 
 /// A buffer and the place of an operand in it.
 pub struct Resident {
@@ -23,7 +24,7 @@ impl Resident {
     pub fn upload(stream: &Stream, dtype: DType, layout: Layout, elements: &[u8]) -> Result<Self> {
         let bytes = &elements[..layout.buffer_len * dtype.size()];
         let buffer: Box<dyn Any> =
-            with_scalar!(dtype, T => Box::new(stream.upload::<T>(bytemuck::cast_slice(bytes))?));
+            with_element!(dtype, T => Box::new(stream.upload::<T>(bytemuck::cast_slice(bytes))?));
         Ok(Self {
             buffer,
             dtype,
@@ -34,7 +35,7 @@ impl Resident {
     /// An operand of zeros.
     pub fn zeros(stream: &Stream, dtype: DType, layout: Layout) -> Result<Self> {
         let buffer: Box<dyn Any> =
-            with_scalar!(dtype, T => Box::new(stream.zeros::<T>(layout.buffer_len)?));
+            with_element!(dtype, T => Box::new(stream.zeros::<T>(layout.buffer_len)?));
         Ok(Self {
             buffer,
             dtype,
@@ -44,13 +45,13 @@ impl Resident {
 
     /// Replaces the buffer's contents.
     pub fn write(&self, stream: &Stream, elements: &[u8]) -> Result<()> {
-        with_scalar!(self.dtype, T => stream.write::<T>(self.buffer(), 0, bytemuck::cast_slice(elements)))
+        with_element!(self.dtype, T => stream.write::<T>(self.buffer(), 0, bytemuck::cast_slice(elements)))
     }
 
     /// The whole buffer, once the stream's work is done.
     pub fn download(&self, stream: &Stream) -> Result<Array> {
         let mut array = Array::zeros(self.dtype, self.layout.buffer_len);
-        with_scalar!(self.dtype, T => {
+        with_element!(self.dtype, T => {
             stream.read::<T>(self.buffer(), 0, bytemuck::cast_slice_mut(array.bytes_mut()))?
         });
         Ok(array)
@@ -62,7 +63,7 @@ impl Resident {
     }
 
     /// The buffer, whose elements must be of type `T`.
-    pub fn buffer<T: Scalar>(&self) -> &Buffer<T> {
+    pub fn buffer<T: MatrixElement>(&self) -> &Buffer<T> {
         self.buffer
             .downcast_ref()
             .expect("the operand has this type")
@@ -70,10 +71,11 @@ impl Resident {
 
     /// The `cl_mem`.
     pub fn as_raw(&self) -> *mut c_void {
-        with_scalar!(self.dtype, T => self.buffer::<T>().as_raw())
+        with_element!(self.dtype, T => self.buffer::<T>().as_raw())
     }
 
-    fn view<T: Scalar, Access>(&self) -> Result<Matrix<'_, T, Access>> {
+    /// The operand as it is stored, even if it stands for its conjugate.
+    pub fn view<T: MatrixElement, Access>(&self) -> Result<Matrix<'_, T, Access>> {
         let Layout {
             extents: [batch, rows, cols],
             strides: [between, down, across],
@@ -105,13 +107,16 @@ impl Resident {
         operands: impl IntoIterator<Item = &'a Self>,
         factors: [Complex64; 2],
     ) -> Result<()> {
-        let view = |x: &'a Self| with_scalar!(x.dtype, T => x.matrix::<T>().map(AnyMatrix::from));
+        let view = |x: &'a Self| match x.dtype.is_integer() {
+            true => with_element!(x.dtype, T => x.view::<T, Read>().map(AnyMatrix::from)),
+            false => with_scalar!(x.dtype, T => x.matrix::<T>().map(AnyMatrix::from)),
+        };
         let views = operands.into_iter().map(view).collect::<Result<Vec<_>>>()?;
         call.run(stream, &views, factors)
     }
 
     /// The operand as an output matrix.
-    pub fn matrix_mut<T: Scalar>(&self) -> Result<MatMut<'_, T>> {
+    pub fn matrix_mut<T: MatrixElement>(&self) -> Result<MatMut<'_, T>> {
         self.view()
     }
 
@@ -121,7 +126,7 @@ impl Resident {
     }
 
     /// Its one column, as an output.
-    pub fn vector_mut<T: Scalar>(&self) -> Result<VecMut<'_, T>> {
+    pub fn vector_mut<T: MatrixElement>(&self) -> Result<VecMut<'_, T>> {
         self.matrix_mut()?.col(0)
     }
 }

@@ -115,6 +115,11 @@ impl Memory {
         self.context == context.as_raw() as usize
     }
 
+    /// Which allocation it is a part of, and at which byte of that it starts.
+    pub fn origin(&self) -> (usize, usize) {
+        self.root
+    }
+
     /// How many bytes after `other` this buffer starts, if both are parts of one allocation.
     pub fn distance_from(&self, other: &Self) -> Option<i128> {
         (self.root.0 == other.root.0).then(|| self.root.1 as i128 - other.root.1 as i128)

@@ -5,7 +5,7 @@ use std::fmt;
 use anyhow::Result;
 use serde::Serialize;
 use weftblas::internals::{
-    FAMILIES, FEATURES, Key, candidates, require, select, unregistered_driver_advice,
+    F64Speeds, FAMILIES, FEATURES, Key, candidates, require, select, unregistered_driver_advice,
 };
 use weftblas::{DType, Device, DeviceInfo};
 
@@ -18,6 +18,13 @@ const SHAPES: [[usize; 4]; 4] = [
     [16, 4096, 4096, 1],
     [64, 64, 64, 1],
 ];
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// First time the selected device's native and emulated f64 products
+    #[arg(long)]
+    measure_f64: bool,
+}
 
 /// What results say of their device.
 #[derive(Serialize)]
@@ -61,8 +68,18 @@ struct Listing {
     shares_host_memory: bool,
     too_old: bool,
     paths: Vec<Path>,
+    /// Once they are measured.
+    f64_speeds: Option<Speeds>,
     /// Why the device does not open, or which probes it fails.
     problems: Vec<String>,
+}
+
+/// In a square product of doubles.
+#[derive(Serialize)]
+struct Speeds {
+    order: usize,
+    native_gflops: f64,
+    emulated_gflops: f64,
 }
 
 /// A kernel that the device can run.
@@ -80,6 +97,7 @@ fn paths(device: &Device) -> Vec<Path> {
         // The other types have no TF32 form.
         let exists = |dtype: &DType| {
             (info.has_f64 || !dtype.is_double())
+                && (!dtype.is_integer() || family.name() == "gemm")
                 && (*dtype == DType::F32 || !family.name().ends_with("tf32"))
         };
         for &kernel in family.kernels() {
@@ -100,9 +118,7 @@ fn paths(device: &Device) -> Vec<Path> {
                         .any(|shape| runs(Key::new(family, *dtype, class, shape)))
                 })
             };
-            let types: Vec<_> = DType::ALL
-                .iter()
-                .copied()
+            let types: Vec<_> = DType::of_inputs()
                 .filter(exists)
                 .filter(serves)
                 .map(DType::name)
@@ -143,6 +159,11 @@ fn describe(index: usize, info: &DeviceInfo, selected: bool) -> Listing {
         shares_host_memory: info.shares_host_memory,
         too_old: info.too_old.is_some(),
         paths,
+        f64_speeds: F64Speeds::stored(info).map(|speeds| Speeds {
+            order: speeds.order,
+            native_gflops: speeds.native / 1e9,
+            emulated_gflops: speeds.emulated / 1e9,
+        }),
         problems,
     }
 }
@@ -183,13 +204,27 @@ impl Listing {
                 types.join(" ")
             ))?;
         }
+        if let Some(Speeds {
+            order,
+            native_gflops,
+            emulated_gflops,
+        }) = self.f64_speeds
+        {
+            let [native, emulated] = [native_gflops, emulated_gflops].map(output::figure);
+            output::print(format!(
+                "     f64 GEMM of order {order}: {native} GFLOP/s native, {emulated} emulated with i8"
+            ))?;
+        }
         self.problems
             .iter()
             .try_for_each(|problem| output::print(format!("     {}", output::shorten(problem))))
     }
 }
 
-pub fn run(globals: &Globals) -> Result<()> {
+pub fn run(globals: &Globals, args: Args) -> Result<()> {
+    if args.measure_f64 {
+        F64Speeds::measure(&globals.open_device()?)?;
+    }
     let devices = Device::list()?;
     let selected = match select(&devices, globals.device.as_deref().unwrap_or_default()) {
         // Each says in its listing that it is too old.

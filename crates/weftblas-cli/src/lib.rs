@@ -77,7 +77,7 @@ fn parse_call(text: &str) -> Result<Call> {
 #[derive(Subcommand)]
 enum Command {
     /// List the OpenCL devices and the kernels that each can run
-    Devices,
+    Devices(devices::Args),
     /// Run any program, with its BLAS and LAPACK on the device
     Run(run::Args),
     /// Multiply two matrices from .npy files
@@ -105,7 +105,7 @@ enum Command {
 
 fn run(Cli { globals, command }: Cli) -> Result<()> {
     match command {
-        Command::Devices => devices::run(&globals),
+        Command::Devices(args) => devices::run(&globals, args),
         Command::Run(args) => run::run(&globals, args),
         Command::Gemm(args) => multiply::gemm(&globals, args),
         Command::Gemv(args) => multiply::gemv(&globals, args),

@@ -30,7 +30,7 @@ pub struct Args {
     #[arg(long)]
     refine: bool,
     /// Round the inputs to this type [default: the narrowest that holds them, and at least f32]
-    #[arg(long, value_parser = crate::parse_dtype)]
+    #[arg(long, value_parser = crate::shapes::scalar)]
     dtype: Option<DType>,
 }
 

@@ -67,6 +67,7 @@ fn with_every_routine(mut warm: Warm, dtypes: &[DType]) -> Warm {
     for Routine { name, .. } in Routine::all() {
         for &dtype in dtypes {
             warm = match name {
+                _ if dtype.is_integer() && name != "gemm" => warm,
                 "rotm" | "rotmg" if dtype.is_complex() => warm,
                 "potrf" | "getrf" | "geqrf" | "syevd" | "gesdd" if dtype.is_half() => warm,
                 // These take f32, but sum in f64, which a device may lack.

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use pyo3::prelude::*;
 use pyo3::types::PyType;
 use weftblas::array::{ElementType, Tensor};
-use weftblas::{DType, MatRef, Matrix, Scalar, Vector, internals};
+use weftblas::{DType, MatRef, Matrix, MatrixElement, Scalar, Vector, internals};
 
 use crate::argument::{Object, ints};
 use crate::copy::cleared;
@@ -121,7 +121,7 @@ impl Array {
     }
 
     /// A vector is one column, and a third axis in front is the batch.
-    pub fn matrix<T: Scalar, Access>(&self) -> Result<Matrix<'_, T, Access>> {
+    pub fn matrix<T: MatrixElement, Access>(&self) -> Result<Matrix<'_, T, Access>> {
         let axis = |index| self.layout.axis(index);
         let [rows, cols, batch] = match self.shape().len() {
             0 => [(1, 1), (1, 0), (1, 0)],
@@ -143,7 +143,7 @@ impl Array {
     }
 
     /// For an array of at most one axis.
-    pub fn vector<T: Scalar, Access>(&self) -> Result<Vector<'_, T, Access>> {
+    pub fn vector<T: MatrixElement, Access>(&self) -> Result<Vector<'_, T, Access>> {
         let (len, stride) = match self.shape() {
             [] => (1, 1),
             _ => self.layout.axis(0),

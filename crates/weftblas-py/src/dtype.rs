@@ -102,8 +102,20 @@ pub fn supported<'py>(name: &str, dtype: &Object<'py>) -> Result<Object<'py>> {
     numpy_dtype(dtype.py(), dtype_of(name, dtype)?).cloned()
 }
 
+/// The same for `weftblas.asarray` and its like, which also take the integers that products do.
+#[pyfunction]
+pub fn creatable<'py>(name: &str, dtype: &Object<'py>) -> Result<Object<'py>> {
+    let wanted = |own: &ElementType| {
+        own.scalar().is_some() || matches!(own, ElementType::I8 | ElementType::I32)
+    };
+    numpy_dtype(dtype.py(), type_among(name, dtype, wanted)?).cloned()
+}
+
 /// The library's name for a type.
 #[pyfunction]
 pub fn short_name(dtype: &Object<'_>) -> Result<&'static str> {
-    Ok(dtype_of("dtype", dtype)?.name())
+    match element_of("dtype", dtype) {
+        Ok(ElementType::I8) => Ok(DType::I8.name()),
+        _ => Ok(dtype_of("dtype", dtype)?.name()),
+    }
 }

@@ -162,7 +162,9 @@ fn product<T: Scalar, Out: Scalar<Acc = T::Acc>>(
     bias: Option<Window>,
     settings: &Settings,
 ) -> Result<()> {
-    let mut options = HostGemmOptions::<Out>::new().allow_tf32(settings.allow_tf32);
+    let mut options = HostGemmOptions::<Out>::new()
+        .allow_tf32(settings.allow_tf32)
+        .emulate_f64(settings.emulate_f64);
     if let Some((start, len)) = bias.map(Window::run).transpose()? {
         // SAFETY: these are the array's elements, and any bits are a valid `Out`.
         options = options.bias_per_col(unsafe { std::slice::from_raw_parts(start, len) });

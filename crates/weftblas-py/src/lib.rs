@@ -7,6 +7,7 @@ mod along;
 mod argument;
 mod array;
 mod backlog;
+mod bytes;
 mod call;
 mod conv;
 mod copy;
@@ -16,6 +17,7 @@ mod dtype;
 mod elementwise;
 mod error;
 mod form;
+mod grouped;
 mod host;
 mod index;
 mod kernel_tuner;
@@ -42,12 +44,14 @@ mod _native {
     use crate::{
         along::{fold, gather, nonzero, norm, scan, softmax, sort},
         array::{Array, allocate, check_usable, foreign, restrided, shares_memory},
+        bytes::multiply_bytes,
         conv::conv2d,
         device::{Engine, describe, select},
         dlpack::{Imported, capsule},
-        dtype::{promoted, short_name, storable, supported},
+        dtype::{creatable, promoted, short_name, storable, supported},
         elementwise::{apply, apply_in_place, convert, operations, positions},
         error::{Error, NoDeviceError, OutOfMemoryError},
+        grouped::{multiply_list, multiply_rows},
         host::{host_gemm, read, write},
         kernel_tuner::tune_kernel,
         level1::{axpy, copy, dot, had, reduce, rot, rotg, rotm, rotmg, scal, swap},
@@ -57,7 +61,7 @@ mod _native {
             cho_solve, cholesky, det, inv, lu_factor, lu_solve, qr, solve, solve_triangular,
             spectrum::{eigh, lstsq, pinv, svd},
         },
-        matmul::{batched, matmul},
+        matmul::{batched, matmul, shape_of_product},
         pacer::{Pacer, PacerLane},
         process::{Recording, note_fork, version, weft},
         product::Settings,

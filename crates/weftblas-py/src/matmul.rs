@@ -2,16 +2,18 @@
 
 use std::borrow::Cow;
 
+use pyo3::exceptions::PyTypeError;
 use pyo3::intern;
 use pyo3::prelude::*;
 use weftblas::DType;
+use weftblas::array::ElementType;
 
 use crate::argument::{Object, present, python};
 use crate::array::Array;
 use crate::call::{Call, Place};
 use crate::copy::assign;
 use crate::device::Engine;
-use crate::dtype::{dtype_of, numpy_dtype};
+use crate::dtype::{dtype_of, element_of, numpy_dtype};
 use crate::error::{Failure, Result};
 use crate::layout::{Layout, List, common_shape, merged, shown, walk};
 use crate::product::{Settings, multiply};
@@ -23,16 +25,18 @@ pub fn matmul<'py>(
     out: &Object<'py>,
     bias: &Object<'py>,
     activation: &Object<'py>,
-    allow_tf32: &Object<'py>,
+    arithmetic: (Object<'py>, Object<'py>),
     place: Place<'py>,
 ) -> Result<Object<'py>> {
-    let py = a.py();
+    let (py, (allow_tf32, emulate_f64)) = (a.py(), arithmetic);
     let settings = Settings {
         allow_tf32: allow_tf32.is_truthy()?,
+        emulate_f64: emulate_f64.is_truthy()?,
         ..Settings::activated(activation)?
     };
     let given = [("a", a), ("b", b), ("bias", bias), ("out", out)];
-    let call = Call::new(&given, &typed_as_out(place, out)?)?;
+    let call = Call::new(&given, &typed_as_out(place, out)?)
+        .map_err(|failure| with_advice(failure, [a, b]))?;
     let (shape, columns) = product_shape(&call.shape("a", None)?, &call.shape("b", None)?)?;
     call.check_shape("bias", &[columns])?;
     call.check_shape("out", &shape)?;
@@ -64,6 +68,29 @@ pub fn matmul<'py>(
     call.result(c, "out", true)
 }
 
+/// Says how integers are multiplied, if both operands are such.
+#[cold]
+fn with_advice(failure: Failure, operands: [&Object<'_>; 2]) -> Failure {
+    let (py, error) = (operands[0].py(), PyErr::from(failure));
+    let is_integer = |own: &&Object<'_>| {
+        let dtype = own.getattr("dtype").ok();
+        dtype.is_some_and(|dtype| element_of("dtype", &dtype).is_ok_and(ElementType::is_integer))
+    };
+    match error.is_instance_of::<PyTypeError>(py) && operands.iter().all(is_integer) {
+        true => Failure::of_type(format!(
+            "{}. For exact sums of int8, call `matmul(a, b, dtype=np.int32)`",
+            error.value(py)
+        )),
+        false => error.into(),
+    }
+}
+
+/// The shape of `a @ b`.
+#[pyfunction]
+pub fn shape_of_product(a: Vec<usize>, b: Vec<usize>) -> Result<Vec<usize>> {
+    Ok(product_shape(&a, &b)?.0.to_vec())
+}
+
 /// `a @ b`.
 pub fn operator<'py>(
     a: &Object<'py>,
@@ -77,7 +104,7 @@ pub fn operator<'py>(
         out.unwrap_or(none),
         none,
         none,
-        none,
+        (none.clone(), none.clone()),
         (none.clone(), none.clone()),
     )
 }

@@ -18,6 +18,7 @@ pub struct Settings {
     pub conjugate: [bool; 2],
     pub activation: Option<Activation>,
     pub allow_tf32: bool,
+    pub emulate_f64: bool,
 }
 
 impl Settings {
@@ -27,6 +28,7 @@ impl Settings {
         conjugate: [false; 2],
         activation: None,
         allow_tf32: false,
+        emulate_f64: false,
     };
 
     pub fn activated(name: &Object<'_>) -> Result<Self> {
@@ -48,7 +50,9 @@ impl Settings {
 
     /// The library's options, with no bias yet.
     pub fn options<'a, T: Scalar>(&self) -> GemmOptions<'a, T> {
-        let options = GemmOptions::new().allow_tf32(self.allow_tf32);
+        let options = GemmOptions::new()
+            .allow_tf32(self.allow_tf32)
+            .emulate_f64(self.emulate_f64);
         self.activation
             .map_or(options, |activation| options.activation(activation))
     }

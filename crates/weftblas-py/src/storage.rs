@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 
 use pyo3::prelude::*;
 use weftblas::array::ElementType;
-use weftblas::{Buffer, Element, ErrorKind, RawHandle, Scalar, internals, with_scalar};
+use weftblas::{Buffer, DType, Element, ErrorKind, RawHandle, internals, with_element};
 use weftblas_cl::{Memory, Queue};
 
 use crate::argument::Object;
@@ -29,17 +29,26 @@ impl<T: Element> AnyBuffer for Buffer<T> {
     }
 }
 
-/// Evaluates `$body` with `$T` as the type of a buffer's elements: a scalar, or else bytes.
+/// Evaluates `$body` with `$T` as the type of a buffer's elements: one that matrices hold, or else bytes.
 macro_rules! with_stored {
     ($element:expr, $T:ident => $body:expr) => {
-        match $element.scalar() {
-            Some(dtype) => with_scalar!(dtype, $T => $body),
+        match matrix_type($element) {
+            Some(dtype) => with_element!(dtype, $T => $body),
             None => {
                 type $T = u8;
                 $body
             }
         }
     };
+}
+
+fn matrix_type(element: ElementType) -> Option<DType> {
+    let integer = || {
+        [DType::I8, DType::I32]
+            .into_iter()
+            .find(|&own| element == own.into())
+    };
+    element.scalar().or_else(integer)
 }
 
 pub struct Allocation {
@@ -232,7 +241,7 @@ impl Storage {
         own.ok_or_else(|| Failure::of_value("an array has no memory yet"))
     }
 
-    pub fn buffer<T: Scalar>(&self) -> Result<&Buffer<T>> {
+    pub fn buffer<T: Element>(&self) -> Result<&Buffer<T>> {
         let buffer = self
             .allocation
             .get()

@@ -7,6 +7,7 @@ pub use crate::family::gemm::{
 };
 pub use crate::family::{Config, FAMILIES, FEATURES, Family, Feature, Kernel, Key, Param, family};
 pub use crate::host::{Resident, Transfers};
+pub use crate::routine::{F64Speeds, is_emulation_asked};
 pub use crate::runtime::{Control, Force, Route, select, unregistered_driver_advice};
 pub use crate::tune::child::set_launcher;
 pub use crate::types::{Arithmetic, Encoding, Precision};

@@ -55,11 +55,12 @@ pub use host::{
     Host, HostGemmOptions, HostMatrix, HostMut, HostRef, HostSymmetric, HostTriangular,
 };
 pub use routine::{Cholesky, LogDeterminant, Lu, Qr, Refinement, Reflectors};
-pub use routine::{Extras, Extreme, GemmMember, GemmOptions, Reduction};
+pub use routine::{Extras, Extreme, GemmGroup, GemmMember, GemmOptions, Reduction, Scales};
 pub use runtime::{Banded, Operator, Symmetric, Triangular};
 pub use runtime::{Buffer, Device, Event, IndexBuffer, Stream};
 pub use runtime::{MatMut, MatRef, Matrix, Read, VecMut, VecRef, Vector, Write};
 pub use tune::warm::{Warm, Warmed};
 pub use types::{
-    Activation, Convolution, DType, Element, Error, ErrorKind, Result, Scalar, Triangle,
+    Activation, Convolution, DType, Element, Error, ErrorKind, MatrixElement, Result, Scalar,
+    Triangle,
 };

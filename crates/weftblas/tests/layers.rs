@@ -7,7 +7,12 @@ const LAYERS: [&str; 7] = [
     "types", "family", "db", "runtime", "routine", "host", "tune",
 ];
 /// These live at the crate's root, but belong to `types`.
-const MACROS: [&str; 3] = ["with_scalar", "with_product_types", "element_types"];
+const MACROS: [&str; 4] = [
+    "with_scalar",
+    "with_element",
+    "with_product_types",
+    "element_types",
+];
 
 /// What in `source`, of a file `depth` modules below the crate's root, reaches above `layer`.
 fn breaches(layer: usize, depth: usize, source: &str) -> Vec<String> {

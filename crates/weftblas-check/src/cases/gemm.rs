@@ -4,7 +4,7 @@ use fastrand::Rng;
 use weftblas::internals::{Config, Cut, Force, Kernel, Key, family, portfolio};
 use weftblas::{Activation, DType};
 
-use super::cramped::{confine, copying, little_room_for_copies};
+use super::cramped::{confine, copying, little_room_for_copies, little_workspace};
 use super::product::{Form, Trial, degenerate, unforced};
 use crate::Op::{C, N, R, T};
 use crate::Spacing::{Aligned, Packed, Padded, Scattered, Unaligned};
@@ -32,10 +32,30 @@ fn forms(dtype: DType, tf32: bool) -> Vec<Form> {
         activation: (!dtype.is_complex()).then_some(activation),
         ..form
     };
-    let widened = |form: Form| Form {
-        widen: dtype.is_half(),
-        ..form
-    };
+    let written_as = |output, form: Form| Form { output, ..form };
+    let widened = |form: Form| written_as(dtype.accumulator(), form);
+    if dtype.is_integer() {
+        // All layouts of bytes share their main loop's program, so these mostly differ in the output.
+        return vec![
+            form([T, N], [Aligned; 3]),
+            form([N, T], [Aligned; 3]),
+            written_as(DType::F16, form([T, N], [Aligned; 3])),
+            form([T, N], [Packed, Aligned, Unaligned]),
+            form([N, N], [Unaligned; 3]),
+            written_as(DType::BF16, form([T, T], [Unaligned; 3])),
+            form([N, T], [Unaligned; 3]),
+            form([T, N], [Scattered; 3]),
+            form([N, T], [Padded; 3]),
+            activated(
+                Activation::Relu,
+                written_as(DType::F32, form([N, N], [Aligned; 3])),
+            ),
+            activated(
+                Activation::Gelu,
+                written_as(DType::F16, form([T, N], [Padded; 3])),
+            ),
+        ];
+    }
     let mut forms = vec![
         form([N, N], [Aligned; 3]),
         form([T, R], [Aligned; 3]),
@@ -69,10 +89,12 @@ pub fn key(form: &Form, extents: [usize; 4]) -> Key {
     } else {
         "-odd"
     };
-    let class = family
-        .classes()
-        .iter()
-        .position(|class| *class == format!("{a}{b}{odd}"));
+    let name = if form.dtype.is_integer() {
+        "TN".to_owned()
+    } else {
+        format!("{a}{b}{odd}")
+    };
+    let class = family.classes().iter().position(|class| *class == name);
     Key::new(
         family,
         form.dtype,
@@ -86,7 +108,7 @@ pub fn groups(scope: &Scope) -> Vec<Group> {
     for (dtype, tf32) in scope
         .dtypes()
         .map(|dtype| (dtype, false))
-        .chain([(DType::F32, true)])
+        .chain([(DType::F32, true), (DType::I8, false)])
     {
         let forms = forms(dtype, tf32);
         for &kernel in key(&forms[0], LARGE).family.kernels() {
@@ -139,7 +161,7 @@ pub fn groups(scope: &Scope) -> Vec<Group> {
 }
 
 /// For two cases in three, a cut that no prediction need ever choose.
-fn any_cut([rows, ..]: [usize; 3], rng: &mut Rng) -> Option<Cut> {
+pub fn any_cut([rows, ..]: [usize; 3], rng: &mut Rng) -> Option<Cut> {
     let cut = Cut {
         rows: [rows, rng.usize(1..=rows)][rng.usize(..2)],
         wave: rng.usize(1..8),
@@ -209,7 +231,9 @@ fn around_tile(
     waves: bool,
     rng: &mut Rng,
 ) -> Vec<Trial> {
-    let tile = scope.tile(config);
+    let mut tile = scope.tile(config);
+    // Kernels count bytes in quads.
+    tile[2] *= if form.dtype.is_integer() { 4 } else { 1 };
     let [rows, cols, step] = tile;
     let sides = |t: usize| {
         [
@@ -326,7 +350,7 @@ fn tuned(scope: &Scope, forms: &[Form], rng: &mut Rng) -> Vec<Group> {
     ];
     if !scope.quick {
         groups.extend([
-            degenerate(forms[13], rng),
+            degenerate(forms[forms.len().min(14) - 1], rng),
             [7, 11, 15]
                 .map(|n| packed([N, T]).trial([n, n, n], 1, rng))
                 .to_vec(),
@@ -337,6 +361,12 @@ fn tuned(scope: &Scope, forms: &[Form], rng: &mut Rng) -> Vec<Group> {
             vec![packed([N, N]).trial([3, 2, 5], 70_000, rng)],
         ]);
     }
-    let cases = |trials| unforced(scope, trials);
-    groups.into_iter().map(cases).collect()
+    let mut groups = Vec::from_iter(groups.into_iter().map(|trials| unforced(scope, trials)));
+    if forms[0].dtype.is_integer() {
+        // Copies of a few lines at a time, and of a part of the batch.
+        let trials = [([150, 130, 900], 1), ([21, 31, 700], 9)]
+            .map(|(sizes, batch)| forms[6].trial(sizes, batch, rng));
+        groups.push(confine(unforced(scope, trials.to_vec()), little_workspace));
+    }
+    groups
 }

@@ -2,10 +2,12 @@
 
 mod arrays;
 mod cramped;
+mod emulated;
 mod factor;
 mod gemm;
 mod gemv;
 mod givens;
+mod grouped;
 mod huge;
 mod level2;
 mod level3;
@@ -22,6 +24,8 @@ use crate::{Group, Scope};
 /// Every family. A new one is a module with such a function, and an entry here.
 pub const FAMILIES: &[fn(&Scope) -> Vec<Group>] = &[
     gemm::groups,
+    grouped::groups,
+    emulated::groups,
     gemv::groups,
     map::groups,
     givens::groups,

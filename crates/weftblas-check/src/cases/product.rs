@@ -1,14 +1,14 @@
 //! One checked GEMM or GEMV.
 
 use fastrand::Rng;
-use weftblas::internals::Force;
+use weftblas::internals::{Force, Precision};
 use weftblas::{Activation, Complex64, DType, Stream};
 
 use crate::case::remarked;
 use crate::cases::POISON;
 use crate::{
     Case, Failure, Group, Index, Inputs, Layout, Op, Operand, Product, Scope, Spacing,
-    random_value, round,
+    random_element, random_value, round,
 };
 
 /// A's rows, B's columns and the batch repeat with these periods. Every element of a large product
@@ -23,8 +23,8 @@ pub struct Form {
     pub gemv: bool,
     pub dtype: DType,
     pub tf32: bool,
-    /// Halves write f32.
-    pub widen: bool,
+    /// Bytes that are written as a floating-point type get scales.
+    pub output: DType,
     pub ops: [Op; 2],
     /// Of A, B and C.
     pub spacings: [Spacing; 3],
@@ -39,7 +39,7 @@ impl Form {
             gemv: false,
             dtype,
             tf32: false,
-            widen: false,
+            output: Precision::of(dtype).output,
             ops: ops.map(real),
             spacings,
             bias: false,
@@ -87,7 +87,7 @@ impl Form {
             false => random_value(Inputs::Any, rng),
         };
         let [alpha, beta] =
-            [factor(), factor()].map(|factor| round(self.dtype.accumulator(), factor));
+            [factor(), factor()].map(|factor| round(self.output.accumulator(), factor));
         let alpha = [alpha, alpha, Complex64::ONE][rng.usize(..3)];
         let beta = [beta, beta, Complex64::ZERO, Complex64::ZERO, Complex64::ONE][rng.usize(..5)];
         Trial {
@@ -133,7 +133,7 @@ struct Lines {
 impl Lines {
     fn new(trial: &Trial, [batch, count, len]: Index, period: usize, rng: &mut Rng) -> Self {
         let extents = [batch.min(PERIODS[0]), count.min(period), len];
-        let value = |_| round(trial.form.dtype, random_value(trial.inputs, rng));
+        let value = |_| random_element(trial.form.dtype, trial.inputs, rng);
         Self {
             values: (0..extents.iter().product()).map(value).collect(),
             extents,
@@ -177,7 +177,10 @@ impl Trial {
             (product.alpha == Complex64::ZERO, "alpha=0".into()),
             (product.beta == Complex64::ZERO, "beta=0".into()),
             (self.by_rows, "by-rows".into()),
-            (form.widen, "f32-out".into()),
+            (
+                form.output != Precision::of(form.dtype).output,
+                format!("{}-out", form.output),
+            ),
             (form.bias, "bias".into()),
             (form.activation == Some(Activation::Relu), "relu".into()),
             (form.activation == Some(Activation::Gelu), "gelu".into()),
@@ -200,7 +203,7 @@ impl Trial {
             ..
         } = *self;
         let rng = &mut Rng::with_seed(self.seed);
-        let output_type = if form.widen { DType::F32 } else { form.dtype };
+        let output_type = form.output;
         // Now and then a whole batch shares A or B.
         let [a_batch, b_batch] =
             [[batch, batch], [batch, batch], [1, batch], [batch, 1]][rng.usize(..4)];
@@ -231,6 +234,15 @@ impl Trial {
             let layout = Layout::new(extents, Op::N, form.spacings[2], rng);
             Operand::input(output_type, layout, |_| random_value(inputs, rng))
         });
+        let scales = (form.dtype.is_integer() && !output_type.is_integer()).then(|| {
+            [[a_batch, m, 1], [b_batch, 1, n]].map(|extents| {
+                let layout = Layout::new(extents, Op::N, form.spacings[2], rng);
+                // Small enough that no result overflows a half.
+                Operand::input(DType::F32, layout, |_| {
+                    random_value(Inputs::Any, rng) / 64.0
+                })
+            })
+        });
 
         let arithmetic = product.arithmetic(form.dtype, inputs);
         let distinct = Layout::packed(
@@ -253,6 +265,12 @@ impl Trial {
                 [member, row, col]
             };
             let sum = sums[distinct.position([0, 1, 2].map(|axis| index[axis] % PERIODS[axis]))];
+            let scale = |sum, scales: &Operand| {
+                product
+                    .arithmetic(DType::F32, inputs)
+                    .scale(scales.broadcast(index), sum)
+            };
+            let sum = scales.iter().flatten().fold(sum, scale);
             product.expected(sum, &c, bias.as_ref(), index)
         };
 
@@ -269,9 +287,21 @@ impl Trial {
             .as_ref()
             .map(|bias| turn(bias).upload(stream))
             .transpose()?;
-        let call = |stream: &mut Stream, output: &_| match form.gemv {
-            true => product.gemv(stream, [&left, &right, output]),
-            false => product.gemm(stream, [&left, &right, output], added.as_ref()),
+        let mut factors = (scales.iter().flatten())
+            .map(|scales| turn(scales).upload(stream))
+            .collect::<Result<Vec<_>, _>>()?;
+        if self.by_rows {
+            factors.reverse();
+        }
+        let call = |stream: &mut Stream, output: &_| match &factors[..] {
+            _ if form.gemv => product.gemv(stream, [&left, &right, output]),
+            [rows, cols] => product.gemm_scaled(
+                stream,
+                [&left, &right, output],
+                [rows, cols],
+                added.as_ref(),
+            ),
+            _ => product.gemm(stream, [&left, &right, output], added.as_ref()),
         };
         turn(&c).check_call(stream, call, expected)
     }
@@ -281,7 +311,7 @@ impl Trial {
 pub fn degenerate(form: Form, rng: &mut Rng) -> Vec<Trial> {
     let n = if form.gemv { 1 } else { 6 };
     let mut trials = Vec::new();
-    for beta in [0.0, 1.0, -1.5].map(Complex64::from) {
+    for beta in [0.0, 1.0, -1.5].map(|beta| round(form.output.accumulator(), beta.into())) {
         let mut unread = form.trial([37, n, 9], 2, rng);
         (unread.product.alpha, unread.product.beta) = (Complex64::ZERO, beta);
         let mut no_terms = form.trial([37, n, 0], 1, rng);

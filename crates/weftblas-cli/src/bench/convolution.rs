@@ -27,10 +27,13 @@ pub const FAMILY: Family = Family {
 };
 
 /// The cross-correlation of images with OIHW filters, or its transpose.
+#[derive(Clone, Copy)]
 pub struct Case {
     dtype: DType,
     layer: Layer,
     channels_last: bool,
+    /// cuDNN's fastest algorithms that are passed over, since their results failed the check.
+    rejected: usize,
 }
 
 impl Case {
@@ -67,6 +70,7 @@ impl Case {
                 activation: call.activation(),
             },
             channels_last: call.ops[0].transposes(),
+            rejected: 0,
         })
     }
 
@@ -88,8 +92,19 @@ impl Workload for Case {
         })
     }
 
+    fn other_way(&self, failed: bool) -> Option<Box<dyn Workload>> {
+        let rejected = self.rejected + 1;
+        (failed && rejected < 4).then(|| Box::new(Self { rejected, ..*self }) as _)
+    }
+
     fn cublas(&self, peer: &Cublas, arrays: &[Address]) -> Result<PeerCall> {
-        cudnn::convolution(peer, self.dtype, &self.layer, self.for_peer(arrays)?)
+        cudnn::convolution(
+            peer,
+            self.dtype,
+            &self.layer,
+            self.for_peer(arrays)?,
+            self.rejected,
+        )
     }
 
     fn clblast(&self, peer: &Clblast, arrays: &[Address]) -> Result<PeerCall> {

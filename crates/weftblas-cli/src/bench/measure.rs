@@ -2,7 +2,8 @@
 
 use std::time::Duration;
 
-use anyhow::{Result, anyhow};
+use anyhow::{Context, Result, anyhow};
+use weftblas::internals::call::Flag;
 use weftblas::internals::control;
 use weftblas::{DType, Stream};
 use weftblas_check::{Array, Operand, Resident};
@@ -73,11 +74,21 @@ impl<'a> Theirs<'a> {
         let mut verified = |bind: &dyn Fn(&[Address]) -> Result<PeerCall>| {
             Self::verified(peer, case, operands, output, bind)
         };
-        let whole = verified(&|arrays| case.bind(peer, arrays));
-        let Some(member) = case.member().filter(|_| peer.has_pointers()) else {
-            return Ok(vec![whole?]);
+        let first = verified(&|arrays| case.bind(peer, &*case.workload, arrays));
+        let (mut next, mut others) = (case.workload.other_way(first.is_err()), Vec::new());
+        while let Some(way) = next {
+            let other = verified(&|arrays| case.bind(peer, &*way, arrays));
+            next = way.other_way(other.is_err());
+            others.extend(other);
+        }
+        let member = case.member().filter(|_| peer.has_pointers());
+        let mut entrants = match first {
+            Err(error) if others.is_empty() && member.is_none() => return Err(error),
+            first => Vec::from_iter(first.into_iter().chain(others)),
         };
-        let mut entrants = Vec::from_iter(whole);
+        let Some(member) = member else {
+            return Ok(entrants);
+        };
         if let Some(whole) = entrants.first_mut()
             && batch(whole, 1)? < LEAST_CALL.mul_f64(case.call.batch() as f64)
         {
@@ -181,6 +192,12 @@ impl<'a> Bench<'a> {
         control(ours.stream).last = None;
         row.first_call_seconds = Some(batch(&mut ours, 1)?.as_secs_f64());
         row.configuration = (control(ours.stream).last).map(|(_, config)| config.to_string());
+        if case.call.has(Flag::Emulated) {
+            let moduli = control(ours.stream)
+                .moduli
+                .context("its inputs did not allow emulation")?;
+            (row.configuration.iter_mut()).for_each(|text| *text += &format!(", {moduli} moduli"));
+        }
         let output = &mut self.output;
         pool::read(ours.stream, &ours.arrays[operands.len() - 1], output)?;
         let configuration = row.configuration.as_deref().unwrap_or_default();

@@ -5,6 +5,7 @@ mod chart;
 mod convolution;
 mod elementwise;
 mod factor;
+mod grouped;
 mod host;
 mod latency;
 mod measure;
@@ -261,7 +262,7 @@ fn build_programs(stream: &mut Stream, clblast: Option<&Clblast>, case: &Case) -
     if let Some(clblast) = clblast {
         let ours = Ours::new(stream, case)?;
         let arrays: Vec<_> = ours.arrays.iter().map(|array| array.as_raw()).collect();
-        case.bind(clblast, &arrays)?()?;
+        case.bind(clblast, &*case.workload, &arrays)?()?;
         clblast.finish()?;
     }
     Ok(())

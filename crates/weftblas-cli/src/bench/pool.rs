@@ -8,7 +8,7 @@ use std::rc::Rc;
 use anyhow::Result;
 use weftblas::internals::{memory, queue_of};
 use weftblas::{DType, Stream};
-use weftblas_check::{Array, Inputs, Operand, Resident, random_value, with_scalar};
+use weftblas_check::{Array, Inputs, Operand, Resident, random_element, with_element};
 
 /// A prime, so that no two nearby rows or columns of any matrix are alike.
 const RANDOM_PERIOD: usize = 262_139;
@@ -24,7 +24,7 @@ impl Pools {
         let pool = self.0.entry((dtype, seed)).or_insert_with(|| {
             let mut rng = fastrand::Rng::with_seed(seed as u64);
             Array::from_fn(dtype, RANDOM_PERIOD, |_| {
-                random_value(Inputs::Random, &mut rng)
+                random_element(dtype, Inputs::Random, &mut rng)
             })
             .into()
         });
@@ -61,7 +61,7 @@ impl<'a> Contents<'a> {
 
     pub fn write(self, stream: &Stream, resident: &Resident) -> Result<()> {
         resident.write(stream, self.period)?;
-        let buffer = with_scalar!(self.dtype, T => memory(resident.buffer::<T>()));
+        let buffer = with_element!(self.dtype, T => memory(resident.buffer::<T>()));
         for (start, bytes) in self.copies() {
             queue_of(stream).copy((buffer, 0), (buffer, start), bytes)?;
         }
@@ -72,6 +72,6 @@ impl<'a> Contents<'a> {
 /// Downloads into an array whose pages the host already has.
 pub fn read(stream: &Stream, resident: &Resident, array: &mut Array) -> Result<()> {
     array.resize(resident.dtype(), resident.layout.buffer_len);
-    let buffer = with_scalar!(resident.dtype(), T => memory(resident.buffer::<T>()));
+    let buffer = with_element!(resident.dtype(), T => memory(resident.buffer::<T>()));
     Ok(queue_of(stream).read(buffer, 0, array.bytes_mut())?)
 }

@@ -59,6 +59,11 @@ pub const FAMILY: Family = Family {
         "gemm f16 NN 4095 4097 4093",
         "gemm f16 TN 14336 64 4096",
         "gemv f16 N 4096 14336",
+        "gemm i8 TN 4096 4096 4096",
+        "gemm i8 TN 8192 8192 8192",
+        "gemm bf16 TN 14336 4096 4096, batch 8, grouped",
+        "gemm bf16 TN 1408 8192 2048, batch 64, grouped",
+        "gemm f64 NN 8192 8192 8192, emulated",
     ],
     cpu: &[
         "gemm f32 NN 1024 1024 1024",
@@ -155,7 +160,12 @@ impl Workload for Case {
     }
 
     fn cublas(&self, peer: &Cublas, arrays: &[Address]) -> Result<PeerCall> {
-        let [a, b, c] = self.plain(arrays, self.output)?;
+        let sums = if self.dtype.is_integer() {
+            DType::I32
+        } else {
+            self.output
+        };
+        let [a, b, c] = self.plain(arrays, sums)?;
         let (handle, [op_a, op_b]) = (peer.handle, self.ops.map(Cublas::op));
         let ([m, n, k], [lda, ldb, ldc]) = (ints(self.sizes)?, ints(self.leading())?);
         let ([rows, columns], [batch, step]) = (ints(self.stored())?, ints([self.batch, 1])?);

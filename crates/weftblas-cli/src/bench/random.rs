@@ -95,11 +95,15 @@ const PARTS: [&str; 4] = [
     "f64",
 ];
 
+/// Both we and cuBLAS read bytes in place only along the sum.
+const BYTE_PARTS: [&str; 2] = ["TN", "other transposes"];
+
 fn part_of(call: &Call) -> &'static str {
     let in_units = call.sizes[..3].iter().all(|size| size % 8 == 0);
     match call.dtype() {
         _ if FACTORISATIONS.contains(&call.name()) || SPECTRA.contains(&call.name()) => call.name(),
         dtype if call.name() == "conv" => dtype.name(),
+        DType::I8 => BYTE_PARTS[usize::from(call.letters() != "TN")],
         DType::F16 | DType::BF16 => PARTS[usize::from(!in_units)],
         other => other.name(),
     }
@@ -115,6 +119,7 @@ impl Drawn {
                     &FACTORISATIONS
                 }
                 RandomKind::SpectrumBatch => &SPECTRA,
+                RandomKind::Int8 => &BYTE_PARTS,
                 _ if kind.has_layers() => &["f16", "f32"],
                 _ => &[],
             };
@@ -193,6 +198,9 @@ impl Subset {
             RandomKind::ConvWinograd => "convolution, Winograd allowed",
             RandomKind::ConvGrouped => "depthwise and grouped",
             RandomKind::ConvTransposed => "transposed convolution",
+            RandomKind::Int8 => "int8 GEMM",
+            RandomKind::Grouped => "mixtures of experts",
+            RandomKind::Emulated => "emulated f64",
         };
         Self {
             kind: kind.name(),

@@ -7,7 +7,8 @@ use weftblas_check::{Array, Failure, Layout, Operand};
 
 use super::peers::{Address, Clblast, Cublas, OpenBlas, Peer, PeerCall};
 use super::{
-    convolution, elementwise, factor, product, rearrange, reduction, scalars, spectrum, structured,
+    convolution, elementwise, factor, grouped, product, rearrange, reduction, scalars, spectrum,
+    structured,
 };
 
 /// The suites' cases. A new family of routines is a module with a [`Family`], and an entry here.
@@ -43,6 +44,7 @@ impl Case {
     pub fn parse(name: &str) -> Result<Self> {
         let call = crate::parse_call(name)?;
         let workload: Box<dyn Workload> = match call.routine.kind() {
+            Kind::Gemm if call.shares_columns() => Box::new(grouped::Case::new(&call)),
             Kind::Gemm | Kind::Gemv => Box::new(product::Case::new(&call)),
             Kind::StructuredMv
             | Kind::TriangularMv
@@ -81,21 +83,28 @@ impl Case {
         arguments
     }
 
-    /// The same call in another library, which gets only dense operands in strided batches.
-    pub fn bind(&self, peer: &dyn Peer, arrays: &[Address]) -> Result<PeerCall> {
+    /// The same call in another library, made in this `way`. That gets only dense operands in strided batches.
+    pub fn bind(
+        &self,
+        peer: &dyn Peer,
+        way: &dyn Workload,
+        arrays: &[Address],
+    ) -> Result<PeerCall> {
         let is_special = [Flag::Listed, Flag::Padded, Flag::Unaligned].map(|f| self.call.has(f));
         ensure!(
             !is_special.contains(&true),
             "it is not compared on this layout"
         );
-        peer.bind(&*self.workload, arrays)
+        peer.bind(way, arrays)
     }
 
     /// One member, if this is a batch of products, which a peer may also run as a loop.
     pub fn member(&self) -> Option<Self> {
         let mut call = self.call;
         let axis = call.routine.sizes().len().checked_sub(1)?;
-        let loops = matches!(call.routine.kind(), Kind::Gemm | Kind::Gemv) && call.batch() > 1;
+        let loops = matches!(call.routine.kind(), Kind::Gemm | Kind::Gemv)
+            && call.batch() > 1
+            && !call.shares_columns();
         call.sizes[axis] = 1;
         Self::parse(&loops.then_some(call)?.to_string()).ok()
     }
@@ -112,7 +121,7 @@ impl Case {
             let moved = arrays.iter().zip(&operands).map(|(array, operand)| {
                 array.wrapping_byte_add(index * operand.strides[0] as usize * operand.dtype.size())
             });
-            member.bind(peer, &Vec::from_iter(moved))
+            member.bind(peer, &*member.workload, &Vec::from_iter(moved))
         };
         let mut calls = (0..self.call.batch())
             .map(bind)
@@ -155,6 +164,11 @@ pub trait Workload {
 
     /// Checks the output after one call on `arrays`.
     fn verify(&self, arrays: &[Operand], output: &Array) -> Result<(), Failure>;
+
+    /// Another way for a peer to make the call, given whether this one has `failed`. The faster counts.
+    fn other_way(&self, _failed: bool) -> Option<Box<dyn Workload>> {
+        None
+    }
 
     fn cublas(&self, _peer: &Cublas, _arrays: &[Address]) -> Result<PeerCall> {
         bail!("it has no such routine")

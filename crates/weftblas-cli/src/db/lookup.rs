@@ -64,6 +64,10 @@ impl Args {
                     known.join(", ")
                 )
             })?;
+            ensure!(
+                self.dtype != Some(DType::I8) || family.name() == "gemm",
+                "only gemm takes i8"
+            );
             let axes = if family.name().starts_with("gemm") {
                 3
             } else {
@@ -76,7 +80,9 @@ impl Args {
             }
             classes.extend(family.classes());
             for (index, class) in (0..).zip(family.classes()) {
-                let is_aligned = !class.contains('-');
+                // Bytes are copied until they lie so.
+                let is_aligned =
+                    !class.contains('-') && (self.dtype != Some(DType::I8) || *class == "TN");
                 if self
                     .class
                     .as_ref()

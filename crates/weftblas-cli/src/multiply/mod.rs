@@ -29,7 +29,7 @@ struct Common {
     #[arg(long, requires = "add", allow_hyphen_values = true, value_parser = parse_factor)]
     beta: Option<Complex64>,
     /// Round the inputs to this type [default: the narrowest that holds them all]
-    #[arg(long, value_parser = crate::parse_dtype)]
+    #[arg(long, value_parser = crate::shapes::scalar)]
     dtype: Option<DType>,
     /// Use the transpose of A
     #[arg(long)]

@@ -12,7 +12,7 @@ use anyhow::{Context, Result, ensure};
 use weftblas::internals::call::Call;
 
 use crate::output::say;
-pub use words::{dtype, routine};
+pub use words::{dtype, routine, scalar};
 
 const MAX_BYTES: u64 = 32 << 20;
 

@@ -103,6 +103,16 @@ pub fn routine(name: &str) -> Result<(&'static Tunable, Option<DType>)> {
         })
 }
 
+/// A [`dtype`] that is a floating-point one.
+pub fn scalar(name: &str) -> Result<DType> {
+    let found = dtype(name)?;
+    ensure!(
+        !found.is_integer(),
+        "the type must be a floating-point one, not {name:?}"
+    );
+    Ok(found)
+}
+
 /// A type by our name or another library's, such as `double` or `torch.float16`.
 pub fn dtype(name: &str) -> Result<DType> {
     let unqualified = || {
@@ -114,7 +124,7 @@ pub fn dtype(name: &str) -> Result<DType> {
         bare_dtype(bare).filter(|_| is_clear && bare_dtype(library).is_none())
     };
     bare_dtype(name).or_else(unqualified).with_context(|| {
-        let known = Vec::from_iter(DType::ALL.iter().map(|dtype| dtype.name()));
+        let known = Vec::from_iter(DType::of_inputs().map(DType::name));
         format!("the type must be one of {}, not {name:?}", known.join(", "))
     })
 }
@@ -127,7 +137,8 @@ fn bare_dtype(name: &str) -> Option<DType> {
         "double" | "fp64" | "float64" => Some(DType::F64),
         "complex64" => Some(DType::C32),
         "complex128" | "cdouble" => Some(DType::C64),
-        name => DType::from_name(name),
+        "int8" => Some(DType::I8),
+        name => DType::of_input_named(name),
     }
 }
 

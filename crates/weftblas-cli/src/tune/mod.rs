@@ -205,19 +205,14 @@ impl Args {
             });
             named.extend(usual.map(|routine| (routine, None)));
         }
-        let unnamed = if listed.is_some() {
-            DType::ALL
-        } else {
-            &[DType::F32]
-        };
-        let dtypes = if self.dtype.is_empty() {
-            unnamed
-        } else {
-            &self.dtype
+        let dtypes = match (&self.dtype[..], &listed) {
+            ([], Some(_)) => Vec::from_iter(DType::of_inputs()),
+            ([], None) => vec![DType::F32],
+            (given, _) => given.to_vec(),
         };
         let wanted = named.iter().flat_map(|&(routine, implied)| {
             implied
-                .map_or(dtypes.to_vec(), |dtype| vec![dtype])
+                .map_or(dtypes.clone(), |dtype| vec![dtype])
                 .into_iter()
                 .map(move |dtype| (routine, dtype))
         });

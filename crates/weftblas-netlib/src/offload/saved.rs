@@ -7,7 +7,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use weftblas::DeviceInfo;
 use weftblas::internals::db::Store;
-use weftblas::internals::{Keep, digest, publish};
+use weftblas::internals::{Keep, digest, is_emulation_asked, publish};
 
 use super::ladder::Ladder;
 use crate::next::{self, Next};
@@ -29,6 +29,8 @@ struct Conditions {
     next: String,
     cores: usize,
     threads: [Option<String>; 4],
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    emulates_f64: bool,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -101,6 +103,7 @@ impl Saved {
             next: library_of(next),
             cores: std::thread::available_parallelism().map_or(0, usize::from),
             threads: THREAD_SETTINGS.map(|name| std::env::var(name).ok()),
+            emulates_f64: is_emulation_asked(),
         };
         let digest = digest(&[&serde_json::to_vec(&conditions).unwrap_or_default()]);
         let name = format!("{}-{}.json", routine.name, &digest[..16]);

@@ -11,6 +11,7 @@ from . import _native, array_api, blas, linalg
 from ._conv import conv2d, conv_transpose2d
 from ._creation import asarray, empty, zeros
 from ._device import Device, DeviceInfo, devices
+from ._grouped import matmul_grouped
 from ._kernel_tuner import KernelTrial, TunedKernel, tune_kernel
 from ._matmul import matmul
 from ._native import DeviceArray, Error, NoDeviceError, OutOfMemoryError
@@ -46,6 +47,7 @@ __all__ = [
     "layer_norm",
     "linalg",
     "matmul",
+    "matmul_grouped",
     "record",
     "rms_norm",
     "softmax",

@@ -9,7 +9,7 @@ from numpy.typing import DTypeLike
 from ._call import as_operand
 from ._device import Device, DeviceLike
 from ._dtypes import converted
-from ._native import DeviceArray, allocate, supported
+from ._native import DeviceArray, allocate, creatable
 from ._transfer import download, upload
 
 
@@ -20,7 +20,7 @@ def asarray(a: Any, dtype: DTypeLike | None = None, *, device: DeviceLike = None
     """
     chosen = None if device is None else Device(device)
     operand = as_operand("a", a, chosen)
-    wanted = supported("a", operand.dtype) if dtype is None else supported("dtype", dtype)
+    wanted = creatable("a", operand.dtype) if dtype is None else creatable("dtype", dtype)
     if isinstance(operand, DeviceArray):
         chosen = chosen or operand.device
         if wanted == operand.dtype and chosen._handles == operand.device._handles:
@@ -39,7 +39,7 @@ def empty(
     device: DeviceLike = None,
 ) -> DeviceArray:
     """A device array with undefined contents."""
-    return allocate(Device(device), shape, supported("dtype", dtype), _is_fortran(order), False)
+    return allocate(Device(device), shape, creatable("dtype", dtype), _is_fortran(order), False)
 
 
 def zeros(
@@ -50,7 +50,7 @@ def zeros(
     device: DeviceLike = None,
 ) -> DeviceArray:
     """A device array of zeros."""
-    return allocate(Device(device), shape, supported("dtype", dtype), _is_fortran(order), True)
+    return allocate(Device(device), shape, creatable("dtype", dtype), _is_fortran(order), True)
 
 
 def _is_fortran(order: str) -> bool:

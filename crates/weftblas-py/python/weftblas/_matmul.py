@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias, TypedDict, overload
 
+import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from . import _native
@@ -20,7 +21,10 @@ class _Options(TypedDict, total=False):
     dtype: DTypeLike | None
     bias: Any
     activation: Activation | None
+    row_scales: Any
+    column_scales: Any
     allow_tf32: bool
+    emulate_f64: bool
     device: DeviceLike
 
 
@@ -46,12 +50,29 @@ def matmul(
     dtype: DTypeLike | None = None,
     bias: Any = None,
     activation: Activation | None = None,
+    row_scales: Any = None,
+    column_scales: Any = None,
     allow_tf32: bool = False,
+    emulate_f64: bool = False,
     device: DeviceLike = None,
 ) -> Any:
     """`activation(a @ b + bias)` in one pass, with NumPy's rules for vectors and batches.
 
     `bias` has an element for each column. `dtype=float32` keeps the sums of 16-bit inputs
     unrounded. `allow_tf32` lets matrix units cut float32 inputs to 10 fraction bits.
+    `emulate_f64` makes a float64 product of int8 ones, within the same error bound.
+
+    int8 operands need a `dtype` or an `out`. int32 gives exact sums, which wrap round as NumPy's do
+    if they overflow. With float32 or a 16-bit type, the sums are first multiplied by `row_scales`
+    and `column_scales`.
     """
-    return _native.matmul(a, b, out, bias, activation, allow_tf32, (dtype, device))
+    if row_scales is None and column_scales is None:
+        try:
+            return _native.matmul(a, b, out, bias, activation, (allow_tf32, emulate_f64), (dtype, device))
+        except TypeError:
+            # Asked only now, since floating-point calls would pay for it.
+            if (dtype is None and out is None) or any(getattr(x, "dtype", None) != np.int8 for x in (a, b)):
+                raise
+    from ._bytes import multiply
+
+    return multiply(a, b, out, dtype, (bias, row_scales, column_scales), activation, device)

@@ -16,7 +16,7 @@ def wrap(name: str, array: Any, device: Device | None) -> DeviceArray:
     """A view of `array`, in order with its queue and events. `device` serves if it has no queue."""
     import pyopencl
 
-    dtype = _native.supported(name, array.dtype)
+    dtype = _native.creatable(name, array.dtype)
     if dtype != array.dtype or any(step % dtype.itemsize for step in (array.offset, *array.strides)):
         raise ValueError(f"`{name}` must have the machine's byte order and strides of whole elements")
     if array.queue is not None:

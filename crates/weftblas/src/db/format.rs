@@ -138,7 +138,8 @@ impl Row {
                 family.version()
             )));
         }
-        let dtype = DType::from_name(&self.dtype).ok_or_else(|| unknown("type", &self.dtype))?;
+        let dtype =
+            DType::of_input_named(&self.dtype).ok_or_else(|| unknown("type", &self.dtype))?;
         let class = family
             .classes()
             .iter()

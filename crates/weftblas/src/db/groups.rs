@@ -64,7 +64,7 @@ impl Entry {
     fn winner_fits(&self, info: &DeviceInfo) -> Option<bool> {
         let key = Key {
             family: family(&self.family)?,
-            dtype: DType::from_name(&self.dtype)?,
+            dtype: DType::of_input_named(&self.dtype)?,
             class: self.class,
             bucket: self.bucket,
         };

@@ -30,7 +30,7 @@ impl Table {
         let built_in = self.built_in(key, &problem)?;
         // The halves run alike.
         let suits = |entry: &Entry| {
-            let dtype = DType::from_name(&entry.dtype);
+            let dtype = DType::of_input_named(&entry.dtype);
             dtype
                 .is_some_and(|dtype| dtype == key.dtype || (dtype.is_half() && key.dtype.is_half()))
         };

@@ -5,22 +5,26 @@ use weftblas_cl::DeviceInfo;
 use super::Config;
 use super::board::RENDEZVOUS;
 use super::gemm::{
-    ASYNC_COPY, DPAS, LARGE_LOCAL, MFMA, MFMA_F32, MFMA_F64, MMA_SYNC, MMA_TURING, WGMMA, WMMA,
+    ASYNC_COPY, DPAS, DPAS_I8, LARGE_LOCAL, MFMA, MFMA_F32, MFMA_F64, MFMA_I8, MMA_SYNC,
+    MMA_TURING, WGMMA, WMMA, WMMA_I8,
 };
 use crate::types::DType;
 
 /// Every feature. Each is declared beside the instruction that it concerns.
-pub static FEATURES: [&Feature; 11] = [
+pub static FEATURES: [&Feature; 14] = [
     &ASYNC_COPY,
     &MMA_SYNC,
     &LARGE_LOCAL,
     &WGMMA,
     &MMA_TURING,
     &WMMA,
+    &WMMA_I8,
     &MFMA,
     &MFMA_F32,
     &MFMA_F64,
+    &MFMA_I8,
     &DPAS,
+    &DPAS_I8,
     &RENDEZVOUS,
 ];
 

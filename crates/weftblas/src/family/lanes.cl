@@ -13,7 +13,7 @@ typedef PASTE(REAL_, LANES) Lanes;
 #define EXPECT(address)
 #endif
 
-#if !IS_DOUBLE
+#if ACC_DTYPE == F32 || ACC_DTYPE == C32
 INLINE Lanes from_bf16_lanes(WITH_LANES(ushort) bits) {
     return WITH_LANES(as_float)(WITH_LANES(convert_uint)(bits) << 16);
 }
@@ -26,7 +26,7 @@ INLINE WITH_LANES(ushort) to_bf16_lanes(Lanes values) {
 
 // The next LANES numbers of type `dtype`, where a complex element counts as two.
 INLINE Lanes load_lanes(global const void *from, const int dtype) {
-#if !IS_DOUBLE
+#if ACC_DTYPE == F32 || ACC_DTYPE == C32
     if (dtype == F16) return WITH_LANES(vload_half)(0, (global const half *)from);
     if (dtype == BF16) return from_bf16_lanes(WITH_LANES(vload)(0, (global const ushort *)from));
 #endif
@@ -34,7 +34,7 @@ INLINE Lanes load_lanes(global const void *from, const int dtype) {
 }
 
 INLINE void store_lanes(global void *to, Lanes values, const int dtype) {
-#if !IS_DOUBLE
+#if ACC_DTYPE == F32 || ACC_DTYPE == C32
     if (dtype == F16) PASTE(WITH_LANES(vstore_half), _rte)(values, 0, (global half *)to);
     else if (dtype == BF16) WITH_LANES(vstore)(to_bf16_lanes(values), 0, (global ushort *)to);
     else

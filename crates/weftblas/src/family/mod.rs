@@ -7,6 +7,7 @@ mod chain;
 mod config;
 pub(crate) mod conv;
 mod divisor;
+pub(crate) mod emulation;
 pub(crate) mod factor;
 mod feature;
 pub(crate) mod gemm;

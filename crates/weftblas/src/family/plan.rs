@@ -8,8 +8,8 @@ use bytemuck::{Pod, bytes_of};
 use num_complex::Complex64;
 use weftblas_cl::{DeviceInfo, DeviceKind};
 
-use crate::types::{DType, Scalar};
-use crate::with_scalar;
+use crate::types::{DType, MatrixElement};
+use crate::with_element;
 
 /// The most scratch memory that a plan may ask for on this device.
 pub(crate) fn scratch_limit(info: &DeviceInfo) -> usize {
@@ -82,7 +82,7 @@ impl ProgramSpec {
 
 /// Writes what scalar.cl needs to know of the inputs' type and of the output's.
 fn define_types([input, output]: [DType; 2], text: &mut String) {
-    for &dtype in DType::ALL {
+    for dtype in DType::of_inputs().chain([DType::I32, DType::I16, DType::I8x4]) {
         let _ = writeln!(text, "#define {dtype:?} {}", dtype as u32);
     }
     for (name, dtype) in [("T", input), ("OUT", output), ("ACC", input.accumulator())] {
@@ -154,7 +154,7 @@ pub(crate) struct Launch {
     pub program: ProgramSpec,
     pub groups: [usize; 3],
     pub group_size: [usize; 3],
-    pub arguments: ArrayVec<Argument, 32>,
+    pub arguments: ArrayVec<Argument, 80>,
     pub bytes: ArrayVec<u8, 512>,
     /// It writes only scratch memory, so the call can still start afresh after it.
     pub prepares: bool,
@@ -217,7 +217,7 @@ impl Launch {
 
     /// A factor such as alpha, as the kernel's `ACC` for elements of `dtype`.
     pub fn factor(&mut self, dtype: DType, value: Complex64) -> &mut Self {
-        with_scalar!(dtype.accumulator(), T => self.value(T::from_c64(value)))
+        with_element!(dtype.accumulator(), T => self.value(T::nearest_to(value)))
     }
 }
 

@@ -3,12 +3,15 @@
 //   T     an element in memory; the halves are kept as bits
 //   OUT   an output element
 //   ACC   the type of arithmetic, and REAL that of its parts
+//   FINAL what a sum is scaled and activated in: ACC, unless integers become floating-point numbers
 //   T_n, OUT_n, ACC_n   vectors of n such elements, for aligned loads and stores
 //
 // The table of element types defines the _DTYPE, _BYTES, _IS_HALF, _PART and _TYPES of each.
 
 #define DTYPE T_DTYPE
 #define IS_HALF T_IS_HALF
+#define IS_QUADS (DTYPE == I8x4)
+#define IS_SCALED (IS_QUADS && OUT_DTYPE != I32 && OUT_DTYPE != I16)
 
 // Mesa inlines everything itself. If Clang does so first, structs and arrays stay in memory.
 #ifdef MESA
@@ -68,6 +71,11 @@ EXPAND_REAL_TYPES(REAL, ACC_PART)
 T_TYPES
 OUT_TYPES
 ACC_TYPES
+#if IS_SCALED
+typedef float FINAL;
+#else
+typedef ACC FINAL;
+#endif
 
 #if (IS_HALF && DTYPE != F16 && DTYPE != BF16) || (OUT_IS_HALF && OUT_DTYPE != F16 && OUT_DTYPE != BF16)
 #error this type needs its own conversions below
@@ -126,6 +134,11 @@ INLINE ACC multiply_add(ACC a, ACC b, ACC sum) {
 INLINE ACC scale(ACC factor, ACC z) {
     return factor.y == 0 ? factor.x * z : multiply_add(factor, z, ZERO);
 }
+#elif ACC_DTYPE == I32
+#define from_real(x) (x)
+#define is_zero(x) ((x) == 0)
+#define conjugate_if(wanted, x) (x)
+#define scale(factor, x) ((factor) * (x))
 #else
 INLINE ACC from_real(REAL x) { return x; }
 INLINE bool is_zero(ACC x) { return x == 0; }

@@ -55,6 +55,7 @@ impl Host {
             bias,
             activation: options.activation,
             tf32: options.tf32 && T::DTYPE == DType::F32,
+            emulates_f64: options.emulates_f64,
             ..Sum::new(&terms, beta.to_c64(), c.region)
         })
     }
@@ -117,6 +118,7 @@ pub(super) struct Sum<'a> {
     bias: Option<(Region<'a>, usize)>,
     activation: Option<Activation>,
     tf32: bool,
+    emulates_f64: bool,
 }
 
 impl<'a> Sum<'a> {
@@ -128,6 +130,7 @@ impl<'a> Sum<'a> {
             bias: None,
             activation: None,
             tf32: false,
+            emulates_f64: false,
         }
     }
 
@@ -195,6 +198,7 @@ impl<'a> Job<'a> for Sum<'a> {
                     bias,
                     activation,
                     allows_tf32: self.tf32,
+                    emulates_f64: self.emulates_f64,
                     ..Product::new(alpha, a, b, beta, c)
                 })
             })?;

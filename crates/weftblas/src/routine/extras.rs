@@ -15,6 +15,7 @@ pub struct Extras<Bias> {
     pub(crate) bias_is_row: bool,
     pub(crate) activation: Option<Activation>,
     pub(crate) tf32: bool,
+    pub(crate) emulates_f64: bool,
 }
 
 impl<Bias> Default for Extras<Bias> {
@@ -31,6 +32,7 @@ impl<Bias> Extras<Bias> {
             bias_is_row: false,
             activation: None,
             tf32: false,
+            emulates_f64: false,
         }
     }
 
@@ -57,5 +59,29 @@ impl<Bias> Extras<Bias> {
     /// Sums stay `f32`. Other types and other devices are not affected.
     pub fn allow_tf32(self, tf32: bool) -> Self {
         Self { tf32, ..self }
+    }
+
+    /// Makes an `f64` product out of products of 8-bit integers, which most GPUs do many times faster.
+    ///
+    /// Its error keeps within a native product's bound, k·2⁻⁵³·|A|·|B|. Inputs for which that cannot be
+    /// shown get the native result: those with NaN, infinities or subnormal numbers, or with lines whose
+    /// magnitudes span too wide a range. The call waits for the device, to learn that. Other types are
+    /// not affected.
+    pub fn emulate_f64(self, emulates_f64: bool) -> Self {
+        Self {
+            emulates_f64,
+            ..self
+        }
+    }
+
+    /// The same with the bias in another form.
+    pub(crate) fn map<Other>(self, change: impl FnOnce(Bias) -> Other) -> Extras<Other> {
+        Extras {
+            bias: self.bias.map(change),
+            bias_is_row: self.bias_is_row,
+            activation: self.activation,
+            tf32: self.tf32,
+            emulates_f64: self.emulates_f64,
+        }
     }
 }

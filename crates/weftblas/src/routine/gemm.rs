@@ -1,10 +1,13 @@
 //! The general matrix product.
 
+use std::ops::Range;
+
 use num_complex::Complex64;
 use weftblas_cl::Memory;
 
-use super::GemmOptions;
-use crate::family::gemm::{self, Epilogue, Form, Problem};
+use super::{Extras, GemmOptions};
+use crate::family::gemm::{self, Epilogue, Finishing, Form, Problem};
+use crate::family::plan::Slot;
 use crate::runtime::{MatMut, MatRef, Stream, Structured, View};
 use crate::types::{Activation, DType, Error, ErrorKind, Pattern, Precision, Result, Scalar};
 
@@ -50,16 +53,8 @@ impl Stream {
         c: MatMut<'_, Out>,
         options: GemmOptions<'_, Out>,
     ) -> Result<()> {
-        let bias = options
-            .bias
-            .map(|bias| spread_bias(bias.as_column().view, options.bias_is_row, &c.view))
-            .transpose()?;
-        self.product(Product {
-            bias,
-            activation: options.activation,
-            allows_tf32: options.tf32,
-            ..Product::new(alpha.to_c64(), a.view, b.view, beta.to_c64(), c.view)
-        })
+        let product = Product::new(alpha.to_c64(), a.view, b.view, beta.to_c64(), c.view);
+        self.product(product.with_extras(options.map(|bias| bias.as_column().view))?)
     }
 
     /// GEMM with its types erased, which other routines build on.
@@ -74,7 +69,31 @@ impl Stream {
         if c.layout.is_empty() || (!has_terms && !has_extras && product.beta == Complex64::ONE) {
             return Ok(());
         }
-        self.note_product(&product);
+        if a.dtype == DType::I8 {
+            self.note_product(&product);
+            return self.multiply_bytes(&product, has_terms);
+        }
+        let emulates_f64 = has_terms && self.wants_emulation(&product);
+        self.note_product(&Product {
+            emulates_f64,
+            ..product
+        });
+        if !emulates_f64 {
+            return self.multiply_natively(&product, has_terms);
+        }
+        match self.emulate(&product)? {
+            done if done == c.layout.batch => Ok(()),
+            0 => self.multiply_natively(&product, true),
+            done => self.multiply_natively(
+                &product.part(done..c.layout.batch, 0..c.layout.rows, 0..c.layout.cols),
+                true,
+            ),
+        }
+    }
+
+    fn multiply_natively(&mut self, product: &Product<'_>, has_terms: bool) -> Result<()> {
+        let Product { a, b, c, bias, .. } = *product;
+        let has_extras = bias.is_some() || product.activation.is_some();
         let plain = !has_extras && matches!(product.form, Form::Dense);
         if plain && c.dtype == a.dtype && self.control.forced(&gemm::GEMM).is_none() {
             let one_column = match (c.layout.rows, c.layout.cols) {
@@ -91,7 +110,7 @@ impl Stream {
         self.run_product(
             &product.problem(),
             has_terms,
-            [a.memory, b.memory, c.memory, extra],
+            &[a.memory, b.memory, c.memory, extra],
         )
     }
 
@@ -100,11 +119,11 @@ impl Stream {
         &mut self,
         problem: &Problem,
         has_terms: bool,
-        operands: [&Memory; 4],
+        operands: &[&Memory],
     ) -> Result<()> {
         match has_terms {
-            true => self.dispatch_product(problem, &operands),
-            false => self.run_untuned(&operands, |info, plan| {
+            true => self.dispatch_product(problem, operands),
+            false => self.run_untuned(operands, |info, plan| {
                 gemm::plan_without_terms(info, problem, plan)
             }),
         }
@@ -123,6 +142,9 @@ pub(crate) struct Product<'a> {
     pub activation: Option<Activation>,
     pub form: Form,
     pub allows_tf32: bool,
+    pub emulates_f64: bool,
+    /// For sums of integers: factors for the rows and for the columns, in C's shape.
+    pub scales: [Option<View<'a>>; 2],
 }
 
 impl<'a> Product<'a> {
@@ -137,6 +159,44 @@ impl<'a> Product<'a> {
             activation: None,
             form: Form::Dense,
             allows_tf32: false,
+            emulates_f64: false,
+            scales: [None; 2],
+        }
+    }
+
+    /// The same with these extras, whose bias is one column.
+    pub(super) fn with_extras(self, extras: Extras<View<'a>>) -> Result<Self> {
+        let spread = |bias| spread_vector("bias", bias, extras.bias_is_row, &self.c);
+        Ok(Self {
+            bias: extras.bias.map(spread).transpose()?,
+            activation: extras.activation,
+            allows_tf32: extras.tf32,
+            emulates_f64: extras.emulates_f64,
+            ..self
+        })
+    }
+
+    /// The product that gives some members, rows and columns of C.
+    pub(super) fn part(
+        &self,
+        members: Range<usize>,
+        rows: Range<usize>,
+        cols: Range<usize>,
+    ) -> Self {
+        let of = |view: View<'a>| {
+            view.layout
+                .broadcast(self.c.layout.batch)
+                .take_batch(members.clone())
+        };
+        let like_c =
+            |view: View<'a>| view.with(of(view).take_rows(rows.clone()).take_cols(cols.clone()));
+        Self {
+            a: self.a.with(of(self.a).take_rows(rows.clone())),
+            b: self.b.with(of(self.b).take_cols(cols.clone())),
+            c: like_c(self.c),
+            bias: self.bias.map(like_c),
+            scales: self.scales.map(|scales| scales.map(like_c)),
+            ..*self
         }
     }
 
@@ -144,15 +204,31 @@ impl<'a> Product<'a> {
         (Precision::of(self.a.dtype).with_output(self.c.dtype)).allowing_tf32(self.allows_tf32)
     }
 
-    pub(super) fn problem(&self) -> Problem {
-        let epilogue = Epilogue {
+    /// Its scales are in buffers 4 and 5.
+    pub(super) fn epilogue(&self) -> Epilogue {
+        let scales = |axis: u8| {
+            Some((
+                Slot::Operand(4 + axis),
+                self.scales[usize::from(axis)]?
+                    .layout
+                    .broadcast(self.c.layout.batch),
+            ))
+        };
+        Epilogue {
             alpha: self.alpha,
             beta: self.beta,
             bias: self.bias.map(|bias| bias.layout),
             activation: self.activation,
-        };
+            finishing: match self.scales {
+                [None, None] => Finishing::Plain,
+                _ => Finishing::Scaled([0, 1].map(scales)),
+            },
+        }
+    }
+
+    pub(super) fn problem(&self) -> Problem {
         let layouts = [self.a, self.b, self.c].map(|view| view.layout);
-        Problem::new(self.precision(), layouts, epilogue, self.form)
+        Problem::new(self.precision(), layouts, self.epilogue(), self.form)
     }
 
     pub(super) fn check_shapes(&self) -> Result<()> {
@@ -188,24 +264,29 @@ pub(super) fn check_activation(dtype: DType, activation: Option<Activation>) -> 
     Ok(())
 }
 
-/// The bias vector as a matrix of C's shape, repeated along the other axis.
-pub(super) fn spread_bias<'a>(bias: View<'a>, is_row: bool, c: &View<'_>) -> Result<View<'a>> {
+/// A bias, or other vector, as a matrix of C's shape that repeats it along the other axis.
+pub(super) fn spread_vector<'a>(
+    name: &'static str,
+    vector: View<'a>,
+    is_row: bool,
+    c: &View<'_>,
+) -> Result<View<'a>> {
     let (along, axis) = if is_row {
         (c.layout.transpose(), "columns")
     } else {
         (c.layout, "rows")
     };
-    if bias.layout.rows != along.rows {
+    if vector.layout.rows != along.rows {
         let cause = format!(
             "it has {} elements, but `c` has {} {axis}",
-            bias.layout.rows, along.rows
+            vector.layout.rows, along.rows
         );
-        return Err(Error::of(ErrorKind::Shape, "bias", cause));
+        return Err(Error::of(ErrorKind::Shape, name, cause));
     }
-    let spread = bias.with(crate::types::Layout {
+    let spread = vector.with(crate::types::Layout {
         cols: along.cols,
         col_stride: 0,
-        ..bias.layout
+        ..vector.layout
     });
     Ok(if is_row { spread.transpose() } else { spread })
 }

@@ -94,7 +94,7 @@ impl Stream {
                 .map(|member| problem.member(member.offsets, [member.alpha, member.beta]))
                 .collect();
             let list = self.send_list(&list)?;
-            self.run_product(&problem, has_terms, [a.memory, b.memory, c.memory, &list])?;
+            self.run_product(&problem, has_terms, &[a.memory, b.memory, c.memory, &list])?;
         }
         Ok(())
     }

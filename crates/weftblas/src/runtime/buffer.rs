@@ -5,7 +5,7 @@ use std::marker::PhantomData;
 use weftblas_cl::{Memory, RawHandle};
 
 use crate::runtime::{MatMut, MatRef, VecMut, VecRef};
-use crate::types::{Element, Error, Result, Scalar};
+use crate::types::{Element, Error, MatrixElement, Result};
 
 /// An array in device memory, made by [`Stream::upload`](crate::Stream::upload) or
 /// [`Stream::zeros`](crate::Stream::zeros).
@@ -64,7 +64,7 @@ impl<T: Element> Buffer<T> {
     }
 }
 
-impl<T: Scalar> Buffer<T> {
+impl<T: MatrixElement> Buffer<T> {
     /// Its first elements as a matrix stored column by column.
     pub fn col_major(&self, rows: usize, cols: usize) -> Result<MatRef<'_, T>> {
         MatRef::dense(self, rows, cols)

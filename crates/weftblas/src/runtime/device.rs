@@ -1,6 +1,6 @@
 //! Choosing and opening a device.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use weftblas_cl::{Context, DeviceId, DeviceInfo, DeviceKind, Queue, RawHandle};
 
@@ -21,6 +21,8 @@ pub(crate) struct Shared {
     pub programs: Programs,
     pub probes: Probes,
     pub table: LazyTable,
+    /// The order of a product of doubles, with its native and its emulated speed.
+    pub f64_speeds: OnceLock<Option<(usize, [f64; 2])>>,
     pub context: Context,
     pub info: DeviceInfo,
 }
@@ -66,6 +68,7 @@ impl Device {
             programs: Programs::default(),
             probes: Probes::default(),
             table: LazyTable::default(),
+            f64_speeds: OnceLock::new(),
             context,
             info,
         }))

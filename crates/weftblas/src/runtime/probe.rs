@@ -8,8 +8,8 @@ use std::sync::{Mutex, OnceLock};
 use std::time::Duration;
 
 use crate::family::{Config, FEATURES, Feature, Probe, board, gemm};
-use crate::runtime::{Device, Force};
-use crate::types::{Error, ErrorKind, Result, Scalar};
+use crate::runtime::{Device, Force, MatMut, MatRef, Stream};
+use crate::types::{DType, Error, ErrorKind, MatrixElement, Result, Scalar};
 use num_complex::Complex64;
 
 /// A probe takes about a second, nearly all of it to compile.
@@ -61,9 +61,12 @@ impl Device {
             .stack_size(STACK_BYTES)
             .spawn(move || {
                 let probed = match feature.probe {
-                    Probe::Product(config, dtype) => {
-                        crate::with_scalar!(dtype, T => device.multiply::<T>(feature, config()))
-                    }
+                    Probe::Product(config, DType::I8) => device.multiply::<i8, i32>(feature, config(), |stream, alpha, a, b, c| stream.gemm_i8(alpha, a, b, 0, c)),
+                    Probe::Product(config, dtype) => crate::with_scalar!(dtype, T => {
+                        device.multiply::<T, <T as Scalar>::Acc>(feature, config(), |stream, alpha, a, b, c| {
+                            stream.gemm(alpha, a, b, Scalar::from_c64(Complex64::ZERO), c)
+                        })
+                    }),
                     Probe::Rendezvous => device.meet(feature),
                 };
                 let _ = sender.send(probed);
@@ -98,34 +101,37 @@ impl Device {
     }
 
     /// Multiplies small integers, which every type does exactly, deep enough to use every stage.
-    fn multiply<T: Scalar>(&self, feature: &Feature, config: Option<Config>) -> Result<()> {
+    fn multiply<T: MatrixElement, Sum: MatrixElement>(
+        &self,
+        feature: &Feature,
+        config: Option<Config>,
+        gemm: fn(&mut Stream, Sum, MatRef<T>, MatRef<T>, MatMut<Sum>) -> Result<()>,
+    ) -> Result<()> {
         const SIDE: usize = 24;
         let wrong = |cause| Error::unsupported(cause);
         let config = config.ok_or_else(|| wrong("no kernel uses it"))?;
-        let depth = 8 * gemm::tile_of(&config).map_or(0, |[_, _, step]| step) + 8;
+        let in_quad = if T::STORED_AS == DType::I8 { 4 } else { 1 };
+        let depth = in_quad * (8 * gemm::tile_of(&config).map_or(0, |[_, _, step]| step) + 8);
         let value = |index: usize| (index * index / 7 % 5) as f64 - 2.0;
         let numbers: Vec<T> = (0..2 * SIDE * depth)
-            .map(|index| T::from_c64(value(index).into()))
+            .map(|index| T::nearest_to(value(index).into()))
             .collect();
 
         let mut stream = self.stream()?;
         stream.control.probing = true;
         stream.control.force(Some(Force::Config(config)));
-        let (inputs, output) = (
-            stream.upload(&numbers)?,
-            stream.zeros::<T::Acc>(SIDE * SIDE)?,
-        );
+        let (inputs, output) = (stream.upload(&numbers)?, stream.zeros::<Sum>(SIDE * SIDE)?);
         let both = inputs.row_major(2 * SIDE, depth)?;
         let (a, b) = (
             both.submatrix(0..SIDE, 0..depth)?,
             both.submatrix(SIDE..2 * SIDE, 0..depth)?,
         );
         let alpha = if is_made_to_fail(feature) { -1.0 } else { 1.0 };
-        stream.gemm(
-            T::Acc::from_c64(alpha.into()),
+        gemm(
+            &mut stream,
+            Sum::nearest_to(alpha.into()),
             a,
             b.transpose(),
-            T::Acc::from_c64(Complex64::ZERO),
             output.col_major_mut(SIDE, SIDE)?,
         )?;
 
@@ -135,7 +141,11 @@ impl Device {
                 .map(|k| value(row * depth + k) * value(col * depth + k))
                 .sum::<f64>()
         });
-        match expected.eq(stream.download(&output)?.iter().map(|sum| sum.to_c64().re)) {
+        match expected.eq(stream
+            .download(&output)?
+            .iter()
+            .map(|sum| sum.exact_value().re))
+        {
             true => Ok(()),
             false => Err(wrong("its probe gave a wrong product")),
         }
@@ -172,7 +182,7 @@ mod tests {
             spoiled("wgmma, mma"),
             ["mma", "large-local", "wgmma", "mma-turing"]
         );
-        assert_eq!(spoiled("mfma"), ["mfma", "mfma-f32", "mfma-f64"]);
+        assert_eq!(spoiled("mfma"), ["mfma", "mfma-f32", "mfma-f64", "mfma-i8"]);
     }
 
     #[test]

@@ -1,4 +1,5 @@
-//! The floating-point element types. Everything that is known of one is in its row of [`element_types`].
+//! The element types of matrices. Everything that is known of a floating-point one is in its row of
+//! [`element_types`]. A few integers serve products alone.
 
 use std::fmt;
 
@@ -38,6 +39,7 @@ macro_rules! element_types {
 enum Kind {
     Real,
     Complex,
+    Integer,
 }
 
 /// How a real number, or one part of a complex one, is stored and rounded.
@@ -100,6 +102,31 @@ struct Row {
     accumulator: DType,
 }
 
+impl Row {
+    /// Kernels hold integers unsigned, so that their sums may wrap.
+    const fn of_integer(
+        own: DType,
+        [name, numpy_name, opencl]: [&'static str; 3],
+        size: usize,
+    ) -> Self {
+        Self {
+            name,
+            numpy_name,
+            size,
+            kind: Kind::Integer,
+            format: Format {
+                opencl,
+                digits: i32::MAX,
+                least_normal: 0.0,
+                greatest: ((1u32 << (8 * size - 1)) - 1) as f64,
+                keeps_subnormals: true,
+            },
+            real: own,
+            accumulator: DType::I32,
+        }
+    }
+}
+
 macro_rules! declare {
     (() $($(#[$doc:meta])* ($variant:ident, $type:ty, $real:ty, $acc:ty, $name:literal, $numpy:literal, $kind:ident, $format:ident))*) => {
         /// An element type, known at run time.
@@ -107,10 +134,20 @@ macro_rules! declare {
         #[non_exhaustive]
         pub enum DType {
             $($(#[$doc])* $variant,)*
+            /// `i8`: the inputs of [`gemm_i8`](crate::Stream::gemm_i8).
+            I8,
+            /// `i32`: its sums.
+            I32,
+            /// Such a sum, reduced by a modulus.
+            #[doc(hidden)]
+            I16,
+            /// A quad: four neighbours along a sum of `i8`, which kernels take as one element.
+            #[doc(hidden)]
+            I8x4,
         }
 
         impl DType {
-            /// Every element type.
+            /// The type of every [`Scalar`].
             pub const ALL: &[Self] = &[$(Self::$variant),*];
 
             const fn row(self) -> &'static Row {
@@ -124,6 +161,10 @@ macro_rules! declare {
                         real: <$real>::DTYPE,
                         accumulator: <$acc>::DTYPE,
                     },)*
+                    Self::I8 => const { &Row::of_integer(Self::I8, ["i8", "int8", "uchar"], 1) },
+                    Self::I32 => const { &Row::of_integer(Self::I32, ["i32", "int32", "uint"], 4) },
+                    Self::I16 => const { &Row::of_integer(Self::I16, ["i16", "int16", "ushort"], 2) },
+                    Self::I8x4 => const { &Row::of_integer(Self::I8x4, ["i8x4", "int32", "uint"], 4) },
                 }
             }
         }
@@ -132,6 +173,20 @@ macro_rules! declare {
 
         impl Element for $type {
             const TYPE: ElementType = ElementType::Scalar(DType::$variant);
+        }
+
+        impl MatrixElement for $type {
+            const STORED_AS: DType = DType::$variant;
+
+            #[inline]
+            fn exact_value(self) -> Complex64 {
+                Number::widen(self)
+            }
+
+            #[inline]
+            fn nearest_to(value: Complex64) -> Self {
+                Number::narrow(value)
+            }
         }
 
         impl Scalar for $type {
@@ -159,10 +214,28 @@ impl DType {
         self.row().name
     }
 
-    /// The type with this [`name`](Self::name), in any letter case.
+    /// The [`Scalar`] type with this [`name`](Self::name), in any letter case.
     pub fn from_name(name: &str) -> Option<Self> {
         let is_named = |dtype: &Self| dtype.name().eq_ignore_ascii_case(name);
         Self::ALL.iter().copied().find(is_named)
+    }
+
+    /// Those that a routine's inputs can have.
+    #[doc(hidden)]
+    pub fn of_inputs() -> impl Iterator<Item = Self> + Clone {
+        Self::ALL.iter().copied().chain([Self::I8])
+    }
+
+    /// The one of those with this name.
+    #[doc(hidden)]
+    pub fn of_input_named(name: &str) -> Option<Self> {
+        Self::of_inputs().find(|dtype| dtype.name().eq_ignore_ascii_case(name))
+    }
+
+    /// Whether it is not a floating-point type.
+    #[doc(hidden)]
+    pub fn is_integer(self) -> bool {
+        self.row().kind == Kind::Integer
     }
 
     /// Bytes in one element.
@@ -245,6 +318,25 @@ macro_rules! with_scalar {
     };
 }
 
+/// The same for any [`MatrixElement`].
+#[doc(hidden)]
+#[macro_export]
+macro_rules! with_element {
+    ($dtype:expr, $T:ident => $body:expr) => {
+        match $dtype {
+            $crate::DType::I8 => {
+                type $T = i8;
+                $body
+            }
+            $crate::DType::I32 => {
+                type $T = i32;
+                $body
+            }
+            scalar => $crate::with_scalar!(scalar, $T => $body),
+        }
+    };
+}
+
 /// Evaluates `$body` with the Rust types of a product's inputs and of its output, which has their
 /// type or that of their sums.
 #[doc(hidden)]
@@ -265,9 +357,39 @@ pub(super) mod sealed {
     pub trait Sealed {}
 }
 
+/// What a matrix or a vector can hold: a [`Scalar`], `i8` or `i32`.
+pub trait MatrixElement: Element {
+    #[doc(hidden)]
+    const STORED_AS: DType;
+
+    #[doc(hidden)]
+    fn exact_value(self) -> Complex64;
+
+    /// An integer type keeps the low bits of the nearest whole number.
+    #[doc(hidden)]
+    fn nearest_to(value: Complex64) -> Self;
+}
+
+macro_rules! integer_element {
+    ($($type:ty: $variant:ident),*) => {$(
+        impl MatrixElement for $type {
+            const STORED_AS: DType = DType::$variant;
+
+            fn exact_value(self) -> Complex64 {
+                f64::from(self).into()
+            }
+
+            fn nearest_to(value: Complex64) -> Self {
+                value.re.round() as i64 as Self
+            }
+        }
+    )*};
+}
+integer_element!(i8: I8, i32: I32);
+
 /// An element type: [`f16`](struct@f16), [`bf16`], `f32`, `f64`, [`Complex32`](crate::Complex32)
 /// or [`Complex64`].
-pub trait Scalar: Element {
+pub trait Scalar: MatrixElement {
     /// The type of its real part.
     type Real: Scalar;
     /// The type of sums and of factors such as `alpha`: `f32` for the halves, otherwise itself.

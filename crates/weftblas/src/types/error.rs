@@ -78,6 +78,15 @@ impl Error {
         Self::new(ErrorKind::Unsupported, cause)
     }
 
+    /// The same failure, as one at some `place` of another argument.
+    pub(crate) fn within(self, argument: &'static str, place: &str) -> Self {
+        Self {
+            argument: Some(argument),
+            cause: format!("{place}, {self}"),
+            ..self
+        }
+    }
+
     /// The class of the failure.
     pub fn kind(&self) -> ErrorKind {
         self.kind

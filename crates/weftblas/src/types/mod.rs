@@ -14,7 +14,7 @@ pub use activation::Activation;
 pub use convolution::Convolution;
 pub(crate) use convolution::{Axis, Geometry};
 pub(crate) use element::Number;
-pub use element::{DType, Scalar};
+pub use element::{DType, MatrixElement, Scalar};
 pub use error::{Error, ErrorKind, Result};
 pub(crate) use layout::{Layout, ranges};
 pub(crate) use overlap::{gcd, share_an_element};

@@ -27,15 +27,42 @@ pub struct Precision {
 }
 
 impl Precision {
-    /// An IEEE product whose operands all have one type.
+    /// An IEEE product whose operands all have one type, or an exact one of integers into their sums.
     pub fn of(dtype: DType) -> Self {
         Self {
             a: dtype,
             b: dtype,
             arithmetic: Arithmetic::Ieee,
             sum: dtype.accumulator(),
-            output: dtype,
+            output: if dtype.is_integer() {
+                DType::I32
+            } else {
+                dtype
+            },
         }
+    }
+
+    /// The same as kernels see it, which take bytes in quads.
+    pub(crate) fn in_kernels(self) -> Self {
+        let [a, b] = [self.a, self.b].map(|dtype| {
+            if dtype == DType::I8 {
+                DType::I8x4
+            } else {
+                dtype
+            }
+        });
+        Self { a, b, ..self }
+    }
+
+    /// Whether its sums can be written as `output`.
+    pub fn can_write(self, output: DType) -> bool {
+        output.accumulator() == self.sum
+            || (self.sum == DType::I32 && output.accumulator() == DType::F32)
+    }
+
+    /// Whether sums of integers become floating-point numbers.
+    pub fn is_scaled(self) -> bool {
+        self.sum.is_integer() && !self.output.is_integer()
     }
 
     /// The same, written as `output`.

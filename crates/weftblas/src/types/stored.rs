@@ -77,6 +77,7 @@ macro_rules! declare {
                     Self::Scalar(DType::BF16) => Encoding::Brain,
                     Self::Scalar(DType::F16 | DType::F32 | DType::F64) => Encoding::Floating,
                     Self::Scalar(DType::C32 | DType::C64) => Encoding::Complex,
+                    Self::Scalar(DType::I8 | DType::I16 | DType::I32 | DType::I8x4) => Encoding::Signed,
                 }
             }
         }
@@ -104,7 +105,7 @@ impl ElementType {
     /// The floating-point type that it is, if it is one.
     pub fn scalar(self) -> Option<DType> {
         match self {
-            Self::Scalar(dtype) => Some(dtype),
+            Self::Scalar(dtype) if !dtype.is_integer() => Some(dtype),
             _ => None,
         }
     }
@@ -187,7 +188,12 @@ impl ElementType {
 
 impl From<DType> for ElementType {
     fn from(dtype: DType) -> Self {
-        Self::Scalar(dtype)
+        match dtype {
+            DType::I8 => Self::I8,
+            DType::I16 => Self::I16,
+            DType::I32 | DType::I8x4 => Self::I32,
+            scalar => Self::Scalar(scalar),
+        }
     }
 }
 

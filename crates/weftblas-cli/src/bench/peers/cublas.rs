@@ -192,6 +192,8 @@ impl Cublas {
             DType::F32 => 0,
             DType::F64 => 1,
             DType::F16 => 2,
+            DType::I8 => 3,
+            DType::I32 => 10,
             DType::C32 => 4,
             DType::C64 => 5,
             DType::BF16 => 14,
@@ -199,10 +201,11 @@ impl Cublas {
         })
     }
 
-    /// A `cublasComputeType_t`: `64F`, `32F_FAST_TF32` or `32F`.
+    /// A `cublasComputeType_t`: `64F`, `32I`, `32F_FAST_TF32` or `32F`.
     pub fn compute_type(dtype: DType, tf32: bool) -> c_int {
         match dtype {
             _ if dtype.is_double() => 70,
+            _ if dtype.is_integer() => 72,
             _ if tf32 => 77,
             _ => 68,
         }

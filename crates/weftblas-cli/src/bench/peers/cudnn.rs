@@ -30,7 +30,7 @@ fn data_type(dtype: DType) -> Result<c_int> {
     })
 }
 
-/// The fastest algorithm's call.
+/// The call of the fastest algorithm after the `rejected` ones.
 ///
 /// They are timed here, because `cudnnFindConvolutionForwardAlgorithm` also tries them in TF32.
 /// This interface plans afresh at each call, which takes the host longer than many layers take the
@@ -40,6 +40,7 @@ pub fn convolution(
     dtype: DType,
     layer: &Layer,
     [x, w, y]: [Address; 3],
+    rejected: usize,
 ) -> Result<PeerCall> {
     let library = Library::load(&["libcudnn.so.9"])?;
     let (stored, summed) = (data_type(dtype)?, data_type(dtype.accumulator())?);
@@ -142,7 +143,9 @@ pub fn convolution(
         anyhow::Ok((time, call, workspace))
     };
     let (working, failed): (Vec<_>, Vec<_>) = (0..algorithms).map(attempt).partition(Result::is_ok);
-    let fastest = working.into_iter().flatten().min_by_key(|(time, ..)| *time);
+    let mut working = Vec::from_iter(working.into_iter().flatten());
+    working.sort_by_key(|(time, ..)| *time);
+    let fastest = working.into_iter().nth(rejected);
     let (_, mut call, workspace) = fastest
         .map(Ok)
         .or(failed.into_iter().next())

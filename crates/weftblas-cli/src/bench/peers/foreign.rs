@@ -106,8 +106,10 @@ pub fn scalar(value: i8, dtype: DType) -> *const u8 {
         Constant([0.0; 2]),
         Constant([1.0, 0.0]),
     ];
+    static WHOLE: [i32; 3] = [-1, 0, 1];
     let place = (value + 1) as usize;
     match dtype.is_double() {
+        _ if dtype.is_integer() => (&raw const WHOLE[place]).cast(),
         true => (&raw const DOUBLE[place]).cast(),
         false => (&raw const SINGLE[place]).cast(),
     }

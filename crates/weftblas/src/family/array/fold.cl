@@ -84,7 +84,7 @@ void fold(const Arguments arguments, global uchar *output, global const uchar *x
     uint line = has_line ? team.line : 0;
     int width = 1;
 #if ACROSS
-    const uint extent = p->walk.axes[0].extent, vectors = (extent + LANES - 1) / LANES;
+    const uint extent = p->walk.axes[0].by.extent, vectors = (extent + LANES - 1) / LANES;
     width = extent - line % vectors * LANES;
     line = line / vectors * extent + line % vectors * LANES;
 #endif

@@ -19,7 +19,7 @@ kernel void map(const Arguments p, BUFFERS) {
     const uint end = min(index + p.chunk, p.walk.count);
     while (index < end) {
         const Place place = locate(&p.walk, index);
-        const int length = min(end - index, p.walk.axes[0].extent - place.inner);
+        const int length = min(end - index, p.walk.axes[0].by.extent - place.inner);
 #define STRIDE(operand) (HAS(DENSE, operand) ? 1 : p.walk.axes[0].strides[operand])
 #define AT(operand) (place.at[operand] + i * STRIDE(operand))
 #define LANES_OF(operand) (IS_CONSTANT(operand) ? (W)CONSTANT_OF(operand) \
@@ -98,7 +98,7 @@ void map(const Arguments p, BUFFERS) {
 #if RUN_LENGTH > 1
     Place places[RUN_LENGTH];
     places[0] = locate(&p.walk, first);
-    if (places[0].inner + (RUN_LENGTH - 1) * SPREAD < p.walk.axes[0].extent) {
+    if (places[0].inner + (RUN_LENGTH - 1) * SPREAD < p.walk.axes[0].by.extent) {
         UNROLL for (int e = 1; e < RUN_LENGTH; e++)
             UNROLL for (int operand = 0; operand < OPERANDS; operand++)
                 places[e].at[operand] = places[e - 1].at[operand] + SPREAD * p.walk.axes[0].strides[operand];

@@ -27,7 +27,7 @@ use crate::types::{DType, ElementType, Encoding};
 const ELEMENTS: &str = include_str!("elements.cl");
 const ARITHMETIC: &str = include_str!("arithmetic.cl");
 const COMPLEX: &str = include_str!("complex.cl");
-const WALK: &str = include_str!("walk.cl");
+const WALK: &str = concat!(include_str!("../divisor.cl"), include_str!("walk.cl"));
 const TEAM: &str = include_str!("team.cl");
 
 /// As a compile-time value: it is given at run time.

@@ -4,7 +4,7 @@
 #define MOST_AXES 6
 
 typedef struct { long extent, strides[OPERANDS]; } Line;
-typedef struct { uint extent, multiplier, shift, unused; long strides[OPERANDS]; } Axis;
+typedef struct { Divisor by; long strides[OPERANDS]; } Axis;
 
 // The fastest axis comes first. `count` is under 2^31.
 typedef struct {
@@ -25,13 +25,10 @@ INLINE Place locate(const Walk *walk, uint index) {
     place.inner = 0;
     UNROLL for (int axis = 0; axis < MOST_AXES; axis++) {
         if (axis < walk->rank) {
-            // Division by a multiplication, after Granlund and Montgomery.
-            const uint rest = (mul_hi(index, walk->axes[axis].multiplier) + index) >> walk->axes[axis].shift;
-            const uint own = index - rest * walk->axes[axis].extent;
+            const uint own = take_index(&index, &walk->axes[axis].by);
             UNROLL for (int operand = 0; operand < OPERANDS; operand++)
                 place.at[operand] += own * walk->axes[axis].strides[operand];
             if (axis == 0) place.inner = own;
-            index = rest;
         }
     }
     return place;

@@ -21,15 +21,6 @@ INLINE long start_of(const Strides *strides, uint image, uint row) {
     return strides->offset + image * strides->batch + row * strides->row;
 }
 
-typedef struct { uint extent, multiplier, shift, unused; } Divisor;
-
-// Takes the fastest index off a number that combines several.
-INLINE uint take_index(uint *combined, const Divisor *by) {
-    const uint rest = (mul_hi(*combined, by->multiplier) + *combined) >> by->shift, index = *combined - rest * by->extent;
-    *combined = rest;
-    return index;
-}
-
 // A pixel, or the padding's zero. `spare` is any element that can be read.
 INLINE ACC pixel_at(const Layer *layer, global const T *address, bool is_inside, global const T *spare) {
 #if ON_CPU

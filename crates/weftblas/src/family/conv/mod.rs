@@ -5,7 +5,6 @@ mod phases;
 mod winograd;
 
 use bytemuck::{Pod, Zeroable};
-use num_complex::Complex64;
 
 pub(crate) use depthwise::DEPTHWISE;
 pub(crate) use winograd::{Transformed, Winograd};
@@ -18,6 +17,7 @@ use crate::types::{Activation, Axis, DType, Geometry, Layout, Precision};
 const FRAME: &str = concat!(
     include_str!("../strides.cl"),
     include_str!("../activation.cl"),
+    include_str!("../divisor.cl"),
     include_str!("layer.cl")
 );
 
@@ -92,10 +92,9 @@ impl Layer {
             ..self.images
         };
         let epilogue = Epilogue {
-            alpha: Complex64::ONE,
-            beta: Complex64::ZERO,
             bias: self.bias.map(first_group),
             activation: self.activation,
+            ..Epilogue::PLAIN
         };
         let gathered = Patches::new(self.geometry, self.images);
         Problem::new(

@@ -99,7 +99,7 @@ impl Winograd {
         // For a launch, and on one compute unit for a million transformed bytes.
         let (launch, megabyte) = match info.kind {
             DeviceKind::Cpu => (20.0, 600.0),
-            _ => (3.0, 64.0),
+            _ => (4.5, 56.0),
         };
         let passes = self.passes().count();
         let [filters, images, output] = self.layouts().map(|layout| layout.rows * layout.cols);

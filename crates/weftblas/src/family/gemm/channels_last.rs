@@ -4,7 +4,7 @@
 
 use weftblas_cl::DeviceInfo;
 
-use super::pack::{Copies, LINE, Multiply, plan_copy, room_for_copies};
+use super::pack::{Copies, LINE, Multiply, Transfer, plan_copies, room_for_copies};
 use super::patches::Patches;
 use super::problem::{Form, Operand, Problem};
 use crate::family::plan::{Plan, Slot};
@@ -21,9 +21,11 @@ pub(super) fn patches_of(problem: &Problem) -> Option<Patches> {
 
 /// What [`in_batches`] will copy, at most.
 pub(super) fn copies(problem: &Problem, patches: Patches) -> Copies {
+    let (dtype, images) = (problem.precision.a, patches.images);
+    let in_place = images.columns_are_vectors_of(dtype.full_run());
     Copies::of(
-        [patches.images, problem.b.layout].map(Some),
-        problem.precision.a,
+        [(!in_place).then_some(images), Some(problem.b.layout)],
+        dtype,
     )
 }
 
@@ -72,16 +74,15 @@ pub(super) fn in_batches(
         batch_stride: filters.col_stride,
         ..filters
     };
+    let mut filters_copy = None;
     let b = if taps == 1 && b.k_major && b.vectors {
         b
     } else {
-        plan_copy(
-            info,
-            dtype,
-            (b.slot, by_taps),
-            copied(0, [patches.channels(), count], depth, taps, group_channels),
-            plan,
-        );
+        filters_copy = Some(Transfer {
+            slot: b.slot,
+            from: by_taps,
+            to: copied(0, [patches.channels(), count], depth, taps, group_channels),
+        });
         Operand {
             slot: Slot::Scratch,
             layout: Layout::dense(depth, filters.rows).transpose(),
@@ -106,6 +107,7 @@ pub(super) fn in_batches(
     plan.need_scratch(free);
     for batch in ranges(c.batch, members) {
         let (mut slot, mut images) = (a.slot, images.take_batch(batch.clone()));
+        let mut images_copy = None;
         if !in_place {
             let to = copied(
                 start,
@@ -114,9 +116,20 @@ pub(super) fn in_batches(
                 batch.len(),
                 channels * images.cols,
             );
-            plan_copy(info, dtype, (slot, images), to, plan);
+            images_copy = Some(Transfer {
+                slot,
+                from: images,
+                to,
+            });
             (slot, images) = (Slot::Scratch, to);
         }
+        plan_copies(
+            info,
+            dtype,
+            [filters_copy.take(), images_copy],
+            Slot::Scratch,
+            plan,
+        );
         let layout = Layout {
             rows: c.rows,
             cols: depth,

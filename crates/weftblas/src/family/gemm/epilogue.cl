@@ -6,14 +6,37 @@ typedef struct {
     global const OUT *bias;
     global ACC *partial;
     long c_row, c_col, bias_row, bias_col;
-    ACC alpha, beta;
+    FINAL alpha, beta;
     int rows, cols, tile_rows;
     int skew, slope, hermitian;
     uint first_pixel, pixels, output_width;
     long output_jump, line_jump;
+#if IS_QUADS
+    global const float *row_scales, *col_scales;
+    long row_scale_stride, col_scale_stride;
+    int scaled_rows, scaled_cols, modulus, reciprocal;
+#endif
 } Target;
 
+#if IS_QUADS
+#define FIND_TARGET(row, col) \
+    with_finishing(find_target(&g, &piece, row, col, c, bias, scratch), &piece, row, col, &finishing, row_scales, col_scales)
+
+INLINE Target with_finishing(Target target, const Piece *piece, int row, int col, const Finishing *finishing,
+                             global const float *row_scales, global const float *col_scales) {
+    target.row_scales = row_scales + offset_of(&finishing->rows, piece->row + row, 0, piece->batch);
+    target.scaled_rows = row_scales ? target.rows : 0;
+    target.col_scales = col_scales + offset_of(&finishing->cols, 0, piece->col + col, piece->batch);
+    target.scaled_cols = col_scales ? target.cols : 0;
+    target.row_scale_stride = finishing->rows.row;
+    target.col_scale_stride = finishing->cols.col;
+    target.modulus = 256 - ((piece->batch < 8 ? finishing->moduli[0] : finishing->moduli[1]) >> piece->batch % 8 * 8 & 255);
+    target.reciprocal = UINT_MAX / target.modulus;
+    return target;
+}
+#else
 #define FIND_TARGET(row, col) find_target(&g, &piece, row, col, c, bias, scratch)
+#endif
 
 INLINE Target find_target(const Gemm *g, const Piece *piece, int row, int col, global OUT *c,
                           global const OUT *bias, global ACC *scratch) {
@@ -55,8 +78,33 @@ INLINE int inside_by(const Target *target, int row, int col) {
     return FORM == TRIANGULAR ? target->slope * (target->skew + row - col) : 1;
 }
 
+#if IS_SCALED
+// A sum of integers times its scales. The place need not be in C.
+INLINE float with_scales(const Target *target, int row, int col, ACC sum) {
+    const float row_scale = row < target->scaled_rows ? target->row_scales[row * target->row_scale_stride] : 1;
+    const float col_scale = col < target->scaled_cols ? target->col_scales[col * target->col_scale_stride] : 1;
+    return as_int(sum) * row_scale * (col_scale * target->alpha);
+}
+#endif
+
+// A sum times all its factors.
+INLINE FINAL scaled(const Target *target, int row, int col, ACC sum) {
+#if IS_SCALED && defined(SCALES_FIRST)
+    return as_float(sum);
+#elif IS_SCALED
+    return with_scales(target, row, col, sum);
+#elif OUT_DTYPE == I16
+    // Not the least residue, but one from 0 to three times the modulus.
+    return sum - (uint)(mul_hi(as_int(sum), target->reciprocal) - 1) * target->modulus;
+#elif FORM == RAGGED
+    return is_zero(target->alpha) ? ZERO : scale(target->alpha, sum);
+#else
+    return scale(target->alpha, sum);
+#endif
+}
+
 // The bias and the activation.
-INLINE ACC bias_and_activate(const Target *target, int row, int col, ACC value) {
+INLINE FINAL bias_and_activate(const Target *target, int row, int col, FINAL value) {
 #if BIAS
     value += conjugate_if(BIAS == 2, widen_out(target->bias[row * target->bias_row + col * target->bias_col]));
 #endif
@@ -126,14 +174,20 @@ INLINE Outputs fetch(const Target *target, const int way, int row, int col) {
     return old;
 }
 
-INLINE void emit(const Target *target, const int way, int row, int col, Sums sums, Outputs run) {
-    // Partial sums are scaled too. Stored as they are, they would be tied to consecutive registers,
-    // whose banks collide with the operands' all through the main loop.
-    UNROLL for (int i = 0; i < EMIT_RUN; i++) sums.at[i] = scale(target->alpha, sums.at[i]);
+INLINE void emit(const Target *target, const int way, int row, int col, Sums given, Outputs run) {
+    // Partial sums are scaled too, but for integers, which stay exact. Stored as they are, they would be tied
+    // to consecutive registers, whose banks collide with the operands' all through the main loop.
+    UNROLL for (int i = 0; i < (IS_QUADS ? 0 : EMIT_RUN); i++) given.at[i] = scaled(target, row + i, col, given.at[i]);
     if (way == PARTIAL) {
-        if (col < target->cols && is_in_tile(target, row, col)) *(global PASTE(ACC_, EMIT_RUN) *)(target->partial + row + col * target->tile_rows) = JOINED(ACC, EMIT_RUN, sums);
+        if (col < target->cols && is_in_tile(target, row, col)) *(global PASTE(ACC_, EMIT_RUN) *)(target->partial + row + col * target->tile_rows) = JOINED(ACC, EMIT_RUN, given);
         return;
     }
+#if IS_QUADS
+    struct { FINAL at[EMIT_RUN]; } sums;
+    UNROLL for (int i = 0; i < EMIT_RUN; i++) sums.at[i] = scaled(target, row + i, col, given.at[i]);
+#else
+    Sums sums = given;
+#endif
     if (way != PLAIN) {
         UNROLL for (int i = 0; i < EMIT_RUN; i++) sums.at[i] += scale(target->beta, widen_out(run.at[i]));
     }

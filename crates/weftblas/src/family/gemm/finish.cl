@@ -11,7 +11,7 @@ void gemm_finish(GEMM_ARGUMENTS, const uint2 sharers_and_groups) {
     const int row = element % g.tile_rows, col = element / g.tile_rows;
 
     Piece piece = FIND_PIECE(g.whole + group / groups_per_tile);
-    piece.alpha = from_real(1);
+    if (!IS_QUADS) piece.alpha = from_real(1);
     const Target target = FIND_TARGET(row, col);
     const long split_stride = (long)g.rest * (g.tile_rows * g.tile_cols);
 

@@ -20,10 +20,14 @@ typedef union { ACC at[SLICE_DEPTH]; ACC_8 eights[SLICE_DEPTH / 8]; } Read;
 
 INLINE void multiply_block(ACC *sums, const Read *b, const Read *a) {
     UNROLL for (int i = 0; i < BLOCK_ROWS * BLOCK_COLS / WARP; i++) {
+#if IS_QUADS
+        for (int depth = 0; depth < SLICE_DEPTH; depth++) sums[i] = multiply_add(a[i].at[depth], b[i].at[depth], sums[i]);
+#else
         ACC_8 products = a[i].eights[0] * b[i].eights[0];
         for (int part = 1; part < SLICE_DEPTH / 8; part++) products += a[i].eights[part] * b[i].eights[part];
         const ACC_4 four = products.lo + products.hi;
         sums[i] += four.x + four.y + four.z + four.w;
+#endif
     }
 }
 #endif

@@ -36,6 +36,7 @@ kernel __attribute__((reqd_work_group_size(THREADS, 1, 1))) KERNEL_ATTRIBUTES
 void gemm_matrix_tiles(GEMM_ARGUMENTS) {
     local uint4 memory[STAGES * STAGE_BYTES / 16] __attribute__((aligned(128)));
     local uchar *const stages = (local uchar *)memory;
+    if (IS_SPARE(get_group_id(0))) return;
     const Piece piece = FIND_PIECE(get_group_id(0));
     const int steps = (piece.depth + BK - 1) / BK;
     const uint warp = get_local_id(0) / WARP;

@@ -227,7 +227,7 @@ impl MainLoop for MatrixTiles {
             .ok_or_else(|| Error::unsupported("the device has no such instruction"))?;
         let threads = threads(instruction, config);
         let multiply = |block: &Problem, scratch_start, plan: &mut Plan| {
-            let schedule = Schedule::new(info, block, [bm, bn, bk], cut, scratch_start)?;
+            let schedule = Schedule::prepare(info, block, [bm, bn, bk], cut, scratch_start, plan)?;
             let run = match instruction.sum_run {
                 Some(run) => run.min(block.precision.output.full_run()),
                 // Lanes shuffle for any other length, which the model cannot.

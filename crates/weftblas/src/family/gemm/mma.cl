@@ -12,6 +12,7 @@ enum {
 kernel __attribute__((reqd_work_group_size(THREADS, 1, 1)))
 void gemm_mma(GEMM_ARGUMENTS) {
     local uchar stages[STAGES * STAGE_BYTES] __attribute__((aligned(128)));
+    if (IS_SPARE(get_group_id(0))) return;
     const Piece piece = FIND_PIECE(get_group_id(0));
     const int steps = (piece.depth + BK - 1) / BK;
     const int last_depth = piece.depth - (long)(steps - 1) * BK;

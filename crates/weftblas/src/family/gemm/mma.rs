@@ -217,7 +217,7 @@ impl MainLoop for Mma {
         let (instruction, threads, _) = resources(info, problem.precision, config)
             .ok_or_else(|| Error::unsupported("the device has no such instruction"))?;
         let multiply = |block: &Problem, scratch_start, plan: &mut Plan| {
-            let schedule = Schedule::new(info, block, [bm, bn, bk], cut, scratch_start)?;
+            let schedule = Schedule::prepare(info, block, [bm, bn, bk], cut, scratch_start, plan)?;
             instruction
                 .describe(schedule.launch_main(&SOURCE, block, plan))
                 .define("WM", wm)

@@ -2,6 +2,7 @@
 
 mod channels_last;
 mod costs;
+mod groups;
 mod instruction;
 mod matrix_tiles;
 mod mma;
@@ -21,15 +22,18 @@ mod wgmma;
 use weftblas_cl::DeviceInfo;
 
 pub use costs::Costs;
+pub(crate) use groups::{BUFFERS, MOST_GROUPS, Ragged};
 pub(crate) use instruction::{
-    DPAS, LARGE_LOCAL, MFMA, MFMA_F32, MFMA_F64, MMA_SYNC, MMA_TURING, WGMMA, WMMA,
+    DPAS, DPAS_I8, LARGE_LOCAL, MFMA, MFMA_F32, MFMA_F64, MFMA_I8, MMA_SYNC, MMA_TURING, WGMMA,
+    WMMA, WMMA_I8,
 };
 pub use model::{Cut, Model, Prediction};
+pub(crate) use pack::plan_quads;
 pub(crate) use patches::Patches;
 pub(crate) use portfolio::LANDMARKS;
 pub use portfolio::{MOST_MEMBERS, Member};
-pub(crate) use problem::{Epilogue, Form, Problem, Signature};
-pub(crate) use schedule::plan_without_terms;
+pub(crate) use problem::{Epilogue, Finishing, Form, Problem, Signature};
+pub(crate) use schedule::{LONGEST_PIECE, plan_without_terms};
 pub(crate) use tiles::ASYNC_COPY;
 
 use self::model::Tiling;
@@ -147,7 +151,9 @@ impl Family for Gemm {
     }
 
     fn accepts(&self, info: &DeviceInfo, key: &Key, config: &Config) -> bool {
-        main_loop(config).is_some_and(|main_loop| main_loop.accepts(info, self.kind(key), config))
+        let kind = self.kind(key);
+        kind.exists()
+            && main_loop(config).is_some_and(|main_loop| main_loop.accepts(info, kind, config))
     }
 
     fn proposals(&self, info: &DeviceInfo, key: &Key) -> Vec<Config> {
@@ -201,8 +207,9 @@ pub(crate) fn typical(key: &Key, extents: [usize; 4]) -> Option<Problem> {
     } else {
         1 << 20
     };
+    let kind = Some(own.kind(key)).filter(|kind| kind.exists())?;
     Some(Problem::typical(
-        own.kind(key),
+        kind,
         extents.map(|extent| extent.clamp(1, most)),
     ))
 }

@@ -120,6 +120,11 @@ impl Model {
         let Problem {
             a, b, c, precision, ..
         } = problem.folded();
+        let (whole, c) = (c, problem.folded().typical_group().c);
+        let tiling = Tiling {
+            splits: tiling.splits && !problem.form.has_groups(),
+            ..tiling
+        };
         let element_megabytes = precision.a.size() as f32 / 1e6;
         let held = |layout: Layout| {
             let distinct = |(extent, stride)| if stride == 0 { 1.0 } else { extent as f32 };
@@ -140,7 +145,8 @@ impl Model {
             Form::Patches(patches) => (held(patches.images), 0.0),
             _ => (held(a.layout), misalignment(a)),
         };
-        let c_bytes = held(c) * precision.output.size() as f32 * if triangular { 0.5 } else { 1.0 };
+        let c_bytes =
+            held(whole) * precision.output.size() as f32 * if triangular { 0.5 } else { 1.0 };
         Self {
             tiling,
             extents: [c.rows, c.cols, problem.depth(), c.batch],

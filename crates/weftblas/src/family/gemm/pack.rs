@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use bytemuck::{Pod, Zeroable};
 use weftblas_cl::DeviceInfo;
 
 use super::problem::{Form, Operand, Problem};
@@ -54,7 +55,7 @@ pub(super) struct Copies {
 }
 
 impl Copies {
-    /// One launch for each of the `layouts`.
+    /// One launch for both `layouts`.
     pub fn of(layouts: [Option<Layout>; 2], dtype: DType) -> Self {
         let elements = |layout: &Layout| {
             let members = if layout.batch_stride == 0 {
@@ -70,7 +71,7 @@ impl Copies {
         let copied = || layouts.iter().flatten();
         Self {
             operands: layouts.map(|layout| layout.is_some()),
-            launches: copied().count(),
+            launches: copied().count().min(1),
             bytes: copied()
                 .map(elements)
                 .fold(0, usize::saturating_add)
@@ -92,7 +93,7 @@ impl Copies {
 /// Only evenly spaced matrices can be copied; the main loops that take the rest read them in place.
 fn possible(problem: &Problem, packing: Packing) -> Packing {
     match problem.form {
-        Form::Listed => [None, None],
+        Form::Listed | Form::Ragged(_) | Form::Unequal(_) => [None, None],
         Form::Patches(_) => [None, packing[1]],
         Form::Dense | Form::Triangular { .. } => packing,
     }
@@ -114,7 +115,7 @@ pub(super) fn in_blocks(
     };
     let copies = packing.iter().flatten().count();
     if copies == 0 {
-        return multiply(problem, 0, plan);
+        return multiply(problem, problem.numbering_bytes(), plan);
     }
     let Problem { c, .. } = *problem;
     let dtype = problem.precision.a;
@@ -134,7 +135,7 @@ pub(super) fn in_blocks(
     for batch in ranges(c.batch, members) {
         let mut only_b_block = None;
         for rows in ranges(c.rows, a.rows) {
-            let a_block = a.block(info, &rows, &batch, 0, plan);
+            let (a_block, mut a_copy) = a.block(&rows, &batch, 0);
             for cols in ranges(c.cols, b.rows) {
                 let form = match problem.form {
                     Form::Triangular { triangle, .. } if rows != cols => {
@@ -145,8 +146,9 @@ pub(super) fn in_blocks(
                     }
                     form => form,
                 };
-                let b_block =
-                    only_b_block.unwrap_or_else(|| b.block(info, &cols, &batch, b_start, plan));
+                let (b_block, b_copy) = only_b_block
+                    .map_or_else(|| b.block(&cols, &batch, b_start), |block| (block, None));
+                plan_copies(info, dtype, [a_copy.take(), b_copy], Slot::Scratch, plan);
                 only_b_block = (cols.len() == c.cols).then_some(b_block);
                 let part = |whole: Layout| {
                     whole
@@ -169,29 +171,86 @@ pub(super) fn in_blocks(
     Ok(())
 }
 
-/// Copies matrices to scratch memory, where each column is padded with zeros to a whole vector.
-pub(super) fn plan_copy(
+/// Matrices, and where they are copied to. There, each column is padded with zeros to a whole vector.
+#[derive(Clone, Copy)]
+pub(super) struct Transfer {
+    pub slot: Slot,
+    pub from: Layout,
+    pub to: Layout,
+}
+
+/// `Copy` in pack.cl.
+#[repr(C)]
+#[derive(Clone, Copy, Pod, Zeroable)]
+struct Arguments([Strides; 2], [u64; 2], [u32; 4]);
+
+/// Makes up to two copies in one launch, into scratch memory or another `target`.
+pub(super) fn plan_copies(
     info: &DeviceInfo,
     dtype: DType,
-    (slot, from): (Slot, Layout),
-    to: Layout,
+    transfers: [Option<Transfer>; 2],
+    target: Slot,
     plan: &mut Plan,
 ) {
-    let side = if dtype.is_half() { 64 } else { 32 };
+    let side = match dtype.size() {
+        1 if info.local_memory > 17 << 10 => 128,
+        1 => 64,
+        2 => 64,
+        _ => 32,
+    };
+    let tiles = |from: Layout| {
+        [
+            from.rows.div_ceil(side),
+            from.cols.div_ceil(side),
+            from.batch,
+        ]
+    };
+    let groups: usize = transfers
+        .iter()
+        .flatten()
+        .map(|own| tiles(own.from).iter().product::<usize>())
+        .sum();
+    if groups == 0 {
+        return;
+    }
+    let arguments = transfers.map(|transfer| {
+        transfer.map_or(Arguments::zeroed(), |Transfer { from, to, .. }| {
+            let [down, across, members] = tiles(from);
+            let words = [
+                down,
+                across,
+                down * across * members,
+                from.is_row_major().into(),
+            ];
+            Arguments(
+                [from.into(), to.into()],
+                [from.rows as u64, from.cols as u64],
+                words.map(|word| word as u32),
+            )
+        })
+    });
+    let [first, second] = transfers.map(|transfer| transfer.map_or(Slot::Null, |own| own.slot));
     let group_size = group_size_within(info, 256);
-    let tiles = [from.rows.div_ceil(side), from.cols.div_ceil(side)];
-    plan.launch(&PACK, dtype)
-        .preparing()
+    let launch = plan.launch(&PACK, dtype).preparing();
+    launch
         .define("SIDE", side)
         .define("THREADS", group_size)
         .define("STORE_RUN", dtype.full_run())
-        .define("TURNED", from.is_row_major())
-        .value([Strides::from(from), Strides::from(to)])
-        .value([from.rows as u64, from.cols as u64])
-        .value(tiles.map(|count| count as u32))
-        .buffer(slot)
-        .buffer(Slot::Scratch)
-        .grid(tiles[0] * tiles[1] * from.batch, group_size);
+        .value(arguments[0])
+        .value(arguments[1])
+        .buffer(first)
+        .buffer(second)
+        .buffer(target)
+        .grid(groups, group_size);
+}
+
+/// Copies matrices of bytes from buffers 0 and 1 to buffer 2, where each column becomes whole vectors of quads.
+pub(crate) fn plan_quads(info: &DeviceInfo, copies: [Option<[Layout; 2]>; 2], plan: &mut Plan) {
+    let transfers = [0, 1].map(|side| {
+        let slot = Slot::Operand(side as u8);
+        copies[side].map(|[from, to]| Transfer { slot, from, to })
+    });
+    plan_copies(info, DType::I8, transfers, Slot::Operand(2), plan);
 }
 
 /// How much of one operand goes into a block.
@@ -297,25 +356,26 @@ impl Blocking {
         bytes.checked_next_multiple_of(LINE).unwrap_or(usize::MAX)
     }
 
-    /// One block, as the main loop will read it: copied to scratch byte `start` if it is packed.
+    /// One block, as the main loop will read it; and if it is packed, its copy to scratch byte `start`.
     fn block(
         &self,
-        info: &DeviceInfo,
         rows: &Range<usize>,
         batch: &Range<usize>,
         start: usize,
-        plan: &mut Plan,
-    ) -> Operand {
+    ) -> (Operand, Option<Transfer>) {
         let layout = self
             .operand
             .layout
             .take_batch(batch.clone())
             .take_rows(rows.clone());
         let Some(k_major) = self.packed_k_major else {
-            return Operand {
-                layout,
-                ..self.operand
-            };
+            return (
+                Operand {
+                    layout,
+                    ..self.operand
+                },
+                None,
+            );
         };
         let from = if k_major { layout.transpose() } else { layout };
         let (pitch, member_pitch) = self.pitches(rows.len(), k_major);
@@ -332,12 +392,19 @@ impl Blocking {
             batch: copies,
             ..from
         };
-        plan_copy(info, self.dtype, (self.operand.slot, from), to, plan);
-        Operand {
+        let packed = Operand {
             slot: Slot::Scratch,
             layout: if k_major { to.transpose() } else { to },
             k_major,
             vectors: true,
-        }
+        };
+        (
+            packed,
+            Some(Transfer {
+                slot: self.operand.slot,
+                from,
+                to,
+            }),
+        )
     }
 }

@@ -7,9 +7,18 @@ enum { PATCH = COLUMNS * PANEL_STEP };
 // Offsets count vectors.
 typedef struct {
     uint pieces, block_rows;
-    uint size, b_offset, sums_offset;
+    uint first, size, b_offset, sums_offset;
     uint a_k_major, b_k_major, a_conjugate, b_conjugate;
 } Workspace;
+
+#if IS_QUADS
+// The dot product of each quad of `a` with `b`.
+INLINE Lanes dots(Lanes a, uint b) {
+    WITH_LANES(int) sums = 0;
+    UNROLL for (int i = 0; i < 4; i++) sums += BYTE_OF(WITH_LANES(as_int), a, i) * BYTE_OF(as_int, b, i);
+    return WITH_LANES(as_uint)(sums);
+}
+#endif
 
 // Writes the product of a panel and COLUMNS lines to `to`, with `earlier` added if `continues`.
 INLINE void multiply(global const Lanes *panel, global const REAL *lines, int depth, bool continues,
@@ -24,8 +33,12 @@ INLINE void multiply(global const Lanes *panel, global const REAL *lines, int de
         UNROLL for (int i = 0; i < PANEL_STEP; i++) a[i] = panel[k * PANEL_STEP + i];
         UNROLL for (int j = 0; j < COLUMNS; j++) {
             const REAL b = lines[j * PARTS * LINE + k];
+#if IS_QUADS
+            UNROLL for (int i = 0; i < PANEL_STEP; i++) sums[j][i] += dots(a[i], b);
+#else
             // Not fma(), which processors without the instruction emulate.
             UNROLL for (int i = 0; i < PANEL_STEP; i++) sums[j][i] += a[i] * b;
+#endif
 #if IS_COMPLEX
             const REAL b_imaginary = lines[(j * PARTS + 1) * LINE + k];
             UNROLL for (int i = 0; i < PANEL_STEP; i += 2) {
@@ -61,7 +74,8 @@ INLINE void emit_patch(const Target *target, bool partial, int row, int col, glo
     const int rows = min((int)PANEL_ROWS, target->rows - row), cols = min((int)COLUMNS, target->cols - col);
     const bool is_inside = inside_by(target, row, col + cols - 1) > 0 && inside_by(target, row + rows - 1, col) > 0;
     const bool is_contiguous = target->c_row == 1 && (FORM != PATCHES || !(target->output_jump | target->line_jump));
-    if (!BIAS && !ACTIVATION && !partial && is_contiguous && rows == PANEL_ROWS && is_inside) {
+    const bool is_plain = !BIAS && !ACTIVATION && (!IS_QUADS || OUT_DTYPE == I32) && (FORM != RAGGED || !is_zero(target->alpha));
+    if (is_plain && !partial && is_contiguous && rows == PANEL_ROWS && is_inside) {
         ROLLED for (int j = 0; j < cols; j++) {
             emit_column(target, target->c + row + (col + j) * target->c_col, patch + j * PANEL_STEP);
         }
@@ -94,12 +108,12 @@ INLINE void bank(global Lanes *kept, int count, bool is_first, bool brings_back)
 
 kernel __attribute__((reqd_work_group_size(1, 1, 1)))
 void gemm_panels(GEMM_ARGUMENTS, const Workspace w) {
-    global Lanes *const packed_a = (global Lanes *)scratch + get_group_id(0) * w.size;
+    global Lanes *const packed_a = (global Lanes *)scratch + w.first + get_group_id(0) * w.size;
     global Lanes *const packed_b = packed_a + w.b_offset;
     // One patch for finished sums, then the whole tile's sums so far.
     global Lanes *const finished = packed_a + w.sums_offset;
 
-    ROLLED for (uint index = get_group_id(0); index < w.pieces; index += get_num_groups(0)) {
+    ROLLED for (uint index = get_group_id(0); index < PIECES(w.pieces); index += get_num_groups(0)) {
         const Piece piece = FIND_PIECE(index);
         const Target target = FIND_TARGET(0, 0);
         const long steps = (piece.depth + BK - 1) / BK;

@@ -4,7 +4,7 @@
 use weftblas_cl::{DeviceInfo, DeviceKind};
 
 use super::problem::{Form, Kind, Problem};
-use super::schedule::{FRAME, PARTIALS_SHARE, Schedule};
+use super::schedule::{FRAME, LONGEST_PIECE, PARTIALS_SHARE, Schedule};
 use super::{Costs, Cut, MainLoop, Tiling};
 use crate::family::chain::BLOCK_TERMS;
 use crate::family::lanes::{LANES, admits_lanes, native_lanes, register_vectors};
@@ -56,10 +56,11 @@ struct Division {
 impl Division {
     fn new(info: &DeviceInfo, problem: &Problem, config: &Config) -> Self {
         let [bm, bn, _, lanes, vectors, columns] = config.unpack();
-        let (c, depth) = (problem.c, problem.depth());
+        let (c, depth) = (problem.typical_group().c, problem.depth());
         let work = (c.rows * c.cols * c.batch).saturating_mul(depth);
         let cores = (work / LEAST_SHARE).clamp(1, info.compute_units.max(1) as usize);
-        let splits = depth >= LEAST_SPLIT_DEPTH.max(16 * c.rows.max(c.cols));
+        let splits =
+            !problem.form.has_groups() && depth >= LEAST_SPLIT_DEPTH.max(16 * c.rows.max(c.cols));
         // Partial tiles are summed in runs of up to four rows.
         let units = [(lanes * vectors).next_multiple_of(4), columns];
         let sharers = if splits { 1 } else { cores };
@@ -120,7 +121,12 @@ impl MainLoop for Panels {
     }
 
     fn estimate(&self, _: &DeviceInfo, kind: Kind, config: &Config) -> Option<Costs> {
-        let [_, _, _, lanes] = config.unpack();
+        let ([_, _, _, lanes], dtype) = (config.unpack(), kind.precision.a);
+        let operations = if dtype.is_integer() {
+            8
+        } else {
+            dtype.parts().pow(2)
+        };
         Some(Costs {
             launch: 20.0,
             split: 20.0,
@@ -128,7 +134,7 @@ impl MainLoop for Panels {
             write: 1000.0,
             partial: 1000.0,
             memory: 100.0,
-            ..Costs::guess((5000 * lanes / kind.precision.a.parts().pow(2)) as f32)
+            ..Costs::guess((5000 * lanes / operations) as f32)
         })
     }
 
@@ -154,6 +160,12 @@ impl MainLoop for Panels {
             cores,
             ..
         } = Division::new(info, &problem, config);
+        // The products of a list may be of any depth.
+        let depth = if let Form::Unequal(_) = problem.form {
+            LONGEST_PIECE
+        } else {
+            depth
+        };
         let step = depth.min(bk).next_multiple_of(lanes);
         let blocks = rows.div_ceil((block_kib * 1024 / (step * sum_size)).max(panel_rows));
         let block_rows = rows.div_ceil(blocks).next_multiple_of(panel_rows);
@@ -166,15 +178,17 @@ impl MainLoop for Panels {
         let size = (sums_offset + in_vectors(panel_rows * columns + kept_sums)).next_multiple_of(8);
         let bytes = size * lanes * sum_size / dtype.parts();
         let room = scratch_limit(info) - scratch_limit(info) / PARTIALS_SHARE;
-        let cores = cores.min(room / bytes).max(1);
+        let first = problem.numbering_bytes();
+        let cores = cores.min(room.saturating_sub(first) / bytes).max(1);
 
-        let free = problem.list_taps(info, cores * bytes, plan);
-        let schedule = Schedule::new(info, &problem, [rows, cols, bk], cut, free)?;
+        let free = problem.list_taps(info, first + cores * bytes, plan);
+        let schedule = Schedule::prepare(info, &problem, [rows, cols, bk], cut, free, plan)?;
         let groups = cores.min(schedule.pieces());
-        plan.need_scratch(groups * bytes);
+        plan.need_scratch(first + groups * bytes);
         let workspace = [
             schedule.pieces(),
             block_rows,
+            first * dtype.parts() / (lanes * sum_size),
             size,
             b_offset,
             sums_offset,

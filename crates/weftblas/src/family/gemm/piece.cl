@@ -1,11 +1,13 @@
 // The arguments that every main loop takes, and a work-group's piece of the work.
 
-// FORM: a plain product; one that writes a triangle of C; a batch given by a list; or a
-// convolution, whose A is the patches of images.
+// FORM: a plain product; one that writes a triangle of C; a batch given by a list; a convolution, whose
+// A is the patches of images; groups that share the lines of one C; or a list of unequal products.
 #define DENSE 0
 #define TRIANGULAR 1
 #define LISTED 2
 #define PATCHES 3
+#define RAGGED 4
+#define UNEQUAL 5
 
 // Rows of A and C count the output's pixels, image after image.
 typedef struct {
@@ -29,9 +31,28 @@ typedef struct {
 
 typedef struct { long a, b, c, unused; ACC alpha __attribute__((aligned(16))), beta __attribute__((aligned(16))); } Member;
 
+#if IS_QUADS
+// What sums of integers are finished with: factors in C's shape, or for each batch member 256 less its modulus.
+typedef struct { Strides rows, cols; ulong moduli[2]; } Finishing;
+#define MORE_ARGUMENTS , const Finishing finishing, global const float *restrict row_scales, global const float *restrict col_scales
+#elif FORM == RAGGED || FORM == UNEQUAL
+#define MORE_ARGUMENTS GROUP_ARGUMENTS
+#else
+#define MORE_ARGUMENTS
+#endif
+
+// Each unequal product has its own strides and buffers, which FIND_PIECE puts in the arguments' place.
+#if FORM == UNEQUAL
+#define FIXED
+#define APART
+#else
+#define FIXED const
+#define APART restrict
+#endif
+
 #define GEMM_ARGUMENTS \
-    const Gemm g, const ACC alpha, const ACC beta, global const T *restrict a, global const T *restrict b, \
-    global OUT *c, global const OUT *restrict bias, global const Member *restrict members, global ACC *scratch
+    FIXED Gemm g, const FINAL alpha, const FINAL beta, global const T *APART a, global const T *APART b, \
+    global OUT *c, global const OUT *restrict bias, global const Member *restrict members, global ACC *scratch MORE_ARGUMENTS
 
 // One tile of C, or a part of its sum.
 typedef struct {
@@ -40,7 +61,7 @@ typedef struct {
     int rows, cols;
     // Where it starts in each buffer.
     long a, b, c;
-    ACC alpha, beta;
+    FINAL alpha, beta;
     // Which partial tile it writes; negative if it writes C.
     int partial;
     // Row minus column at its corner, which for a triangle says how far from the diagonal it is.
@@ -52,10 +73,10 @@ INLINE long offset_of(const Strides *strides, long row, long col, long batch) {
 }
 
 // Down bands of columns, so that a wave of tiles reads few rows of A and few columns of B.
-INLINE void place_in_band(const Gemm *g, Piece *piece, uint tile) {
-    const uint band_start = tile / g->tiles_m / g->band * g->band;
-    const uint width = min(g->band, g->tiles_n - band_start);
-    tile -= band_start * g->tiles_m;
+INLINE void place_in_band(const Gemm *g, Piece *piece, uint tile, uint tiles_m, uint tiles_n) {
+    const uint band_start = tile / tiles_m / g->band * g->band;
+    const uint width = min(g->band, tiles_n - band_start);
+    tile -= band_start * tiles_m;
     piece->row = (long)(tile / width) * g->tile_rows;
     piece->col = (long)(band_start + tile % width) * g->tile_cols;
 }
@@ -79,9 +100,14 @@ INLINE void place_in_triangle(const Gemm *g, Piece *piece, uint tile) {
     }
 }
 
+#if FORM < RAGGED
 #define FIND_PIECE(index) find_piece(&g, index, alpha, beta, members)
+// How many there are, of the `most` that a launch allows for.
+#define PIECES(most) (most)
+#define IS_SPARE(index) false
+#endif
 
-INLINE Piece find_piece(const Gemm *g, uint index, ACC alpha, ACC beta, global const Member *members) {
+INLINE Piece find_piece(const Gemm *g, uint index, FINAL alpha, FINAL beta, global const Member *members) {
     Piece piece;
     piece.first_k = 0;
     piece.depth = g->k;
@@ -99,7 +125,7 @@ INLINE Piece find_piece(const Gemm *g, uint index, ACC alpha, ACC beta, global c
     if (FORM == TRIANGULAR) {
         place_in_triangle(g, &piece, tile % per_matrix);
     } else {
-        place_in_band(g, &piece, tile % per_matrix);
+        place_in_band(g, &piece, tile % per_matrix, g->tiles_m, g->tiles_n);
     }
     piece.rows = min((long)g->tile_rows, g->m - piece.row);
     piece.cols = min((long)g->tile_cols, g->n - piece.col);
@@ -109,14 +135,14 @@ INLINE Piece find_piece(const Gemm *g, uint index, ACC alpha, ACC beta, global c
     piece.c = offset_of(&g->c, piece.row, piece.col, piece.batch);
     piece.alpha = alpha;
     piece.beta = beta;
-    if (FORM == LISTED) {
-        global const Member *member = members + piece.batch;
-        piece.a += member->a;
-        piece.b += member->b;
-        piece.c += member->c;
-        piece.alpha = member->alpha;
-        piece.beta = member->beta;
-    }
+#if FORM == LISTED
+    global const Member *member = members + piece.batch;
+    piece.a += member->a;
+    piece.b += member->b;
+    piece.c += member->c;
+    piece.alpha = member->alpha;
+    piece.beta = member->beta;
+#endif
     return piece;
 }
 

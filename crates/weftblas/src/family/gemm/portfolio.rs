@@ -45,6 +45,7 @@ impl Problem {
     /// The member with the least predicted time; of equals, the first.
     ///
     /// `None` if any cannot serve it: the others were picked to cover only what that one does not.
+    /// But a convolution's portfolio has members for the layers that `wgmma` cannot take.
     pub(crate) fn choose(
         &self,
         info: &DeviceInfo,
@@ -53,7 +54,11 @@ impl Problem {
         let mut best: Option<(Config, Prediction)> = None;
         for Member { config, costs } in members {
             let limit = best.map_or(f32::INFINITY, |(_, best)| best.microseconds);
-            let better = self.model(info, config)?.best_under(costs, limit);
+            let model = self.model(info, config);
+            if model.is_none() && self.kind().patches {
+                continue;
+            }
+            let better = model?.best_under(costs, limit);
             best = better.map(|prediction| (*config, prediction)).or(best);
         }
         best

@@ -6,6 +6,7 @@ use std::mem::{Discriminant, discriminant};
 use num_complex::Complex64;
 use rustc_hash::FxBuildHasher;
 
+use super::groups::{Ragged, Totals};
 use super::patches::Patches;
 use super::{CONVOLUTION, GEMM, GEMM_TF32, Gemm};
 use crate::family::Key;
@@ -60,6 +61,28 @@ pub(crate) struct Epilogue {
     /// With C's shape.
     pub bias: Option<Layout>,
     pub activation: Option<Activation>,
+    pub finishing: Finishing,
+}
+
+impl Epilogue {
+    /// C ← A·B.
+    pub const PLAIN: Self = Self {
+        alpha: Complex64::ONE,
+        beta: Complex64::ZERO,
+        bias: None,
+        activation: None,
+        finishing: Finishing::Plain,
+    };
+}
+
+/// What is first done with a sum of integers.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Finishing {
+    Plain,
+    /// It is multiplied by the factors of its row and its column, each in a buffer and in C's shape.
+    Scaled([Option<(Slot, Layout)>; 2]),
+    /// It is reduced by its batch member's modulus, of at most 256.
+    Reduced(&'static [u32; 16]),
 }
 
 /// What sets a product apart from a plain one.
@@ -75,6 +98,17 @@ pub(crate) enum Form {
     Listed,
     /// A is the patches of images, with a row for each pixel of the output.
     Patches(Patches),
+    /// The batch is groups, which share the lines of one C as counts in device memory say.
+    Ragged(Ragged),
+    /// Sizes, strides and buffers come from a list of [`Unequal`](super::groups::Unequal)s. The operands are typical ones.
+    Unequal(Totals),
+}
+
+impl Form {
+    /// Whether its members differ in size.
+    pub(super) fn has_groups(self) -> bool {
+        matches!(self, Self::Ragged(_) | Self::Unequal(_))
+    }
 }
 
 /// `Member` in piece.cl.
@@ -138,14 +172,23 @@ impl Problem {
                 },
                 ..problem
             },
+            Form::Ragged(_) if by_rows => problem.transpose().starting_anywhere(),
+            Form::Ragged(_) => problem.starting_anywhere(),
             _ if by_rows => problem.transpose(),
             _ => problem,
         }
     }
 
     fn transpose(mut self) -> Self {
-        if let Form::Triangular { triangle, .. } = &mut self.form {
-            *triangle = triangle.opposite();
+        match &mut self.form {
+            Form::Triangular { triangle, .. } => *triangle = triangle.opposite(),
+            Form::Ragged(ragged) => ragged.share_rows = !ragged.share_rows,
+            _ => {}
+        }
+        if let Finishing::Scaled([rows, cols]) = self.epilogue.finishing {
+            let turned =
+                [cols, rows].map(|own| own.map(|(slot, layout)| (slot, layout.transpose())));
+            self.epilogue.finishing = Finishing::Scaled(turned);
         }
         self.epilogue.bias = self.epilogue.bias.map(Layout::transpose);
         Self {
@@ -180,18 +223,17 @@ impl Problem {
             batch_stride: rows.saturating_mul(cols) as isize,
             ..Layout::dense(rows, cols)
         };
+        let k = if kind.precision.a == DType::I8x4 {
+            k.div_ceil(16) * 4
+        } else {
+            k
+        };
         let operand = |outer, k_major| {
             if k_major {
                 dense(k, outer).transpose()
             } else {
                 dense(outer, k)
             }
-        };
-        let epilogue = Epilogue {
-            alpha: Complex64::ONE,
-            beta: Complex64::ZERO,
-            bias: None,
-            activation: None,
         };
         let layouts = [
             operand(m, kind.a_k_major),
@@ -204,7 +246,7 @@ impl Problem {
             }
             _ => Form::Dense,
         };
-        Self::new(kind.precision, layouts, epilogue, form)
+        Self::new(kind.precision, layouts, Epilogue::PLAIN, form)
     }
 
     pub(super) fn depth(&self) -> usize {
@@ -236,6 +278,7 @@ impl Problem {
             precision: self.precision,
             layouts: [a, self.b.layout, self.c].map(anywhere),
             form: discriminant(&self.form),
+            members: self.typical_group().c.batch,
             groups: self.groups(),
             reads_c: self.epilogue.beta != Complex64::ZERO,
         }
@@ -245,14 +288,18 @@ impl Problem {
         let kind = self.kind();
         let (family, c) = match kind {
             Kind { patches: true, .. } => (&CONVOLUTION, self.folded().c),
-            _ if self.precision.is_tf32() => (&GEMM_TF32, self.c),
-            _ => (&GEMM, self.c),
+            _ if self.precision.is_tf32() => (&GEMM_TF32, self.typical_group().c),
+            _ => (&GEMM, self.typical_group().c),
+        };
+        let (dtype, depth) = match self.precision.a {
+            DType::I8x4 => (DType::I8, 4 * self.depth()),
+            dtype => (dtype, self.depth()),
         };
         Key::new(
             family,
-            self.precision.a,
+            dtype,
             kind.class(),
-            &[c.rows, c.cols, self.depth(), c.batch],
+            &[c.rows, c.cols, depth, c.batch],
         )
     }
 }
@@ -264,6 +311,8 @@ pub(crate) struct Signature {
     /// A, or a convolution's images; B; and C.
     layouts: [Layout; 3],
     form: Discriminant<Form>,
+    /// How many typical ones a list amounts to.
+    members: usize,
     groups: usize,
     reads_c: bool,
 }
@@ -296,6 +345,12 @@ impl Kind {
         "NN", "NT", "TN", "TT", "NN-odd", "NT-odd", "TN-odd", "TT-odd",
     ];
 
+    /// Quads are only ever read in whole vectors along the sum.
+    pub fn exists(self) -> bool {
+        !self.precision.a.is_integer()
+            || (self.a_k_major && self.b_k_major && self.aligned && !self.patches)
+    }
+
     fn class(self) -> u8 {
         u8::from(!self.b_k_major) + 2 * u8::from(self.a_k_major) + 4 * u8::from(!self.aligned)
     }
@@ -305,7 +360,9 @@ impl Gemm {
     pub(super) fn kind(&self, key: &Key) -> Kind {
         let [b_across, a_k_major, odd] = [1, 2, 4].map(|bit| key.class & bit != 0);
         Kind {
-            precision: Precision::of(key.dtype).allowing_tf32(self.arithmetic == Arithmetic::Tf32),
+            precision: Precision::of(key.dtype)
+                .in_kernels()
+                .allowing_tf32(self.arithmetic == Arithmetic::Tf32),
             a_k_major,
             b_k_major: !b_across,
             aligned: !odd,

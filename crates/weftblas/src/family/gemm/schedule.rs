@@ -9,16 +9,19 @@ use weftblas_cl::DeviceInfo;
 
 use super::model::Cut;
 use super::patches::Images;
-use super::problem::{C_SLOT, EXTRA_SLOT, Form, Problem};
+use super::problem::{C_SLOT, EXTRA_SLOT, Finishing, Form, Problem};
 use crate::family::Config;
 use crate::family::plan::{Launch, Plan, Slot, Source, group_size_within, scratch_limit};
 use crate::family::strides::Strides;
-use crate::types::{Error, ErrorKind, Precision, Result, Triangle};
+use crate::types::{DType, Error, ErrorKind, Precision, Result, Triangle};
 
 pub(super) const FRAME: &str = concat!(
     include_str!("../strides.cl"),
     include_str!("../activation.cl"),
+    include_str!("quads.cl"),
+    include_str!("group_types.cl"),
     include_str!("piece.cl"),
+    include_str!("groups.cl"),
     include_str!("epilogue.cl")
 );
 static FINISH: Source = Source::new("gemm_finish", &[FRAME, include_str!("finish.cl")]);
@@ -26,7 +29,7 @@ static FINISH: Source = Source::new("gemm_finish", &[FRAME, include_str!("finish
 /// Kernels count tiles and pieces in 32 bits.
 const MAX_TILES: usize = 1 << 30;
 /// A longer sum is split whatever that costs: past 2²⁴ terms, an `f32` would stop growing.
-const LONGEST_PIECE: usize = 1 << 20;
+pub(crate) const LONGEST_PIECE: usize = 1 << 20;
 /// Tiles are taken in bands of this many columns, so that a wave reads few rows and columns.
 const BAND: u32 = 8;
 /// The part of the scratch memory that partial tiles may take.
@@ -48,6 +51,25 @@ struct Arguments {
     rest: u32,
     splits: u32,
     triangle: [i32; 2],
+}
+
+/// `Finishing` in piece.cl.
+#[repr(C)]
+#[derive(Clone, Copy, Pod, Zeroable)]
+struct FinishingArguments([Strides; 2], [u8; 16]);
+
+fn add_finishing(finishing: Finishing, launch: &mut Launch) {
+    let (mut arguments, mut slots) = (FinishingArguments::zeroed(), [Slot::Null; 2]);
+    match finishing {
+        Finishing::Plain => {}
+        Finishing::Reduced(moduli) => arguments.1 = moduli.map(|modulus| (256 - modulus) as u8),
+        Finishing::Scaled(scales) => {
+            for (axis, (slot, layout)) in (0..2).filter_map(|axis| Some((axis, scales[axis]?))) {
+                (slots[axis], arguments.0[axis]) = (slot, layout.into());
+            }
+        }
+    }
+    launch.value(arguments).buffer(slots[0]).buffer(slots[1]);
 }
 
 /// The sums that scratch memory has room for in partial tiles.
@@ -89,7 +111,7 @@ pub(super) struct Schedule {
 }
 
 impl Schedule {
-    pub fn new(
+    fn new(
         info: &DeviceInfo,
         problem: &Problem,
         tile: [usize; 3],
@@ -103,7 +125,8 @@ impl Schedule {
             [tile_rows, tile_cols],
             triangular,
         );
-        let count = tiles[0] * tiles[1] * problem.c.batch;
+        let grouped = problem.most_group_tiles([tile_rows, tile_cols]);
+        let count = grouped.unwrap_or_else(|| tiles[0] * tiles[1] * problem.c.batch);
         let depth = problem.depth();
         if count > MAX_TILES || depth / step > MAX_TILES {
             let cause = format!(
@@ -112,6 +135,7 @@ impl Schedule {
             return Err(Error::of(ErrorKind::Unsupported, "c", cause));
         }
         let (rest, splits) = match depth.div_ceil(LONGEST_PIECE) {
+            _ if grouped.is_some() => (0, 1),
             ..=1 => (count % cut.wave.max(1), cut.splits),
             least => (count, cut.splits.max(least)),
         };
@@ -131,6 +155,20 @@ impl Schedule {
             split_depth,
             scratch_start,
         })
+    }
+
+    /// The same, after planning what must come before the main loop.
+    pub fn prepare(
+        info: &DeviceInfo,
+        problem: &Problem,
+        tile: [usize; 3],
+        cut: Cut,
+        scratch_start: usize,
+        plan: &mut Plan,
+    ) -> Result<Self> {
+        let schedule = Self::new(info, problem, tile, cut, scratch_start)?;
+        problem.number_tiles(info, [tile[0], tile[1]], plan);
+        Ok(schedule)
     }
 
     /// Whole tiles and parts of tiles.
@@ -171,6 +209,8 @@ impl Schedule {
             }
             Form::Listed => (2, Images::default(), [0; 2]),
             Form::Patches(patches) => (3, patches.images(), [0; 2]),
+            Form::Ragged(_) => (4, Images::default(), [0; 2]),
+            Form::Unequal(_) => (5, Images::default(), [0; 2]),
         };
         let extra_if = |wanted| if wanted { EXTRA_SLOT } else { Slot::Null };
         let arguments = Arguments {
@@ -186,6 +226,11 @@ impl Schedule {
             whole: self.whole as u32,
             rest: self.rest as u32,
             splits: self.splits as u32,
+        };
+        let factors = if precision.is_scaled() {
+            DType::F32
+        } else {
+            dtype
         };
         let launch = plan.launch(source, dtype);
         if matches!(problem.form, Form::Patches(patches) if patches.line_jump != 0) {
@@ -211,14 +256,22 @@ impl Schedule {
                     .map_or(0, |activation| activation as u32),
             )
             .value(arguments)
-            .factor(dtype, epilogue.alpha)
-            .factor(dtype, epilogue.beta)
+            .factor(factors, epilogue.alpha)
+            .factor(factors, epilogue.beta)
             .buffer(a.slot)
             .buffer(b.slot)
             .buffer(C_SLOT)
             .buffer(extra_if(epilogue.bias.is_some()))
-            .buffer(extra_if(matches!(problem.form, Form::Listed)))
-            .buffer(Slot::Scratch)
+            .buffer(extra_if(matches!(
+                problem.form,
+                Form::Listed | Form::Unequal(_)
+            )))
+            .buffer(Slot::Scratch);
+        if dtype.is_integer() {
+            add_finishing(epilogue.finishing, launch);
+        }
+        problem.add_group_arguments(launch);
+        launch
     }
 
     /// [`launch`](Self::launch), with the tile's size and the operands' orientation defined too.

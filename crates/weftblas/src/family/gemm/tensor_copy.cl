@@ -47,8 +47,8 @@ INLINE void describe_tensor(uint map, global const T *buffer, const Tensor tenso
     SET("global_stride.shared::cta.b1024.b64 [%0], 0, %1", "l", tensor.line_stride);
     SET("global_stride.shared::cta.b1024.b64 [%0], 1, %1", "l", tensor.batch_stride);
     SET_AXES("element_stride", 1, 1, 1);
-    // 16-bit words, or floats that the copy rounds to TF32.
-    SET_WORD("elemtype", IS_HALF ? 1 : 11);
+    // Words of 16 or 32 bits, or floats that the copy rounds to TF32.
+    SET_WORD("elemtype", IS_HALF ? 1 : IS_QUADS ? 2 : 11);
     SET_WORD("interleave_layout", 0);
     SET_WORD("swizzle_mode", 3);
     SET_WORD("fill_mode", 0);

@@ -3,7 +3,6 @@
 use std::collections::BTreeSet;
 
 use fastrand::Rng;
-use num_complex::Complex64;
 use weftblas_cl::{DeviceInfo, DeviceKind};
 
 use super::{Cut, Epilogue, Form, KERNELS, Patches, Problem, plan};
@@ -93,12 +92,6 @@ fn problem(rng: &mut Rng) -> Option<Problem> {
     let fits = |(x, y): (usize, usize)| x.saturating_mul(y).saturating_mul(batch) <= 1 << 33;
     [(m, k), (k, n), (m, n)].into_iter().all(fits).then(|| {
         let output = [dtype, dtype.accumulator()][rng.usize(..2)];
-        let epilogue = Epilogue {
-            alpha: Complex64::ONE,
-            beta: Complex64::ZERO,
-            bias: None,
-            activation: None,
-        };
         let layouts = [
             layout([m, k, batch], true, rng),
             layout([k, n, batch], true, rng),
@@ -106,7 +99,7 @@ fn problem(rng: &mut Rng) -> Option<Problem> {
         ];
         let tf32 = dtype == DType::F32 && rng.bool();
         let precision = Precision::of(dtype).with_output(output).allowing_tf32(tf32);
-        Problem::new(precision, layouts, epilogue, form)
+        Problem::new(precision, layouts, Epilogue::PLAIN, form)
     })
 }
 

@@ -54,6 +54,7 @@ INLINE void emit_runs(const Target *target, const int way, ACC sums[TN][TM]) {
 kernel MANY_REGISTERS __attribute__((reqd_work_group_size(THREADS, 1, 1)))
 void gemm_tiles(GEMM_ARGUMENTS) {
     local ACC stages[STAGES * STAGE] __attribute__((aligned(16)));
+    if (IS_SPARE(get_group_id(0))) return;
     const Piece piece = FIND_PIECE(get_group_id(0));
     const int steps = (piece.depth + BK - 1) / BK;
 

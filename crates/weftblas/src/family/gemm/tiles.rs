@@ -40,7 +40,7 @@ static PARAMS: [Param; 10] = [
     Param::compiled("BK", &[4, 8, 16, 32, 64]),
     Param::compiled("TM", &[1, 2, 4, 8, 16]),
     Param::compiled("TN", &[1, 2, 4, 8, 16]),
-    // The order of a work-item's products.
+    // The order of a work-item's products. For quads, 2 and 3 also do without a packed dot product.
     Param::compiled("ORDER", &[0, 1, 2, 3]),
     Param::compiled("PACK", &[0, 1, 2]),
     // The work-groups that keep a compute unit busy, where no costs have been measured.
@@ -174,6 +174,11 @@ impl MainLoop for Tiles {
             Config::new(&KERNEL, &[4, 4, 4, 4, 4, 0, 0, 1]).filter(|_| !self.asynchronous);
         let mut best = rank_by_time(info, extents, configs, keep);
         best.extend(anywhere);
+        if kind.precision.a.is_integer() && !self.asynchronous {
+            // In case the compiler refuses the packed dot product that it seems to have.
+            best.extend(Config::new(&KERNEL, &[32, 32, 8, 4, 4, 2, 0, 4]));
+            best.extend(Config::new(&KERNEL, &[4, 4, 4, 4, 4, 2, 0, 1]));
+        }
         best
     }
 
@@ -217,7 +222,8 @@ impl MainLoop for Tiles {
             pack::packing(problem, pack, false),
             plan,
             &|block, scratch_start, plan| {
-                let schedule = Schedule::new(info, block, [bm, bn, bk], cut, scratch_start)?;
+                let schedule =
+                    Schedule::prepare(info, block, [bm, bn, bk], cut, scratch_start, plan)?;
                 let is_async = |operand: &Operand| {
                     self.asynchronous && (k_major_async == 1 || !operand.k_major)
                 };
@@ -230,7 +236,7 @@ impl MainLoop for Tiles {
                     }
                 };
                 let Problem { a, b, .. } = block;
-                schedule
+                let launch = schedule
                     .launch_main(
                         if self.asynchronous {
                             &ASYNC_SOURCE
@@ -253,6 +259,11 @@ impl MainLoop for Tiles {
                     .define("A_ASYNC", is_async(a))
                     .define("B_ASYNC", is_async(b))
                     .grid(schedule.pieces(), threads);
+                if block.precision.a.is_integer() {
+                    launch
+                        .define("PACKED_DOT", order < 2)
+                        .define("SM", info.nvidia_sm.unwrap_or(0));
+                }
                 schedule.finish(info, block, plan);
                 Ok(())
             },

@@ -8,7 +8,7 @@ use super::instruction::{WGMMA, WGMMA_TEXT};
 use super::nvidia::{ASYNC_COPY_TEXT, emit_run};
 use super::problem::{Form, Kind, Operand, Problem};
 use super::schedule::{FRAME, Schedule, rank_by_time};
-use super::{Costs, Cut, MainLoop, Tiling, pack};
+use super::{Costs, Cut, MainLoop, Tiling, channels_last, pack};
 use crate::family::plan::{Plan, Source};
 use crate::family::{Config, Feature, Kernel, Param};
 use crate::types::{DType, Error, Result};
@@ -21,6 +21,7 @@ static SOURCE: Source = Source {
         WGMMA_TEXT,
         include_str!("tensor_copy.cl"),
         include_str!("wgmma_feed.cl"),
+        include_str!("wgmma_patches.cl"),
         include_str!("wgmma_store.cl"),
         include_str!("wgmma.cl"),
     ],
@@ -150,7 +151,13 @@ fn packing(problem: &Problem, realigns: bool) -> pack::Packing {
 fn check_addressable(problem: &Problem) -> Result<()> {
     let c = problem.c;
     let cause = match problem.form {
-        Form::Listed => "tensor copies need evenly spaced batch members",
+        Form::Listed | Form::Unequal(_) => "tensor copies need evenly spaced batch members",
+        Form::Ragged(_) if packing(problem, false) != [None; 2] => {
+            "tensor copies need the groups' lines to start on 16 bytes"
+        }
+        Form::Patches(_) if channels_last::patches_of(problem).is_none() => {
+            "each group's channels must fill whole vectors"
+        }
         _ if c.rows.max(c.cols).max(c.batch).max(problem.depth()) > MAX_EXTENT => TOO_LARGE,
         _ => return Ok(()),
     };
@@ -173,6 +180,7 @@ fn width(problem: &Problem, bn: usize) -> usize {
     let even = problem.c.cols.div_ceil(problem.c.cols.div_ceil(bn));
     match problem.form {
         Form::Triangular { .. } => bn,
+        Form::Patches(_) => even.next_multiple_of(8),
         _ => even.next_multiple_of(if problem.b.k_major { 8 } else { 64 }),
     }
 }
@@ -185,8 +193,7 @@ impl MainLoop for Wgmma {
     fn accepts(&self, info: &DeviceInfo, kind: Kind, config: &Config) -> bool {
         let [bm, bn, _, emit] = config.unpack();
         (WGMMA.is_expected_on)(info)
-            && !kind.patches
-            && (kind.precision.a.is_half() || kind.precision.is_tf32())
+            && (kind.precision.a.is_half() || kind.precision.is_tf32() || kind.precision.a.is_integer())
             && emit <= kind.precision.a.full_run()
             // A fourth group of warps leaves each lane 128 registers.
             && (bn < 192 || bm <= 192)
@@ -211,13 +218,16 @@ impl MainLoop for Wgmma {
     fn tiling(&self, info: &DeviceInfo, problem: &Problem, config: &Config) -> Option<Tiling> {
         check_addressable(problem).ok()?;
         let ([bm, bn], dtype) = (config.unpack(), problem.precision.a);
-        let [copies, realigning] = [false, true]
-            .map(|realigns| pack::Copies::for_packing(problem, packing(problem, realigns)));
+        let patches = channels_last::patches_of(problem);
+        let [copies, realigning] = [false, true].map(|realigns| match patches {
+            Some(patches) => channels_last::copies(problem, patches),
+            None => pack::Copies::for_packing(problem, packing(problem, realigns)),
+        });
         Some(Tiling {
             height_unit: HEIGHT_UNIT,
             width_unit: 64,
             load_units: [problem.a, problem.b].map(|operand| {
-                if operand.k_major || !dtype.is_half() {
+                if operand.k_major || !dtype.is_half() || patches.is_some() {
                     1
                 } else {
                     64
@@ -225,7 +235,7 @@ impl MainLoop for Wgmma {
             }),
             // Only a small operand is worth a copy.
             realigning: Some(realigning).filter(|more| {
-                more.launches > copies.launches && more.bytes < pack::room_for_copies(info) / 4
+                more.bytes > copies.bytes && more.bytes < pack::room_for_copies(info) / 4
             }),
             ..Tiling::fixed([bm, width(problem, bn), LINE_BYTES / dtype.size()], copies)
         })
@@ -255,62 +265,69 @@ impl MainLoop for Wgmma {
         let summed_cols = cols.next_multiple_of(64);
         let most_groups = (info.compute_units as usize).clamp(1, pack::RESERVED / MAPS_BYTES);
 
-        pack::in_blocks(
-            info,
-            problem,
-            packing(problem, cut.realigns),
-            plan,
-            &|block, maps_start, plan| {
-                let maps_end = maps_start + pack::RESERVED;
-                plan.need_scratch(maps_end);
-                let schedule = Schedule::new(info, block, [rows, cols, depth], cut, maps_end)?;
-                let [a, b] = [(&block.a, rows), (&block.b, cols)].map(|(operand, side)| {
-                    Tensor::of(operand, dtype, side).ok_or_else(|| Error::unsupported(TOO_LARGE))
-                });
-                // A tile that is not K-major comes in whole squares.
-                let a_bytes =
-                    LINE_BYTES * rows.next_multiple_of(if block.a.k_major { 1 } else { 64 });
-                let stages_beside = |staged_rows: usize| {
-                    let staging = if block.precision.output.is_half() {
-                        summed_cols * (2 * staged_rows + 16)
-                    } else {
-                        0
-                    };
-                    ((LOCAL_BYTES - SPARE_BYTES - staging) / (a_bytes + summed_cols * LINE_BYTES))
-                        .min(MOST_STAGES)
+        let multiply = |block: &Problem, maps_start: usize, plan: &mut Plan| {
+            let gathers = matches!(block.form, Form::Patches(_));
+            let maps_end = maps_start + pack::RESERVED;
+            plan.need_scratch(maps_end);
+            let schedule =
+                Schedule::prepare(info, block, [rows, cols, depth], cut, maps_end, plan)?;
+            let [a, b] = [(&block.a, rows), (&block.b, cols)].map(|(operand, side)| {
+                Tensor::of(operand, dtype, side).ok_or_else(|| Error::unsupported(TOO_LARGE))
+            });
+            // A tile that is not K-major comes in whole squares.
+            let a_bytes = LINE_BYTES * rows.next_multiple_of(if block.a.k_major { 1 } else { 64 });
+            let stages_beside = |staged_rows: usize| {
+                let staging = if block.precision.output.size() == 2 {
+                    summed_cols * (2 * staged_rows + 16)
+                } else {
+                    0
                 };
-                // Only C that is not read is staged. Two warps need a few steps' time to write what all the others have staged.
-                let hands_over = block.epilogue.beta == Complex64::ZERO
-                    && schedule.pieces() > most_groups
-                    && block.depth() > 2 * depth;
-                let mut passes = (2..=rows.div_ceil(64)).map(|squares| 64 * squares);
-                let staged_rows = passes
-                    .rfind(|&rows| hands_over && stages_beside(rows) >= least_stages)
-                    .unwrap_or(64);
-                schedule
-                    .launch(&SOURCE, block, plan)
-                    .define("BM", bm)
-                    .define("BN", bn)
-                    .define("BK", depth)
-                    .define("VARIABLE_TILE", true)
-                    .define("A_K_MAJOR", block.a.k_major)
-                    .define("B_K_MAJOR", block.b.k_major)
-                    .define("LOCAL_BYTES", LOCAL_BYTES)
-                    .define("EMIT_RUN", emit_run(block, emit.min(HEIGHT_UNIT / 4), bm))
-                    .value(Pipeline {
-                        operands: [a?, b?],
-                        maps_offset: maps_start as u64,
-                        stages: stages_beside(staged_rows) as u32,
-                        a_bytes: a_bytes as u32,
-                        staged_rows: staged_rows as u32,
-                        hands_over: hands_over.into(),
-                        busy_warps: summed_cols as u32 / 16,
-                        unused: 0,
-                    })
-                    .grid(schedule.pieces().min(most_groups), 2 * bn + 128);
-                schedule.finish(info, block, plan);
-                Ok(())
-            },
-        )
+                ((LOCAL_BYTES - SPARE_BYTES - staging) / (a_bytes + summed_cols * LINE_BYTES))
+                    .min(MOST_STAGES)
+            };
+            // Only C that is not read is staged. Two warps need a few steps' time to write what all the others have staged.
+            let hands_over = block.epilogue.beta == Complex64::ZERO
+                && !gathers
+                && schedule.pieces() > most_groups
+                && block.depth() > 2 * depth;
+            let mut passes = (2..=rows.div_ceil(64)).map(|squares| 64 * squares);
+            let staged_rows = passes
+                .rfind(|&rows| hands_over && stages_beside(rows) >= least_stages)
+                .unwrap_or(64);
+            schedule
+                .launch(&SOURCE, block, plan)
+                .define("BM", bm)
+                .define("BN", bn)
+                .define("BK", depth)
+                .define("VARIABLE_TILE", true)
+                .define("SCALES_FIRST", true)
+                .define("A_K_MAJOR", block.a.k_major)
+                .define("B_K_MAJOR", block.b.k_major)
+                .define("LOCAL_BYTES", LOCAL_BYTES)
+                .define("EMIT_RUN", emit_run(block, emit.min(HEIGHT_UNIT / 4), bm))
+                .value(Pipeline {
+                    operands: [if gathers { Tensor::zeroed() } else { a? }, b?],
+                    maps_offset: maps_start as u64,
+                    stages: stages_beside(staged_rows) as u32,
+                    a_bytes: a_bytes as u32,
+                    staged_rows: staged_rows as u32,
+                    hands_over: hands_over.into(),
+                    busy_warps: summed_cols as u32 / 16,
+                    unused: 0,
+                })
+                .grid(schedule.pieces().min(most_groups), 2 * bn + 128);
+            schedule.finish(info, block, plan);
+            Ok(())
+        };
+        match channels_last::patches_of(problem) {
+            Some(patches) => channels_last::in_batches(info, problem, patches, plan, &multiply),
+            None => pack::in_blocks(
+                info,
+                problem,
+                packing(problem, cut.realigns),
+                plan,
+                &multiply,
+            ),
+        }
     }
 }

@@ -32,24 +32,34 @@ INLINE void advance(Ring *ring, const Pipeline *pipeline) {
 
 INLINE uint stage_bytes(const Pipeline *pipeline) { return pipeline->a_bytes + pipeline->busy_warps * 16 * 128; }
 
-#define EACH_PIECE(g, index) for (uint index = get_group_id(0); index < (g)->whole + (g)->rest * (g)->splits; index += get_num_groups(0))
+// Pieces are found as in any loop, with the names of the kernel's arguments.
+#if FORM == RAGGED
+#define PLACING_PARAMETERS const Gemm g, const Groups groups, global const ACC *scratch, const FINAL alpha, const FINAL beta
+#define PLACING g, groups, scratch, alpha, beta
+#else
+#define PLACING_PARAMETERS const Gemm g, global const Member *members, const FINAL alpha, const FINAL beta
+#define PLACING g, members, alpha, beta
+#endif
+
+#define ALL_PIECES PIECES(g.whole + g.rest * g.splits)
+#define EACH_PIECE(index) for (uint index = get_group_id(0), pieces = ALL_PIECES; index < pieces; index += get_num_groups(0))
 
 // Finding a piece takes divisions, for which the summing warps would stop. So it comes with its first tile.
 INLINE void write_note(uint note, const Piece *piece) {
-    asm volatile("st.shared.v4.u32 [%0], {%1, %2, %3, %4}; st.shared.v2.u32 [%0 + 16], {%5, %6};"
+    asm volatile("st.shared.v4.u32 [%0], {%1, %2, %3, %4}; st.shared.v4.u32 [%0 + 16], {%5, %6, %7, %8};"
                  :: "r"(note), "r"((uint)piece->row), "r"((uint)piece->col), "r"((uint)piece->batch), "r"((uint)piece->depth),
-                    "r"(piece->partial), "r"(piece->skew) : "memory");
+                    "r"(piece->partial), "r"(piece->skew), "r"(piece->rows | piece->cols << 16), "r"((uint)is_zero(piece->alpha)) : "memory");
 }
 
-INLINE Piece read_note(const Gemm *g, uint note, ACC alpha, ACC beta) {
-    uint row, col, batch, depth;
+INLINE Piece read_note(const Gemm *g, uint note, FINAL alpha, FINAL beta) {
+    uint row, col, batch, depth, sides, is_blank;
     Piece piece;
-    piece.alpha = alpha, piece.beta = beta;
-    asm volatile("ld.shared.v4.u32 {%0, %1, %2, %3}, [%6]; ld.shared.v2.u32 {%4, %5}, [%6 + 16];"
-                 : "=r"(row), "=r"(col), "=r"(batch), "=r"(depth), "=r"(piece.partial), "=r"(piece.skew) : "r"(note) : "memory");
+    asm volatile("ld.shared.v4.u32 {%0, %1, %2, %3}, [%8]; ld.shared.v4.u32 {%4, %5, %6, %7}, [%8 + 16];"
+                 : "=r"(row), "=r"(col), "=r"(batch), "=r"(depth), "=r"(piece.partial), "=r"(piece.skew), "=r"(sides), "=r"(is_blank)
+                 : "r"(note) : "memory");
+    piece.alpha = FORM == RAGGED && is_blank ? 0 : alpha, piece.beta = beta;
     piece.row = row, piece.col = col, piece.batch = batch, piece.depth = depth;
-    piece.rows = min(g->tile_rows, (uint)g->m - row);
-    piece.cols = min(g->tile_cols, (uint)g->n - col);
+    piece.rows = sides & 0xffff, piece.cols = sides >> 16;
     piece.c = offset_of(&g->c, row, col, batch);
     return piece;
 }
@@ -66,11 +76,11 @@ INLINE void make_map(global uchar *map, uint draft, global const T *buffer, cons
 }
 
 // One warp brings all tiles of one operand with tensor copies.
-INLINE void feed(const Gemm *g, const Pipeline *pipeline, const bool is_b, global const uchar *map, uint base) {
+INLINE void feed(PLACING_PARAMETERS, const Pipeline *pipeline, const bool is_b, global const uchar *map, uint base) {
     const Tensor tensor = is_b ? pipeline->b : pipeline->a;
     Ring ring = {0, 1};
-    EACH_PIECE(g, index) {
-        const Piece piece = find_piece(g, index, ZERO, ZERO, 0);
+    EACH_PIECE(index) {
+        const Piece piece = FIND_PIECE(index);
         const bool k_major = is_b ? B_K_MAJOR : A_K_MAJOR;
         const int member = tensor.batch > 1 ? piece.batch : 0, row = is_b ? piece.col : piece.row;
         const int squares = ((is_b ? piece.cols : piece.rows) + 63) / 64, end = piece.first_k + piece.depth;

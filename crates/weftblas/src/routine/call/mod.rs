@@ -24,6 +24,7 @@ pub use text::NAMED_SIZES;
 
 pub use crate::runtime::Step;
 
+use crate::family::gemm::MOST_GROUPS;
 use crate::types::{Activation, DType, Error, ErrorKind, Precision, Result, Triangle};
 
 /// The most elements in an operand: far more than any device holds, and few enough to multiply.
@@ -82,6 +83,32 @@ impl Call {
     /// The type of its inputs.
     pub fn dtype(&self) -> DType {
         self.precision.a
+    }
+
+    /// Whether its output has another type than the usual one for its inputs.
+    fn converts(&self) -> bool {
+        self.precision.output != Precision::of(self.dtype()).output
+    }
+
+    /// The columns of each group, if its groups share them: from a half to one and a half times the mean.
+    pub fn counts(&self) -> Option<Vec<usize>> {
+        if !self.shares_columns() {
+            return None;
+        }
+        let (columns, mut rng) = (self.sizes[1], fastrand::Rng::with_seed(0));
+        let weights = Vec::from_iter((0..self.batch()).map(|_| rng.u128(500..=1500)));
+        let (total, mut reached) = (weights.iter().sum::<u128>(), 0);
+        let end = |reached: u128| (reached * columns as u128 / total) as usize;
+        let count = |weight: &u128| {
+            reached += weight;
+            end(reached) - end(reached - weight)
+        };
+        Some(weights.iter().map(count).collect())
+    }
+
+    /// Whether it is the product of a mixture of experts.
+    pub fn shares_columns(&self) -> bool {
+        self.has(Flag::Grouped) && !self.has(Flag::Listed)
     }
 
     /// The size with this name, if the routine has one.
@@ -143,19 +170,27 @@ impl Call {
 
     /// Refuses options that do not suit the routine or each other, and sizes past the limits.
     fn checked(self) -> Result<Self> {
-        use Flag::{Bias, Gelu, Listed, Padded, Relu, Unaligned};
-        let (name, Precision { sum, output, .. }) = (self.name(), self.precision);
+        use Flag::{Bias, Emulated, Gelu, Grouped, Listed, Padded, Relu, Unaligned};
+        let (name, Precision { output, .. }) = (self.name(), self.precision);
         let mut flags = Flag::ALL.into_iter().filter(|&(flag, _)| self.has(flag));
         if let Some((_, word)) = flags.find(|&(flag, _)| !self.routine.takes(flag)) {
             return refuse(format!("{name} has no option `{word}`"));
         }
-        let converts = output != self.dtype();
-        if converts && (self.routine.kind() != Kind::Gemm || output.accumulator() != sum) {
+        let (is_gemm, is_bytes) = (self.routine.kind() == Kind::Gemm, self.dtype() == DType::I8);
+        if self.dtype().is_integer() && !(is_gemm && is_bytes) {
+            return refuse(format!("{name} does not take {}", self.dtype()));
+        }
+        if self.converts()
+            && !(is_gemm && self.precision.can_write(output) && (DType::ALL.contains(&output)))
+        {
             return refuse(format!("{name} in {} has no {output}-out", self.dtype()));
         }
-        let has_extras =
-            converts || self.precision.is_tf32() || [Bias, Relu, Gelu].iter().any(|&f| self.has(f));
-        if (self.has(Listed) && has_extras)
+        let is_fused = [Bias, Relu, Gelu].iter().any(|&flag| self.has(flag));
+        let is_plain = !(is_fused || is_bytes || self.precision.is_tf32() || self.has(Emulated));
+        if ((self.has(Listed) || self.has(Grouped)) && !is_plain)
+            || (self.has(Listed) && !self.has(Grouped) && self.converts())
+            || (self.has(Emulated) && self.dtype() != DType::F64)
+            || (is_fused && output.is_integer())
             || (self.has(Relu) && self.has(Gelu))
             || (self.has(Flag::Transposed) && self.has(Flag::Winograd))
             || (self.has(Padded) && self.has(Unaligned))
@@ -163,8 +198,11 @@ impl Call {
             return refuse(format!("the options of {self} do not go together"));
         }
         for (name, size) in self.routine.sizes().iter().zip(self.sizes) {
-            let is_list = *name == "batch" && self.has(Listed);
-            let most = if is_list { MAX_LISTED } else { MAX_ELEMENTS };
+            let most = match *name {
+                "batch" if self.has(Grouped) => MOST_GROUPS,
+                "batch" if self.has(Listed) => MAX_LISTED,
+                _ => MAX_ELEMENTS,
+            };
             if !(1..=most).contains(&size) {
                 return refuse(format!("{name} must be from 1 to {most}, not {size}"));
             }

@@ -4,10 +4,10 @@ use super::operands::is_aligned;
 use super::{Call, Flag, record};
 use crate::family::conv::Layer;
 use crate::family::factor::Method;
-use crate::family::gemm::Form;
+use crate::family::gemm::{Form, Problem};
 use crate::routine::Product;
 use crate::runtime::{Stream, Structured, View};
-use crate::types::{Layout, Pattern, Result, Storage};
+use crate::types::{DType, Layout, Pattern, Result, Storage};
 
 fn letter(layout: &Layout) -> &'static str {
     if layout.is_row_major() { "T" } else { "N" }
@@ -26,8 +26,8 @@ impl Stream {
         describe: impl FnOnce() -> Result<Call>,
     ) {
         if record::is_on()
-            && !(self.control.probing || self.control.build_only || self.control.plans.is_some())
-            && self.control.survey.is_none()
+            && !self.control.probing
+            && self.control.launches()
             && let Ok(call) = describe().and_then(Call::checked)
             && call.has_tunable_type()
         {
@@ -53,11 +53,16 @@ impl Stream {
             };
             let call = (call.with(Flag::Bias, product.bias.is_some()))
                 .with(Flag::Listed, matches!(product.form, Form::Listed))
+                .with(Flag::Grouped, matches!(product.form, Form::Ragged(_)))
+                .with(
+                    Flag::Emulated,
+                    product.emulates_f64 && product.a.dtype == DType::F64,
+                )
                 .with_activation(product.activation);
             let [a, b, c] = operands.map(|view| view.layout);
             // The strides of one row say nothing of its order. GEMM's kernels take it as a column.
             let is_fused_row = c.rows == 1 && !call.options().is_empty();
-            let [a, b, c] = match c.is_row_major() || is_fused_row {
+            let [a, b, c] = match c.is_row_major() || is_fused_row || call.has(Flag::Grouped) {
                 true => [b, a, c].map(Layout::transpose),
                 false => [a, b, c],
             };
@@ -67,6 +72,23 @@ impl Stream {
                 ..call
             })
         });
+    }
+
+    /// Notes a list of unequal products, of which `first` is one, as its typical ones.
+    pub(crate) fn note_unequal(&self, first: &Product, problem: &Problem) {
+        let key = problem.key();
+        self.note_aligned(
+            || !key.class_name().ends_with("-odd"),
+            || {
+                let call = Call::new("gemm", key.dtype, &key.class_name()[..2], &key.extents())?;
+                Ok(Call {
+                    precision: first.precision(),
+                    ..call
+                }
+                .with(Flag::Listed, true)
+                .with(Flag::Grouped, true))
+            },
+        );
     }
 
     /// Notes `members` listed sums of vectors.

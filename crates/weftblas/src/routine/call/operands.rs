@@ -172,9 +172,10 @@ impl Call {
         match self.routine.kind() {
             Kind::Gemm => {
                 let output = self.precision.output;
-                let mut arrays = vec![matrix(m, k, op), matrix(k, n, op_b)];
+                let shared = if self.shares_columns() { 1 } else { batch };
+                let mut arrays = vec![matrix(m, k, op), (dtype, [shared, k, n], op_b)];
                 arrays.extend(self.has(Flag::Bias).then(|| single(output, m)));
-                arrays.push((output, [batch, m, n], Op::N));
+                arrays.push((output, [shared, m, n], Op::N));
                 arrays
             }
             Kind::Gemv => vec![matrix(rows, cols, op), vector(cols), vector(rows)],

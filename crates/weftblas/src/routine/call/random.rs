@@ -51,11 +51,17 @@ pub enum RandomKind {
     ConvGrouped,
     /// Transposed layers with filters of 2 to 5 and a stride of 2, from sides of 7 to 56.
     ConvTransposed,
+    /// Products of 8-bit integers, in the shapes of [`Gemm`](Self::Gemm) but in units of 16.
+    Int8,
+    /// Mixtures of 8 to 64 experts, which share 2,048 to 16,384 tokens and have weights with sides from 1,024 to 14,336.
+    Grouped,
+    /// Emulated products of doubles, with extents from 7,000 to 14,000.
+    Emulated,
 }
 
 impl RandomKind {
     /// Every kind.
-    pub const ALL: [Self; 16] = [
+    pub const ALL: [Self; 19] = [
         Self::Gemm,
         Self::Batch,
         Self::Complex,
@@ -72,6 +78,9 @@ impl RandomKind {
         Self::ConvWinograd,
         Self::ConvGrouped,
         Self::ConvTransposed,
+        Self::Int8,
+        Self::Grouped,
+        Self::Emulated,
     ];
 
     /// Its word on the command line.
@@ -93,6 +102,9 @@ impl RandomKind {
             "conv-winograd",
             "conv-grouped",
             "conv-transposed",
+            "int8",
+            "grouped",
+            "emulated",
         ][self as usize]
     }
 
@@ -102,6 +114,9 @@ impl RandomKind {
             Self::Gemm | Self::Batch | Self::Gemv => {
                 &[DType::F16, DType::BF16, DType::F32, DType::F64]
             }
+            Self::Int8 => &[DType::I8],
+            Self::Grouped => &[DType::BF16],
+            Self::Emulated => &[DType::F64],
             Self::Complex => &[DType::C32, DType::C64],
             Self::Level3
             | Self::Factor
@@ -119,14 +134,19 @@ impl RandomKind {
 
     /// Whether it is one of convolutions.
     pub fn has_layers(self) -> bool {
-        self as usize >= Self::Conv as usize
+        matches!(
+            self,
+            Self::Conv | Self::ConvWinograd | Self::ConvGrouped | Self::ConvTransposed
+        )
     }
 
     /// How many extents it has, their limits, and the limits of their product.
     fn limits(self) -> (usize, [f64; 2], [f64; 2]) {
         const ANY: [f64; 2] = [0.0, f64::INFINITY];
         match self {
-            Self::Gemm => (3, [8.0, 20e3], [1e9, 1e11]),
+            Self::Grouped => (3, [1024.0, 14336.0], [0.0, 5e11]),
+            Self::Emulated => (3, [7e3, 14e3], ANY),
+            Self::Gemm | Self::Int8 => (3, [8.0, 20e3], [1e9, 1e11]),
             Self::Batch => (3, [8.0, 512.0], ANY),
             Self::Complex => (3, [200.0, 3e3], ANY),
             Self::Gemv => (2, [100.0, 100e3], [8e6, 60e6]),
@@ -204,19 +224,35 @@ impl Draw {
             2 + usize::from(dtype.is_complex())
         };
         let ops = &Op::ALL[..routine.letters().len().min(choices)];
+        let is_grouped = self.kind == RandomKind::Grouped;
         let letters: String = (0..routine.op_count())
             .map(|place| {
+                // A token's features are neighbours.
+                let choices = if is_grouped && place == 1 {
+                    1
+                } else {
+                    ops.len()
+                };
                 self.ops
-                    .map_or_else(|| ops[rng.usize(..ops.len())], |ops| ops[place])
+                    .map_or_else(|| ops[rng.usize(..choices)], |ops| ops[place])
             })
             .map(|op| format!("{op:?}"))
             .collect();
         let flags = [Flag::Upper, Flag::Right]
             .map(|flag| (flag, !is_plain && routine.takes(flag) && rng.bool()));
-        let in_units = self.aligned.unwrap_or(rng.u8(..3) > 0);
+        let in_units = self.aligned.unwrap_or(rng.u8(..3) > 0 || is_grouped);
+        let unit = if in_units {
+            UNIT.max(dtype.full_run())
+        } else {
+            1
+        };
         let must_be_odd = self.aligned == Some(false) && dtype.size() < 16;
         loop {
-            let call = Call::new(name, dtype, &letters, &self.sizes(name, in_units, rng))?;
+            let call = Call::new(name, dtype, &letters, &self.sizes(name, unit, rng))?;
+            let call = (call
+                .with(Flag::Grouped, is_grouped)
+                .with(Flag::Emulated, self.kind == RandomKind::Emulated))
+            .checked()?;
             let call = (flags.iter()).fold(call, |call, &(flag, wanted)| call.with(flag, wanted));
             if !must_be_odd || call.has_odd_input() {
                 return Ok(call);
@@ -226,7 +262,12 @@ impl Draw {
 
     fn routine(&self, rng: &mut Rng) -> &'static str {
         match self.kind {
-            RandomKind::Gemm | RandomKind::Batch | RandomKind::Complex => "gemm",
+            RandomKind::Gemm
+            | RandomKind::Batch
+            | RandomKind::Complex
+            | RandomKind::Int8
+            | RandomKind::Grouped
+            | RandomKind::Emulated => "gemm",
             RandomKind::Gemv => "gemv",
             RandomKind::Level3 => ["syrk", "trsm", "trmm", "symm"][rng.usize(..4)],
             RandomKind::Factor | RandomKind::FactorSmall | RandomKind::FactorBatch => {
@@ -283,7 +324,7 @@ impl Draw {
         }
     }
 
-    fn sizes(&self, routine: &str, in_units: bool, rng: &mut Rng) -> Vec<usize> {
+    fn sizes(&self, routine: &str, step: usize, rng: &mut Rng) -> Vec<usize> {
         let (axes, extents, product) = self.kind.limits();
         // A thin matrix shrinks in its height alone.
         let scale = if self.kind == RandomKind::FactorTall {
@@ -292,13 +333,24 @@ impl Draw {
             self.scale
         };
         // An odd extent stays within the limits, or the search for an unaligned call would not end.
-        let extents = [(extents[0], UNIT), (extents[1], UNIT + 2)]
+        let extents = [(extents[0], UNIT), (extents[1], step.max(UNIT) + 2)]
             .map(|(limit, floor)| (limit * scale).max(floor as f64));
         let [least, most] = product.map(|limit| limit * self.scale.powi(axes as i32));
-        let step = if in_units { UNIT } else { 1 };
         loop {
             let extent = |_| (log_uniform(extents, rng) / step as f64).round() as usize * step;
             let mut sizes = Vec::from_iter((0..axes).map(extent));
+            if self.kind == RandomKind::Grouped {
+                // Networks' widths are multiples of 64, but their tokens are any number.
+                let width = |side: usize| {
+                    if step == 1 {
+                        side
+                    } else {
+                        side.next_multiple_of(64)
+                    }
+                };
+                let tokens = (log_uniform([2048.0, 16384.0], rng) * scale) as usize;
+                sizes = vec![width(sizes[0]), tokens, width(sizes[2])];
+            }
             let product: f64 = sizes.iter().map(|&size| size as f64).product();
             let mut elements =
                 |least| (log_uniform([least, 64e6], rng) * self.scale.powi(2)) as usize;
@@ -306,6 +358,7 @@ impl Draw {
                 (RandomKind::Batch, &[m, n, k]) => {
                     sizes.push((elements(4e6) / (m * k + k * n + m * n)).clamp(2, MAX_BATCH))
                 }
+                (RandomKind::Grouped, _) => sizes.push(8 << rng.u8(..4)),
                 (RandomKind::FactorTall, &[n]) => {
                     sizes.insert(0, (elements(16e6) / n).next_multiple_of(step))
                 }
@@ -375,7 +428,7 @@ mod tests {
             let any = Draw::new(kind);
             assert_eq!(any.calls(7, 9).unwrap(), any.calls(7, 20).unwrap()[..9]);
             assert_ne!(any.calls(7, 9).unwrap(), any.calls(8, 9).unwrap());
-            if kind.has_layers() {
+            if kind.has_layers() || kind == RandomKind::Grouped {
                 continue;
             }
             for (aligned, scale) in [(true, 1.0), (false, 1.0), (true, 0.02), (false, 0.02)] {

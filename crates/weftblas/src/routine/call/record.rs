@@ -13,7 +13,7 @@ use rustc_hash::FxHashMap;
 use super::{Call, Flag};
 
 pub const RECORD_VARIABLE: &str = "WEFT_RECORD";
-/// The latest version of the file's columns. Version 2 adds `weft_options` and `groups`, and a row
+/// The latest version of the file's columns. Version 2 adds `weft_options`, `groups` and i8, and a row
 /// carries the lowest version that reads it whole.
 pub const SHAPES_FORMAT: u32 = 2;
 /// The columns that hold sizes.
@@ -85,7 +85,7 @@ impl Call {
         } else {
             String::new()
         };
-        let format = if options.is_empty() && groups.is_empty() {
+        let format = if options.is_empty() && groups.is_empty() && !self.dtype().is_integer() {
             1
         } else {
             2

@@ -63,11 +63,16 @@ pub enum Flag {
     Transposed,
     /// Winograd's method is allowed.
     Winograd,
+    /// B and C are single, and the batch is groups that share their columns. Or, if it is also listed,
+    /// its members may differ in size.
+    Grouped,
+    /// Doubles are multiplied as 8-bit integers.
+    Emulated,
 }
 
 impl Flag {
     /// Each, with its word in the text form.
-    pub const ALL: [(Self, &str); 12] = [
+    pub const ALL: [(Self, &str); 14] = [
         (Upper, "upper"),
         (Unit, "unit"),
         (Right, "right"),
@@ -80,6 +85,8 @@ impl Flag {
         (Unaligned, "unaligned"),
         (Transposed, "transposed"),
         (Winograd, "winograd"),
+        (Grouped, "grouped"),
+        (Emulated, "emulated"),
     ];
 }
 
@@ -116,7 +123,7 @@ type Text = &'static str;
 /// A band has `k` diagonals on each stored side. A square matrix's order comes first.
 #[rustfmt::skip]
 const ROWS: &[Row] = &[
-    ("gemm", Gemm, &["m", "n", "k", "batch"], "NTC", &[Update, Bias, Relu, Gelu, Listed]),
+    ("gemm", Gemm, &["m", "n", "k", "batch"], "NTC", &[Update, Bias, Relu, Gelu, Listed, Grouped, Emulated]),
     // As in BLAS, these are the stored matrix's rows and columns.
     ("gemv", Gemv, &["m", "n", "batch"], "NTC", &[Update]),
     ("gbmv", StructuredMv, &["n", "k", "batch"], "NTC", &[Update]),

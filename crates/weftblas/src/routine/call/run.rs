@@ -1,17 +1,19 @@
 //! Planning, building or running the routine that a call names.
 
+use std::sync::Arc;
+
 use num_complex::Complex64;
 
 use super::{Call, Flag, Kind, Operand};
 use crate::family::factor::Method;
 use crate::family::reduce;
-use crate::routine::GemmOptions;
 use crate::routine::gemm_listed::GemmMember;
 use crate::routine::reduce::Request;
+use crate::routine::{Extras, GemmOptions, Product};
 use crate::runtime::{
     Banded, Buffer, MatMut, MatRef, Matrix, Step, Stream, Symmetric, Triangular, View,
 };
-use crate::types::{Layout, Result, Scalar};
+use crate::types::{DType, Layout, Result, Scalar};
 use crate::with_scalar;
 
 /// The cosine and sine of `rot`.
@@ -124,10 +126,54 @@ impl Call {
         factors: [Complex64; 2],
         in_bounds: bool,
     ) -> Result<()> {
+        if self.dtype().is_integer() || self.has(Flag::Grouped) {
+            return self.multiply(stream, views, factors);
+        }
         with_scalar!(self.dtype(), T => match self.has(Flag::Listed) {
             true => self.listed::<T>(stream, views, factors, in_bounds),
             false => self.typed::<T>(stream, views, factors),
         })
+    }
+
+    /// A GEMM of any type, unless it is a list of offsets.
+    fn multiply(
+        &self,
+        stream: &mut Stream,
+        views: &[AnyMatrix],
+        [alpha, beta]: [Complex64; 2],
+    ) -> Result<()> {
+        let [a, b, c] = [0, 1, views.len() - 1].map(|place| views[place].0);
+        let product = Product::new(alpha, a, b, beta, c);
+        if let Some(counts) = self.counts() {
+            let counts = Vec::from_iter(counts.into_iter().map(|count| count as i32));
+            let memory = match stream.control.counts.take() {
+                Some((known, memory)) if known == counts => memory,
+                _ => Arc::new(stream.send_list(&counts)?),
+            };
+            let view = View {
+                memory: &memory,
+                dtype: DType::I32,
+                layout: Layout::dense(counts.len(), 1),
+            };
+            stream.control.counts = Some((counts, memory.clone()));
+            let [a, b, c] = [b, a, c].map(View::transpose);
+            return stream.multiply_by_counts(Product { a, b, c, ..product }, view);
+        }
+        if self.has(Flag::Grouped) {
+            let member = |index| product.part(index..index + 1, 0..c.layout.rows, 0..c.layout.cols);
+            return stream.multiply_list(&Vec::from_iter((0..c.layout.batch).map(member)));
+        }
+        let mut extras = Extras::new()
+            .allow_tf32(self.precision.is_tf32())
+            .emulate_f64(self.has(Flag::Emulated));
+        extras.activation = self.activation();
+        if let Some(AnyMatrix(bias)) = self.has(Flag::Bias).then(|| views[2]) {
+            extras = match (bias.layout.rows, bias.layout.cols) == (c.layout.rows, 1) {
+                true => extras.bias_per_row(bias),
+                false => extras.bias_per_col(bias.transpose()),
+            };
+        }
+        stream.product(product.with_extras(extras)?)
     }
 
     /// An output may have another type than `T`: routines go by the type that its view carries.
@@ -144,17 +190,7 @@ impl Call {
         let b = MatRef::<T>::of(views[last.saturating_sub(1)].0);
         let written = |place: usize| MatMut::<T>::of(views[place].0).col(0);
         match self.routine.kind() {
-            Kind::Gemm => {
-                let mut options = GemmOptions::new().allow_tf32(self.precision.is_tf32());
-                options.activation = self.activation();
-                // With a bias, that is the last input.
-                let options = match (self.has(Flag::Bias), (b.rows(), b.cols()) == (c.rows(), 1)) {
-                    (false, _) => options,
-                    (true, true) => options.bias_per_row(b.col(0)?),
-                    (true, false) => options.bias_per_col(b.row(0)?),
-                };
-                stream.gemm_with(alpha, a, MatRef::of(views[1].0), beta, c, options)
-            }
+            Kind::Gemm => self.multiply(stream, views, factors),
             Kind::Gemv => stream.gemv(alpha, a, b.col(0)?, beta, c.col(0)?),
             Kind::StructuredMv if name == "gbmv" => {
                 let ([n, k, ..], op) = (self.sizes, self.ops[0]);

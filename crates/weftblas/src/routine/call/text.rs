@@ -19,7 +19,7 @@ impl Call {
     /// The words of its options.
     pub fn options(&self) -> Vec<String> {
         let output = self.precision.output;
-        let converts = (output != self.dtype()).then(|| format!("{output}-out"));
+        let converts = self.converts().then(|| format!("{output}-out"));
         let flags = Flag::ALL.iter().filter(|&&(flag, _)| self.has(flag));
         (converts.into_iter())
             .chain(flags.map(|&(_, word)| word.into()))
@@ -30,7 +30,12 @@ impl Call {
     pub fn with_options(mut self, text: &str) -> Result<Self> {
         for word in words(text) {
             if let Some(output) = word.strip_suffix("-out") {
-                self.precision = self.precision.with_output(dtype(output)?);
+                let output = if output == DType::I32.name() {
+                    DType::I32
+                } else {
+                    dtype(output)?
+                };
+                self.precision = self.precision.with_output(output);
             } else if let Some(flag) = flag(&word) {
                 self = self.with(flag, true);
             } else {
@@ -68,8 +73,8 @@ fn flag(word: &str) -> Option<Flag> {
 }
 
 fn dtype(word: &str) -> Result<DType> {
-    let known = || Vec::from_iter(DType::ALL.iter().map(|dtype| dtype.name())).join(", ");
-    DType::from_name(word).map_or_else(
+    let known = || Vec::from_iter(DType::of_inputs().map(DType::name)).join(", ");
+    DType::of_input_named(word).map_or_else(
         || refuse(format!("the type must be one of {}, not {word:?}", known())),
         Ok,
     )
@@ -176,7 +181,7 @@ mod tests {
                     .collect();
                 let sizes = routine.small_sizes(&mut rng);
                 let plain = |dtype| Call::new(routine.name, dtype, &letters, &sizes);
-                let drawn = plain(*rng.choice(DType::ALL).unwrap());
+                let drawn = plain(rng.choice(Vec::from_iter(DType::of_inputs())).unwrap());
                 let mut call = drawn.or_else(|_| plain(DType::F32)).unwrap();
                 for word in Flag::ALL.map(|(_, word)| word).iter().chain(&["f32-out"]) {
                     let other = call.with_options(word).ok().filter(|_| rng.bool());

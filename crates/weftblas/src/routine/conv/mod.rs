@@ -5,7 +5,7 @@ mod route;
 use route::Buffers;
 
 use super::GemmOptions;
-use super::gemm::{check_activation, spread_bias};
+use super::gemm::{check_activation, spread_vector};
 use crate::family::conv::Layer;
 use crate::runtime::{MatMut, MatRef, Stream, View};
 use crate::types::{Convolution, Error, ErrorKind, Geometry, Layout, Result, Scalar};
@@ -191,5 +191,5 @@ fn bias_of_filters<'a>(bias: View<'a>, per_pixel: bool, output: &View<'_>) -> Re
         let cause = format!("it has {given} elements, but there are {filters} filters");
         return Err(Error::of(ErrorKind::Shape, "bias", cause));
     }
-    spread_bias(bias, false, output)
+    spread_vector("bias", bias, false, output)
 }

@@ -1,13 +1,16 @@
 //! Which kernels run a checked layer.
 
+use std::sync::Arc;
+
 use num_complex::Complex64;
 use weftblas_cl::Memory;
 
 use crate::family::conv::{Layer, Transformed, Winograd};
 use crate::family::gemm::CONVOLUTION;
+use crate::family::plan::scratch_limit;
 use crate::routine::Product;
 use crate::runtime::{Route, Stream, View};
-use crate::types::{Error, Layout, Result};
+use crate::types::{Layout, Result};
 
 /// Those of a [`Layer`].
 pub(super) type Buffers<'a> = [&'a Memory; 4];
@@ -41,7 +44,7 @@ impl Stream {
         let [images, filters, output, bias] = buffers;
         let elements = layer.filters.rows * layer.filters.cols;
         let sorted = (self.workspace(elements.saturating_mul(layer.dtype.size())))
-            .map_err(|error| Error::of(error.kind(), "filters", error.to_string()))?;
+            .map_err(|error| error.within("filters", "to sort them"))?;
         if let Some(between) = layer.between_phases() {
             self.convolve_directly(&between, buffers)?;
         }
@@ -52,8 +55,54 @@ impl Stream {
             layer.plan_sorting(info, plan);
             Ok(())
         })?;
+        let copy = self.copy_channels_last(layer, images)?;
+        let (layer, images) = copy
+            .as_ref()
+            .map_or((layer, images), |(layer, copy)| (layer, copy));
         (layer.phases())
             .try_for_each(|phase| self.convolve_directly(&phase, [images, &sorted, output, bias]))
+    }
+
+    /// A transposed layer on a copy of its images with their channels last, if each phase would make one.
+    fn copy_channels_last(
+        &mut self,
+        layer: &Layer,
+        images: &Memory,
+    ) -> Result<Option<(Layer, Arc<Memory>)>> {
+        let Layout {
+            rows, cols, batch, ..
+        } = layer.images;
+        let copied = Layer {
+            images: Layout {
+                batch,
+                batch_stride: (rows * cols) as isize,
+                ..Layout::dense(rows, cols)
+            },
+            ..*layer
+        };
+        let bytes = (rows * cols * batch).saturating_mul(layer.dtype.size());
+        if !layer.dtype.is_half()
+            || layer.phases().nth(1).is_none()
+            || !(1..=scratch_limit(self.device().info())).contains(&bytes)
+        {
+            return Ok(None);
+        }
+        let [as_given, as_copied] = [layer, &copied].map(|layer| {
+            let phase = layer.phases().next().filter(|phase| !phase.is_narrow())?;
+            Some(self.choose_for(&phase.problem())?.microseconds)
+        });
+        if as_copied >= as_given || as_copied.is_none() {
+            return Ok(None);
+        }
+        let copy = self.workspace(bytes)?;
+        let [from, to] =
+            [(images, layer.images), (&*copy, copied.images)].map(|(memory, layout)| View {
+                memory,
+                dtype: layer.dtype,
+                layout,
+            });
+        self.copy_matrix(Complex64::ONE, from, to)?;
+        Ok(Some((copied, copy)))
     }
 
     fn convolve_directly(&mut self, layer: &Layer, buffers: Buffers) -> Result<()> {
@@ -64,7 +113,7 @@ impl Stream {
             });
         }
         let mut run =
-            |layer: &Layer| self.run_product(&layer.problem(), layer.filters.cols > 0, buffers);
+            |layer: &Layer| self.run_product(&layer.problem(), layer.filters.cols > 0, &buffers);
         match layer.is_one_product() {
             true => run(layer),
             false => (0..layer.output.batch).try_for_each(|index| run(&layer.member(index))),

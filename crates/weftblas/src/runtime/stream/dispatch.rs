@@ -66,6 +66,10 @@ pub struct Control {
     pub(crate) probing: bool,
     /// The key and configuration of the latest call.
     pub last: Option<(Key, Config)>,
+    /// The moduli of the latest product that was to be emulated; `None` if its inputs did not allow that.
+    pub moduli: Option<usize>,
+    /// The counts of the latest grouped [`Call`](crate::internals::call::Call), with a copy on the device.
+    pub(crate) counts: Option<(Vec<i32>, std::sync::Arc<Memory>)>,
 }
 
 impl Control {
@@ -83,6 +87,11 @@ impl Control {
     pub fn forget(&mut self) {
         self.force(self.force);
         self.chooser = Chooser::default();
+    }
+
+    /// Whether calls are launched, and not only planned, surveyed or built.
+    pub(crate) fn launches(&self) -> bool {
+        !self.build_only && self.plans.is_none() && self.survey.is_none()
     }
 
     /// The forced choice, if it concerns `family`.

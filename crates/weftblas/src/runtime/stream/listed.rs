@@ -37,9 +37,9 @@ impl<'a> Listed<'a> {
         };
         let len = self.view.memory.bytes() / self.view.dtype.size();
         let checked = self.member(furthest).layout.within(len);
-        checked.map(drop).map_err(|error| {
-            Error::of(error.kind(), name, format!("in member {furthest}, {error}"))
-        })
+        checked
+            .map(drop)
+            .map_err(|error| error.within(name, &format!("in member {furthest}")))
     }
 }
 

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use super::{Read, Vector, View, Write};
 use crate::runtime::Buffer;
-use crate::types::{Error, ErrorKind, Layout, Result, Scalar};
+use crate::types::{Error, ErrorKind, Layout, MatrixElement, Result, Scalar};
 
 /// A matrix, or a batch of them, that routines read.
 pub type MatRef<'a, T> = Matrix<'a, T, Read>;
@@ -22,7 +22,7 @@ pub struct Matrix<'a, T, Access> {
     marker: PhantomData<(T, Access)>,
 }
 
-impl<'a, T: Scalar, Access> Matrix<'a, T, Access> {
+impl<'a, T: MatrixElement, Access> Matrix<'a, T, Access> {
     /// The matrix whose element (i, j) is `buffer[offset + i·row_stride + j·col_stride]`.
     ///
     /// Strides may be negative, and in an input zero.
@@ -47,7 +47,7 @@ impl<'a, T: Scalar, Access> Matrix<'a, T, Access> {
         };
         Self::of(View {
             memory: &buffer.memory,
-            dtype: T::DTYPE,
+            dtype: T::STORED_AS,
             layout,
         })
     }
@@ -148,7 +148,7 @@ impl<T: Scalar> MatRef<'_, T> {
     }
 }
 
-impl<'a, T: Scalar> MatMut<'a, T> {
+impl<'a, T: MatrixElement> MatMut<'a, T> {
     /// The same elements, as an input.
     pub fn as_ref(self) -> MatRef<'a, T> {
         Matrix::of(self.view)

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::{Matrix, Read, Write};
 use crate::runtime::Buffer;
-use crate::types::{Layout, Result, Scalar};
+use crate::types::{Layout, MatrixElement, Result, Scalar};
 
 /// A vector, or a batch of them, that routines read.
 pub type VecRef<'a, T> = Vector<'a, T, Read>;
@@ -16,7 +16,7 @@ pub type VecMut<'a, T> = Vector<'a, T, Write>;
 #[derive(Clone, Copy, Debug)]
 pub struct Vector<'a, T, Access>(pub(super) Matrix<'a, T, Access>);
 
-impl<'a, T: Scalar, Access> Vector<'a, T, Access> {
+impl<'a, T: MatrixElement, Access> Vector<'a, T, Access> {
     /// The vector whose element i is `buffer[offset + i·stride]`.
     ///
     /// The stride may be negative, and in an input zero.
@@ -66,7 +66,7 @@ impl<T: Scalar> VecRef<'_, T> {
     }
 }
 
-impl<'a, T: Scalar> VecMut<'a, T> {
+impl<'a, T: MatrixElement> VecMut<'a, T> {
     /// The same elements, as an input.
     pub fn as_ref(self) -> VecRef<'a, T> {
         Vector(self.0.as_ref())

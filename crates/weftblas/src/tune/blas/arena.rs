@@ -12,8 +12,8 @@ use weftblas_cl::Memory;
 use super::trial::{Trial, buffer_len};
 use crate::routine::call::{AnyMatrix, Call};
 use crate::runtime::{Stream, View};
-use crate::types::{DType, Layout, Result, Scalar};
-use crate::with_scalar;
+use crate::types::{DType, Layout, MatrixElement, Result, Scalar};
+use crate::{with_element, with_scalar};
 
 const PERIOD: usize = 32749;
 /// Buffers: three for inputs, which stay as they are, and the last for the output.
@@ -50,10 +50,11 @@ pub fn integer(dtype: DType, operand: usize, index: usize) -> Complex64 {
 fn period(dtype: DType, data: Data, operand: usize) -> Vec<u8> {
     let mut rng = fastrand::Rng::with_seed(operand as u64);
     let values = (0..PERIOD).map(|index| match data {
+        Data::Random if dtype.is_integer() => f64::from(rng.i8(..)).into(),
         Data::Random => Complex64::new(2.0 * rng.f64() - 1.0, 2.0 * rng.f64() - 1.0),
         Data::Integers => integer(dtype, operand, index),
     });
-    with_scalar!(dtype, T => bytemuck::cast_slice(&values.map(T::from_c64).collect::<Vec<_>>()).to_vec())
+    with_element!(dtype, T => bytemuck::cast_slice(&values.map(T::nearest_to).collect::<Vec<_>>()).to_vec())
 }
 
 struct Operand {
@@ -90,7 +91,7 @@ impl Arena {
             {
                 Some(operand) => operand,
                 None => Operand {
-                    memory: stream.allocate::<half::f16>(bytes / 2)?.memory,
+                    memory: stream.allocate::<u8>(bytes)?.memory,
                     holds: None,
                     filled_bytes: 0,
                 },

@@ -37,6 +37,10 @@ impl Trial {
         };
         let outer = |y| ALPHA * self.at(0, [member, i, 0]) * self.at(y, [member, j, 0]);
         let product = match call.routine.name {
+            "gemm" if call.shares_columns() => {
+                let group = self.group_ends.partition_point(|&end| end <= j);
+                sum(0..self.terms(), &|step| self.at(0, [group, i, step]))
+            }
             "gemm" | "gemv" => sum(0..self.terms(), &|step| self.at(0, [member, i, step])),
             "gbmv" => sum(i.saturating_sub(k)..n.min(i + k + 1), &|col| {
                 let [row, col] = turned(col);

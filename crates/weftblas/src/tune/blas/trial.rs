@@ -15,6 +15,8 @@ pub struct Trial {
     pub call: Call,
     pub operands: Vec<Operand>,
     pub beta: Complex64,
+    /// If groups share its columns, the column after each one's last.
+    pub group_ends: Vec<usize>,
     /// Whether its operands hold small integers and its result will be compared.
     checked: bool,
 }
@@ -31,6 +33,13 @@ impl Trial {
             },
             operands,
             beta: call.factors()[1],
+            group_ends: Vec::from_iter(call.counts().into_iter().flatten().scan(
+                0,
+                |end, count| {
+                    *end += count;
+                    Some(*end)
+                },
+            )),
             checked,
         }
     }

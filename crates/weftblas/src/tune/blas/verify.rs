@@ -11,8 +11,8 @@ use super::trial::{GUARD, Trial, buffer_len};
 use crate::routine::call::{AnyMatrix, Call, Kind};
 use crate::runtime::Stream;
 use crate::tune::{Failure, FailureKind};
-use crate::types::{DType, Layout, Scalar};
-use crate::with_scalar;
+use crate::types::{DType, Layout, MatrixElement};
+use crate::{with_element, with_scalar};
 
 /// An output that takes the host more multiplications than this is sampled, not compared whole.
 const WHOLE_TERMS: usize = 3_000_000;
@@ -56,11 +56,11 @@ impl Verifier {
         let expected =
             (self.0.entry((shape, trial.beta != Complex64::ZERO))).or_insert_with(|| expect(trial));
         for (start, right) in expected.iter() {
-            let found: Vec<Complex64> = with_scalar!(dtype, T => {
-                let mut found = vec![T::from_c64(Complex64::ZERO); right.len()];
+            let found: Vec<Complex64> = with_element!(dtype, T => {
+                let mut found = vec![T::nearest_to(Complex64::ZERO); right.len()];
                 let read = stream.queue.read(output.memory, start * dtype.size(), bytemuck::cast_slice_mut(&mut found));
                 read.map_err(crate::types::Error::from)?;
-                found.into_iter().map(T::to_c64).collect()
+                found.into_iter().map(T::exact_value).collect()
             });
             if let Some(at) = (0..right.len()).find(|&at| found[at] != right[at]) {
                 let detail = match position(trial, start + at) {
@@ -91,7 +91,7 @@ fn expect(trial: &Trial) -> Expected {
 }
 
 fn round(dtype: DType, value: Complex64) -> Complex64 {
-    with_scalar!(dtype, T => T::from_c64(value).to_c64())
+    with_element!(dtype, T => T::nearest_to(value).exact_value())
 }
 
 /// The parts of the output's buffer to compare, when each element is a sum of `terms`.
@@ -201,6 +201,11 @@ mod tests {
         for text in [
             "gemm f16 NN 9 1 8, f32-out, bias, gelu",
             "gemm f32 NN 9 5 7, batch 3, listed",
+            "gemm f32 NN 9 5 7, batch 3, listed, grouped",
+            "gemm f32 TN 9 25 7, batch 3, grouped",
+            "gemm i8 NT 9 5 7, batch 2",
+            "gemm i8 TN 9 5 16, f16-out, bias, relu",
+            "gemm f64 NN 9 5 40, emulated",
             "conv f32 2 6 9 12 3, groups 6, bias, relu",
             "conv f32 2 4 5 40 4, stride 2, groups 2, transposed",
             "conv f32 2 4 9 4 3, winograd",

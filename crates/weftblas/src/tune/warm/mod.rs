@@ -242,7 +242,7 @@ impl Warm {
         for &dtype in dtypes {
             calls.push(Call::new(name, dtype, &letters, &[])?);
             // A product with one row or column is a GEMV.
-            if routine.kind() == Kind::Gemm {
+            if routine.kind() == Kind::Gemm && !dtype.is_integer() {
                 calls.push(Call::new("gemv", dtype, "N", &[])?);
             }
         }

@@ -36,6 +36,19 @@ pub(crate) static MFMA_F64: Feature = Feature {
     ..MFMA_F32
 };
 
+pub(crate) static WMMA_I8: Feature = Feature {
+    name: "wmma-i8",
+    includes: Some(&WMMA),
+    probe: Probe::Product(|| matrix_tiles::probe(&matrix_tiles::KERNEL), DType::I8),
+    ..WMMA
+};
+
+pub(crate) static MFMA_I8: Feature = Feature {
+    name: "mfma-i8",
+    probe: Probe::Product(|| matrix_tiles::probe(&matrix_tiles::KERNEL), DType::I8),
+    ..MFMA_F32
+};
+
 /// AMD's own driver names the chip, and then its features: `gfx90a:sramecc+:xnack-`.
 fn is_chip(info: &DeviceInfo, prefixes: &[&str]) -> bool {
     (prefixes.iter()).any(|prefix| info.architecture.starts_with(prefix))
@@ -132,7 +145,11 @@ const CDNA2: TileInstruction = TileInstruction {
     ..CDNA3
 };
 
-pub(super) static INSTRUCTIONS: [TileInstruction; 7] = [
+pub(super) static INSTRUCTIONS: [TileInstruction; 11] = [
+    GFX11.for_quads(&[(DType::I8x4, 200_000)], 8, &WMMA_I8),
+    GFX12.for_quads(&[(DType::I8x4, 800_000)], 8, &WMMA_I8),
+    CDNA2.for_quads(&[(DType::I8x4, 150_000)], 16, &MFMA_I8),
+    CDNA3.for_quads(&[(DType::I8x4, 550_000)], 16, &MFMA_I8),
     GFX11,
     GFX12,
     CDNA3,

@@ -5,7 +5,8 @@
 #define READ_FRAGMENTS(fragments, rows, is_b, k_major, tile, AT) \
     UNROLL for (int i = 0; i < FRAGMENTS(rows); i++) { \
         const int side = (is_b) ? BLOCK_COLS : BLOCK_ROWS, chunks = FRAGMENTS(side); \
-        fragments[i] = *(local const Fragment *)(tile + AT(i / chunks * side, i % chunks * ((k_major) ? 16 / T_BYTES : 1))); \
+        const int down = IS_QUADS && !(k_major) ? 4 : 0, deeper = (k_major) ? 16 / T_BYTES : !IS_QUADS; \
+        fragments[i] = *(local const Fragment *)(tile + AT(i / chunks * side + i % chunks * down, i % chunks * deeper)); \
     }
 
 // `sums` holds a lane's sums of `blocks` blocks, which go down from column `col`.

@@ -2,15 +2,16 @@
 //
 // A lane holds the whole depth of its column of B, and ends with that column's sums. Of A it holds all
 // 8 rows: at one depth in a sub-group of 16, and at two, in pairs, in a sub-group of 8.
+// Of quads, a lane holds one for each row of A. A sub-group of 16 takes half of each at a time.
 
 typedef uint4 Fragment;
 
-#define FRAGMENTS(rows) ((rows) * 2 / WARP)
+#define FRAGMENTS(rows) (IS_QUADS ? (rows) / 4 : (rows) * 2 / WARP)
 #define LOCAL_K_MAJOR(is_b, k_major) (is_b)
 #define SUM_STEP 1
 
 INLINE uint2 first_element(uint lane, const bool is_b, const bool k_major) {
-    return is_b ? (uint2)(lane, 0) : (uint2)(0, lane * (16 / WARP));
+    return is_b ? (uint2)(lane, 0) : (uint2)(0, lane * (SLICE_DEPTH / WARP));
 }
 
 INLINE int lane_row(void) { return 0; }
@@ -28,11 +29,13 @@ INLINE short8 rows_of(const Fragment *a) { return as_short8(a[0]); }
 #endif
 
 #if MODELLED
-INLINE uint holder(uint lane, bool is_b, uint row, uint depth) { return is_b ? row : depth * WARP / 16; }
+INLINE uint holder(uint lane, bool is_b, uint row, uint depth) { return is_b ? row : depth * WARP / SLICE_DEPTH; }
 
 INLINE T held(const Fragment *block, bool is_b, uint row, uint depth) {
     if (is_b) return element_in(block, depth);
-#if WARP == 8
+#if IS_QUADS
+    return element_in(block, row);
+#elif WARP == 8
     const union { uint8 all; uint at[8]; } rows = {as_uint8(rows_of(block))};
     return rows.at[row] >> depth % 2 * 16;
 #else
@@ -50,14 +53,24 @@ INLINE uint2 sum_place(uint lane, uint i) { return (uint2)(i, lane); }
 #define KERNEL_ATTRIBUTES __attribute__((intel_reqd_sub_group_size(WARP)))
 #endif
 
-#if DTYPE == F16
+#if IS_QUADS
+#define DPAS intel_sub_group_i8_i8_matrix_mad_k32
+#elif DTYPE == F16
 #define DPAS intel_sub_group_f16_f16_matrix_mad_k16
 #else
 #define DPAS intel_sub_group_bf16_bf16_matrix_mad_k16
 #endif
 
 INLINE void multiply_block(ACC *sums, const Fragment *b, const Fragment *a) {
+#if IS_QUADS && WARP == 8
+    *(int8 *)sums = DPAS(as_int8((uint8)(a[0], a[1])), as_int8((uint8)(b[0], b[1])), *(int8 *)sums);
+#elif IS_QUADS
+    const short16 rows = as_short16((uint8)(a[0], a[1])), near = as_short16((uint8)(b[0], b[1])), far = as_short16((uint8)(b[2], b[3]));
+    *(int8 *)sums = DPAS(rows.even, as_int8((short16)(near.even, far.even)), *(int8 *)sums);
+    *(int8 *)sums = DPAS(rows.odd, as_int8((short16)(near.odd, far.odd)), *(int8 *)sums);
+#else
     *(ACC_8 *)sums = DPAS(rows_of(a), as_int8((uint8)(b[0], b[1])), *(ACC_8 *)sums);
+#endif
 }
 #endif
 

@@ -10,7 +10,7 @@ typedef uint4 Fragment;
 // gfx90a's instruction for f16 takes subnormal numbers for zero, so they go to the one for f32.
 #define WIDENS (GFX == 0x90a && DTYPE == F16)
 // The elements that a lane gives to one instruction.
-#define TAKEN (IS_HALF && !WIDENS ? 4 : 1)
+#define TAKEN (IS_HALF && !WIDENS ? 4 : IS_QUADS && GFX != 0x90a ? 2 : 1)
 #define SUM_STEP (IS_DOUBLE ? 4 : 1)
 
 INLINE uint2 first_element(uint lane, const bool is_b, const bool k_major) {
@@ -40,6 +40,12 @@ INLINE uint2 sum_place(uint lane, uint i) { return (uint2)(IS_DOUBLE ? 4 * i + l
 #elif DTYPE == F32
 #define MFMA __builtin_amdgcn_mfma_f32_16x16x4f32
 #define OPERAND(block, part) as_float4(*block)[part]
+#elif IS_QUADS && GFX == 0x90a
+#define MFMA __builtin_amdgcn_mfma_i32_16x16x16i8
+#define OPERAND(block, part) as_int4(*block)[part]
+#elif IS_QUADS
+#define MFMA __builtin_amdgcn_mfma_i32_16x16x32_i8
+#define OPERAND(block, part) as_long2(*block)[part]
 #elif WIDENS
 #define MFMA __builtin_amdgcn_mfma_f32_16x16x4f32
 #define OPERAND(block, part) (float)as_half8(*block)[part]
@@ -52,7 +58,11 @@ INLINE uint2 sum_place(uint lane, uint i) { return (uint2)(IS_DOUBLE ? 4 * i + l
 #endif
 
 INLINE void multiply_block(ACC *sums, const Fragment *b, const Fragment *a) {
+#if IS_QUADS
+    int4 *four = (int4 *)sums;
+#else
     ACC_4 *four = (ACC_4 *)sums;
+#endif
     UNROLL for (int part = 0; part < 16 / T_BYTES / TAKEN; part++) *four = MFMA(OPERAND(a, part), OPERAND(b, part), *four, 0, 0, 0);
 }
 #endif

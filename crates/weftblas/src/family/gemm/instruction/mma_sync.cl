@@ -50,6 +50,11 @@ INLINE void multiply_block(ACC *sums, const Fragment *b, const Fragment *a) {
     UNROLL for (int i = 0; i < 4; i++) sums[i] = (ACC)(real[i], imaginary[i]);
 #elif DTYPE == F64
     multiply_reals(sums, b, a);
+#elif TURING && IS_QUADS
+    UNROLL for (int part = 0; part < 4; part++) {
+        asm("mma.sync.aligned.m8n8k16.row.col.s32.s8.s8.s32 {%0, %1}, {%2}, {%3}, {%0, %1};"
+            : "+r"(sums[part % 2 * 2]), "+r"(sums[part % 2 * 2 + 1]) : "r"(b[part % 2 * 2 + part / 2]), "r"(a[part / 2]));
+    }
 #elif TURING
     UNROLL for (int part = 0; part < 2; part++) {
         asm("mma.sync.aligned.m16n8k8.row.col.f32.f16.f16.f32 {%0, %1, %2, %3}, {%4, %5}, {%6}, {%0, %1, %2, %3};"
@@ -60,17 +65,19 @@ INLINE void multiply_block(ACC *sums, const Fragment *b, const Fragment *a) {
 #define SHAPE_AND_TYPES "k16.row.col.f32.f16.f16.f32"
 #elif DTYPE == BF16
 #define SHAPE_AND_TYPES "k16.row.col.f32.bf16.bf16.f32"
+#elif IS_QUADS
+#define SHAPE_AND_TYPES "k32.row.col.s32.s8.s8.s32"
 #else
 #define SHAPE_AND_TYPES "k8.row.col.f32.tf32.tf32.f32"
 #endif
     asm("mma.sync.aligned.m16n8" SHAPE_AND_TYPES " {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"
-        : "+f"(sums[0]), "+f"(sums[1]), "+f"(sums[2]), "+f"(sums[3])
+        : SUM(0), SUM(1), SUM(2), SUM(3)
         : "r"(b[0]), "r"(b[2]), "r"(b[1]), "r"(b[3]), "r"(a[0]), "r"(a[1]));
 #endif
 }
 #endif
 
-#define USES_LDMATRIX(k_major) (IS_HALF || (DTYPE == F32 && (k_major)))
+#define USES_LDMATRIX(k_major) (IS_HALF || ((DTYPE == F32 || IS_QUADS) && (k_major)))
 // The neighbouring chunks that one 128-byte read takes from each line.
 #define READ_CHUNKS(k_major) (USES_LDMATRIX(k_major) ? 1 : DTYPE == C64 && (k_major) ? 4 : 2)
 
@@ -88,6 +95,17 @@ INLINE uint2 first_element(uint lane, const bool is_b, const bool k_major) {
 // ldmatrix reads 16 rows at once.
 #define READ_ROWS 16
 
+#if IS_QUADS
+// Each lane names a line of 4 quads, and gets one quad of each of four matrices.
+#define READ_FRAGMENTS(fragments, rows, is_b, k_major, tile, AT) \
+    for (uint matrix = 0; matrix < 4; matrix++) { \
+        local const T *line = (local const T *)(tile + AT_LANE(8 * matrix + lane / 4, 0, 0)); \
+        fragments[(is_b) ? matrix % 2 * 2 + matrix / 2 : matrix] = line[lane % 4]; \
+    }
+
+INLINE uint holder(uint lane, bool is_b, uint row, uint depth) { return row % 8 * 4 + depth % 4; }
+INLINE T held(const Fragment *block, bool is_b, uint row, uint depth) { return block[row / 8 * 2 + depth / 4]; }
+#else
 // Each lane names a line of 8 halves, and gets one pair of each of four matrices: along a line, or across two.
 #define READ_FRAGMENTS(fragments, rows, is_b, k_major, tile, AT) \
     for (uint i = 0; i < 8; i++) { \
@@ -99,6 +117,7 @@ INLINE uint2 first_element(uint lane, const bool is_b, const bool k_major) {
 
 INLINE uint holder(uint lane, bool is_b, uint row, uint depth) { return row % 8 * 4 + depth % 8 / 2; }
 INLINE T held(const Fragment *block, bool is_b, uint row, uint depth) { return block[row / 8 * 2 + depth / 8] >> depth % 2 * 16; }
+#endif
 INLINE uint2 sum_place(uint lane, uint i) { return (uint2)(lane % 4 * 2 + i % 2, lane / 4 + i / 2 * 8); }
 #else
 #ifndef SHARED_ADDRESS

@@ -16,8 +16,8 @@ mod nvidia;
 
 use weftblas_cl::DeviceInfo;
 
-pub(crate) use amd::{MFMA, MFMA_F32, MFMA_F64, WMMA};
-pub(crate) use intel::DPAS;
+pub(crate) use amd::{MFMA, MFMA_F32, MFMA_F64, MFMA_I8, WMMA, WMMA_I8};
+pub(crate) use intel::{DPAS, DPAS_I8};
 pub(crate) use nvidia::{LARGE_LOCAL, MMA_SYNC, MMA_TURING, WGMMA};
 pub(super) use nvidia::{MMA_SYNC_SHAPES, TURING, WGMMA_TEXT};
 
@@ -29,7 +29,7 @@ use crate::types::{Arithmetic, DType, Precision};
 pub(super) static PORTABLY_FED: &[&[TileInstruction]] = &[
     &amd::INSTRUCTIONS,
     &intel::INSTRUCTIONS,
-    &[nvidia::HALVES],
+    &[nvidia::HALVES, nvidia::QUADS],
     &TURING,
 ];
 
@@ -63,6 +63,21 @@ pub(super) struct TileInstruction {
 }
 
 impl TileInstruction {
+    /// Its form for 8-bit integers, whose slices are so many quads deep.
+    const fn for_quads(
+        self,
+        inputs: &'static [(DType, usize)],
+        depth: usize,
+        feature: &'static Feature,
+    ) -> Self {
+        Self {
+            inputs,
+            block: [self.block[0], self.block[1], depth],
+            feature,
+            ..self
+        }
+    }
+
     pub fn serves(&self, info: &DeviceInfo, precision: Precision) -> bool {
         self.arithmetic == precision.arithmetic && self.rate(precision.a) > 0 && (self.is_on)(info)
     }

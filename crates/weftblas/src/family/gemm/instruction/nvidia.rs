@@ -90,6 +90,8 @@ pub(super) const HALVES: TileInstruction = TileInstruction {
     text: concat!(include_str!("nvidia_sums.cl"), include_str!("mma_sync.cl")),
 };
 
+pub(super) const QUADS: TileInstruction = HALVES.for_quads(&[(DType::I8x4, 750_000)], 8, &MMA_SYNC);
+
 const DOUBLES: TileInstruction = TileInstruction {
     inputs: &[(DType::F64, 200_000), (DType::C64, 50_000)],
     block: [8, 16, 4],
@@ -99,7 +101,7 @@ const DOUBLES: TileInstruction = TileInstruction {
     ..HALVES
 };
 
-pub(in crate::family::gemm) static TURING: [TileInstruction; 1] = [TileInstruction {
+const TURING_HALVES: TileInstruction = TileInstruction {
     inputs: &[(DType::F16, 700_000)],
     is_on: has_tensor_cores,
     feature: &MMA_TURING,
@@ -109,10 +111,16 @@ pub(in crate::family::gemm) static TURING: [TileInstruction; 1] = [TileInstructi
         include_str!("mma_sync.cl")
     ),
     ..HALVES
-}];
+};
 
-pub(in crate::family::gemm) static MMA_SYNC_SHAPES: [TileInstruction; 4] = [
+pub(in crate::family::gemm) static TURING: [TileInstruction; 2] = [
+    TURING_HALVES,
+    TURING_HALVES.for_quads(&[(DType::I8x4, 350_000)], 8, &MMA_TURING),
+];
+
+pub(in crate::family::gemm) static MMA_SYNC_SHAPES: [TileInstruction; 5] = [
     HALVES,
+    QUADS,
     TileInstruction {
         inputs: &[(DType::F32, 750_000)],
         arithmetic: Arithmetic::Tf32,

@@ -5,6 +5,13 @@
 // g and g + 8. Lanes shuffle sums until each has EMIT_RUN rows of one column. With 1, which is for
 // a C that is not made of vectors, each has one of 32 rows in 8 columns: a store is then contiguous.
 
+// A sum as an operand of inline PTX.
+#if IS_QUADS
+#define SUM(i) "+r"(sums[i])
+#else
+#define SUM(i) "+f"(sums[i])
+#endif
+
 enum {
     // The sums that a lane shuffles together, and the runs that they make.
     SHUFFLED = EMIT_RUN == 1 ? 8 : EMIT_RUN,

@@ -4,7 +4,7 @@
 // comments at first, and the library uncovers them in the PTX before it loads that again.
 #define LATE "//LATE "
 
-#define FOUR(i) "+f"(sums[i]), "+f"(sums[i + 1]), "+f"(sums[i + 2]), "+f"(sums[i + 3])
+#define FOUR(i) SUM(i), SUM(i + 1), SUM(i + 2), SUM(i + 3)
 #define EIGHT(i) FOUR(i), FOUR(i + 4)
 #define SUMS_16 EIGHT(0)
 #define SUMS_32 SUMS_16, EIGHT(8)
@@ -53,17 +53,21 @@
 #define SHAPE_AND_TYPES "k16.f32.f16.f16"
 #elif DTYPE == BF16
 #define SHAPE_AND_TYPES "k16.f32.bf16.bf16"
+#elif IS_QUADS
+#define SHAPE_AND_TYPES "k32.s32.s8.s8"
 #else
 #define SHAPE_AND_TYPES "k8.f32.tf32.tf32"
 #endif
 #if IS_HALF
-#define TRANSPOSES ", 1 - " QUOTE(B_K_MAJOR) ", 1 - " QUOTE(A_K_MAJOR)
+#define SIGNS_AND_TRANSPOSES ", 1, 1, 1 - " QUOTE(B_K_MAJOR) ", 1 - " QUOTE(A_K_MAJOR)
+#elif IS_QUADS
+#define SIGNS_AND_TRANSPOSES
 #else
-#define TRANSPOSES
+#define SIGNS_AND_TRANSPOSES ", 1, 1"
 #endif
 
 #define ONE_SLICE(height, keep) \
-    "wgmma.mma_async.sync.aligned.m64n" #height SHAPE_AND_TYPES " {" NAMES_##height "}, b, a, " keep ", 1, 1" TRANSPOSES "; "
+    "wgmma.mma_async.sync.aligned.m64n" #height SHAPE_AND_TYPES " {" NAMES_##height "}, b, a, " keep SIGNS_AND_TRANSPOSES "; "
 // Descriptors count 16 bytes: a slice is 32 bytes of each line, or 16 whole lines.
 #define NEXT_SLICE "add.u64 a, a, 128 - 126 * " QUOTE(A_K_MAJOR) "; add.u64 b, b, 128 - 126 * " QUOTE(B_K_MAJOR) "; "
 
@@ -78,5 +82,5 @@
 #define AWAIT_PRODUCTS(groups_left) asm volatile(LATE "wgmma.wait_group.sync.aligned " #groups_left ";" ::: "memory")
 
 // Keeps the compiler from reading the sums before this point.
-INLINE void pin(float *sums) { asm volatile("" : PASTE(SUMS_, BM) :: "memory"); }
+INLINE void pin(ACC *sums) { asm volatile("" : PASTE(SUMS_, BM) :: "memory"); }
 
