@@ -4,10 +4,10 @@ use weftblas::{Activation, Complex64, GemmOptions, Result, Stream};
 
 use crate::{Arithmetic, Expected, Index, Inputs, Operand, Resident, Window, with_scalar};
 
-/// (max over rows i of Σₖ |Aᵀᵢₖ|·‖Gₖ‖₁·‖Bᵀₖ‖₁)², for the three matrices of F(4×4, 3×3).
-const WINOGRAD_GROWTH: f64 = 48.0 * 48.0;
-/// The roundings on a term's way through the transforms.
-const WINOGRAD_ROUNDINGS: f64 = 30.0;
+/// For a filter: (max over rows i of Σₖ |Aᵀᵢₖ|·‖Gₖ‖₁·‖Bᵀₖ‖₁)², for the three matrices of its transforms; and
+/// the roundings on a term's way through them.
+const WINOGRAD: [([usize; 2], f64, f64); 2] =
+    [([3, 3], 48.0 * 48.0, 30.0), ([5, 5], 87.0 * 87.0, 40.0)];
 
 /// What is asked of a convolution.
 #[derive(Clone, Copy, Debug)]
@@ -110,10 +110,14 @@ impl Layer {
         let arithmetic = Arithmetic::new(images.array.dtype(), inputs);
         let mut sum =
             arithmetic.dot((0..self.depth()).filter_map(|step| self.factors(operands, at, step)));
-        if self.winograd && self.window.filter == [3; 2] {
-            let roundings = self.counts[1] as f64 + WINOGRAD_ROUNDINGS;
-            sum.error +=
-                WINOGRAD_GROWTH * roundings * arithmetic.epsilon * self.sum_of_maxima(operands, at);
+        let transforms = WINOGRAD
+            .iter()
+            .find(|own| self.winograd && own.0 == self.window.filter);
+        if let Some((_, growth, roundings)) = transforms {
+            sum.error += growth
+                * (self.counts[1] as f64 + roundings)
+                * arithmetic.epsilon
+                * self.sum_of_maxima(operands, at);
         }
         let sum = bias.map_or(sum, |bias| {
             arithmetic.add(sum, Expected::exact(bias.get([0, at[1], 0])))

@@ -5,10 +5,10 @@ use std::ffi::c_int;
 use anyhow::{Result, ensure};
 use weftblas::internals::call::{Call, Flag};
 use weftblas::{Complex64, DType, Scalar};
-use weftblas_check::{Array, Failure, Inputs, Op, Operand, Product, with_scalar};
+use weftblas_check::{Array, Failure, Inputs, Op, Operand, Product, random_value, with_scalar};
 
 use super::peers::{Address, Clblast, Cublas, OpenBlas, PeerCall, bind, factors, ints};
-use super::workload::{Family, Workload};
+use super::workload::{Argument, Family, Workload};
 
 pub const FAMILY: Family = Family {
     gpu: &[
@@ -148,6 +148,18 @@ impl Case {
 }
 
 impl Workload for Case {
+    fn prepare(&self, arguments: &mut [Argument]) {
+        // Sums of larger bytes would overflow a half.
+        if self.dtype.is_integer() && self.output == DType::F16 {
+            let mut rng = fastrand::Rng::with_seed(0);
+            for input in &mut arguments[..2] {
+                input.repeat(Vec::from_iter(
+                    (0..10_007).map(|_| random_value(Inputs::SmallIntegers, &mut rng)),
+                ));
+            }
+        }
+    }
+
     fn verify(&self, arrays: &[Operand], output: &Array) -> Result<(), Failure> {
         let (c, bias) = (&arrays[arrays.len() - 1], self.bias.then(|| &arrays[2]));
         let samples = (1_000_000 / self.sizes[2]).min(1000);

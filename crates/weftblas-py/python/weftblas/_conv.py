@@ -29,7 +29,7 @@ def conv2d(
 
     `input` is (images, channels, height, width), or one image. `weight` is (filters, channels / groups,
     height, width), and `bias` has an element for each filter. Pairs are (height, width).
-    `allow_winograd` lets 3 x 3 layers take a faster method with a larger rounding error.
+    `allow_winograd` lets 3 x 3 and 5 x 5 layers take a faster method with a larger rounding error.
     """
     geometry = (stride, padding, dilation, groups, 0)
     return _native.conv2d(

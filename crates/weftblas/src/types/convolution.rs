@@ -92,11 +92,12 @@ impl Convolution {
         }
     }
 
-    /// Lets `conv2d` use Winograd's method for 3×3 filters, where that should be faster.
+    /// Lets `conv2d` use Winograd's method for 3×3 and 5×5 filters, where that should be faster.
     ///
-    /// Over C channels, its error is at most 2304·(C + 30)·ε·Σ max|filter|·max|image|, with the
-    /// maxima of each channel and ε that of the sums. NaN and infinity spread to nearby outputs,
-    /// and sums on the way may be 2304 times as large as the direct ones, and so overflow first.
+    /// Over C channels, its error is at most g·(C + 40)·ε·Σ max|filter|·max|image|, with the maxima
+    /// of each channel and ε that of the sums; g is 2304 for 3×3 filters and 7569 for 5×5 ones. NaN and
+    /// infinity spread to nearby outputs, and sums on the way may be g times as large as the direct
+    /// ones, and so overflow first.
     pub fn allow_winograd(self, winograd: bool) -> Self {
         Self { winograd, ..self }
     }

@@ -136,14 +136,15 @@ fn transposed(scope: &Scope, dtype: DType, rng: &mut Rng) -> Vec<Setup> {
 }
 
 fn winograd(scope: &Scope, dtype: DType, rng: &mut Rng) -> Vec<Setup> {
-    let setup = |index| {
+    let setup = |index: usize| {
+        let size = [3, 3, 5][index % 3];
         let window = match index {
-            0 => Window::same(8, 3),
+            0 | 5 => Window::same(8, size),
             _ => Window {
-                image: [(); 2].map(|()| rng.usize(3..14)),
+                image: [(); 2].map(|()| rng.usize(size..14)),
                 padding: [(); 2].map(|()| rng.usize(..4)),
                 flipped: rng.bool(),
-                ..Window::same(0, 3)
+                ..Window::same(0, size)
             },
         };
         let counts = [3, 6, 12].map(|most| rng.usize(1..=most));

@@ -58,14 +58,8 @@ impl Family for Depthwise {
             _ => usual_threads(info).min(128),
         };
         let proposal = |rows| Config::new(&KERNEL, &[threads, rows]);
-        // A small layer needs short strips to fill the device.
-        let [pixels, planes, ..] = key.extents();
-        let room = pixels.saturating_mul(planes) / (info.compute_units.max(1) as usize * 512);
-        let tallest = if key.class == 0 { 8 } else { 4 };
-        [if room >= 4 { tallest } else { 2 }, 2]
-            .into_iter()
-            .filter_map(proposal)
-            .collect()
+        let rows = if key.class == 0 { [8, 2] } else { [4, 2] };
+        rows.into_iter().filter_map(proposal).collect()
     }
 }
 

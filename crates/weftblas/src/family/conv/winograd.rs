@@ -1,6 +1,7 @@
-//! Winograd's method for 3×3 filters: 36 multiplications for a tile of 4×4 outputs, in place of 144.
+//! Winograd's method. A tile of 4×4 outputs takes 36 multiplications in place of 144 for a 3×3 filter,
+//! and 64 in place of 400 for a 5×5 one.
 //!
-//! The filters and the images are transformed, in the type of the sums; a batch of 36 ordinary
+//! The filters and the images are transformed, in the type of the sums; a batch of so many ordinary
 //! products sums over the channels; and a last transform writes the output.
 
 use std::ops::Range;
@@ -15,7 +16,6 @@ use crate::types::{Activation, Axis, Layout, ranges};
 
 static SOURCE: Source = Source::new("winograd", &[FRAME, include_str!("winograd.cl")]);
 
-const POINTS: usize = 36;
 const TILE: usize = 4;
 /// Tiles are padded to this many, so that products read whole vectors.
 const UNIT: usize = 8;
@@ -33,6 +33,8 @@ pub(crate) enum Transformed {
 /// A layer that the method can run. Buffer 4 is the workspace.
 pub(crate) struct Winograd {
     layer: Layer,
+    /// Those at which its polynomials are evaluated, in both axes together.
+    points: usize,
     /// Down and across one image.
     tiles: [usize; 2],
     /// The most tiles that the workspace holds.
@@ -41,18 +43,21 @@ pub(crate) struct Winograd {
 
 impl Winograd {
     pub fn new(info: &DeviceInfo, layer: &Layer) -> Option<Self> {
-        let suits = |axis: &Axis| (axis.filter, axis.stride, axis.dilation) == (3, 1, 1);
         let ([channels, filters], axes) = (layer.group(), layer.geometry.axes);
+        let size = Some(axes[0].filter).filter(|size| matches!(size, 3 | 5))?;
+        let suits = |axis: &Axis| (axis.filter, axis.stride, axis.dilation) == (size, 1, 1);
+        let points = (size as usize + TILE - 1).pow(2);
         if layer.groups > 1 || layer.has_own_filters() || channels == 0 || !axes.iter().all(suits) {
             return None;
         }
         let tiles = axes.map(|axis| (axis.output as usize).div_ceil(TILE));
         let count = tiles[0] * tiles[1] * layer.output.batch;
-        let room = scratch_limit(info) / (POINTS * layer.dtype.accumulator().size());
+        let room = scratch_limit(info) / (points * layer.dtype.accumulator().size());
         let most =
             room.checked_sub(channels * filters + UNIT)? / (channels + filters) / UNIT * UNIT;
         (most >= LEAST_TILES && count < 1 << 30).then(|| Self {
             layer: *layer,
+            points,
             tiles,
             pass: count.div_ceil(count.div_ceil(most)).next_multiple_of(UNIT),
         })
@@ -80,10 +85,10 @@ impl Winograd {
                 false => Layout::dense(rows, cols),
             };
             let (start, size) = (offset, (rows * cols).next_multiple_of(UNIT));
-            offset += POINTS * size;
+            offset += self.points * size;
             Layout {
                 offset: start,
-                batch: POINTS,
+                batch: self.points,
                 batch_stride: size as isize,
                 ..one
             }
@@ -103,7 +108,7 @@ impl Winograd {
         };
         let passes = self.passes().count();
         let [filters, images, output] = self.layouts().map(|layout| layout.rows * layout.cols);
-        let elements = POINTS * (filters + passes * (images + output));
+        let elements = self.points * (filters + passes * (images + output));
         let megabytes = (elements * self.layer.dtype.accumulator().size()) as f32 / 1e6;
         (1 + 2 * passes) as f32 * launch + megabytes * megabyte / info.compute_units.max(1) as f32
     }
@@ -142,6 +147,7 @@ impl Winograd {
         let is_gelu = self.layer.activation == Some(Activation::Gelu);
         (self.layer.launch(&SOURCE, plan))
             .define("PART", part as u32)
+            .define("SIZE", self.layer.geometry.axes[0].filter)
             .define("ON_CPU", info.kind == DeviceKind::Cpu)
             .define("GELU", is_gelu && part == Transformed::Output)
             .value(share)

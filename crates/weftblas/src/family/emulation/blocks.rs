@@ -29,8 +29,7 @@ pub(crate) struct Blocks {
 impl Blocks {
     /// The cheapest blocks within `limit` bytes, if any fit. The chunks do not depend on the moduli.
     pub fn new(extents @ [m, n, k]: [usize; 3], moduli: usize, limit: usize) -> Option<Self> {
-        let most_depth = std::env::var("LAB_DEPTH").map_or(MOST_DEPTH, |v| v.parse().unwrap());
-        let chunks = k.div_ceil((limit.isqrt() * most_depth / (1 << 14)).clamp(LINE, most_depth));
+        let chunks = k.div_ceil((limit.isqrt() * MOST_DEPTH / (1 << 14)).clamp(LINE, MOST_DEPTH));
         let bare = Self {
             extents,
             moduli,

@@ -95,16 +95,22 @@ impl Problem {
         }
         // Tiles should suit the products that have most of the work.
         let [m, n, k] = weighted.map(|sum| ((sum / work) as usize).max(1).next_multiple_of(UNIT));
-        let typical = |rows, cols, by_rows: bool, base_aligned, conjugate| Layout {
-            batch: count,
-            batch_stride: (rows * cols) as isize,
-            base_aligned,
-            conjugate,
-            ..if by_rows {
-                Layout::dense(cols, rows).transpose()
-            } else {
-                Layout::dense(rows, cols)
-            }
+        let typical = |rows, cols, by_rows: bool, in_vectors: bool, conjugate| {
+            let [line, lines] = if by_rows { [cols, rows] } else { [rows, cols] };
+            // With gaps, not even the widest elements count as vectors.
+            let gap = if in_vectors || by_rows { 1 } else { 2 };
+            let stored = Layout {
+                batch: count,
+                batch_stride: (gap * line * lines) as isize,
+                base_aligned: in_vectors,
+                conjugate,
+                ..Layout::strided(
+                    0,
+                    [line, lines],
+                    [gap, gap * line].map(|stride| stride as isize),
+                )
+            };
+            if by_rows { stored.transpose() } else { stored }
         };
         let [a_k_major, b_k_major, a_conjugate, b_conjugate] = first.orientation();
         let layouts = [
