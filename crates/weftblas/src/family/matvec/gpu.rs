@@ -242,11 +242,9 @@ pub(super) fn plan(
         let blocks = problem.y.rows.div_ceil(tiling.tile);
         let schedule = Schedule::of_all_rows(problem, blocks);
         let grid = [tiling.tile, blocks, threads];
-        define(
-            problem
-                .a
-                .describe(schedule.launch(&MIRROR_SOURCE, problem, grid, plan)?),
-        );
+        let launch = schedule.launch(&MIRROR_SOURCE, problem, grid, plan)?;
+        let stored_tiles = blocks * (blocks + 1) / 2 * problem.y.batch;
+        define(problem.a.describe(launch.grid(stored_tiles, threads)));
         return schedule.finish(info, problem, plan);
     }
     let source = if by_rows {

@@ -8,13 +8,18 @@
 
 GROUP_KERNEL matvec_mirror(MATVEC_ARGUMENTS) {
     const int item = get_local_id(0), lane = item % LANES, team = item / LANES;
-    const uint group = get_group_id(0), down = group % g.tiles, across = group / g.tiles % g.tiles;
-    const long member = group / g.tiles / g.tiles, row = (long)down * SIDE, col = (long)across * SIDE;
+    // Only stored tiles get a work-group: PoCL 3.1 may run a group's last statements though it has
+    // returned before its barriers. A long and a short column of tiles together hold `tiles + 1`.
+    const uint stored_tiles = (ulong)g.tiles * (g.tiles + 1) / 2, last = g.tiles - 1;
+    const uint group = get_group_id(0) % stored_tiles, pair = group / (g.tiles + 1), place = pair + group % (g.tiles + 1);
+    const uint near = place <= last ? pair : last - pair, far = place <= last ? place : place - pair - 1;
+    const bool is_lower = is_stored(&g.a, SIDE, 0);
+    const uint down = is_lower ? far : last - far, across = is_lower ? near : last - near;
+    const long member = get_group_id(0) / stored_tiles, row = (long)down * SIDE, col = (long)across * SIDE;
     a += MEMBER(g.a, member);
     x += MEMBER(g.x, member);
     partials += member * g.splits * g.rows;
     local ACC row_table[TABLE_SIZE(SIDE, TEAMS)], col_table[TABLE_SIZE(SIDE, LANES)];
-    if (!is_stored(&g.a, row, col)) return;
 
     ACC sums[OWN], row_factors[OWN];
     UNROLL for (int i = 0; i < OWN; i++) {
