@@ -23,8 +23,8 @@ WORK = SCRIPTS.parent / "target" / "compilers"
 OPTIONS = ["-cl-std=CL1.2", "-w"]
 # What the library adds for that driver.
 RUSTICL_OPTIONS = ["-DMESA", "-DNO_FMA"]
-DTYPES = ["f32", "f16", "bf16", "f64", "c32", "c64"]
-HALVES = ("f16", "bf16")
+DTYPES = ["f32", "f16", "bf16", "f64", "c32", "c64", "i8"]
+NARROW = ("f16", "bf16", "i8")
 
 
 @dataclass(frozen=True)
@@ -52,7 +52,7 @@ class Program:
 
     @property
     def dtype(self) -> str:
-        return self.defines["T_DTYPE"].lower()
+        return self.defines["T_DTYPE"].lower().removesuffix("x4")
 
     @property
     def is_product(self) -> bool:
@@ -225,15 +225,15 @@ APPLE = mesa("asahi", "asahi", AGX_MESA_DEBUG="shaderdb")
 ADRENO = mesa("freedreno", "freedreno", FD_GPU_ID="740")
 DEVICES = [
     Device("amd", "AMD", "gfx1030", amd),
-    Device("amd", "AMD", "gfx1100", amd, HALVES),
-    Device("amd", "AMD", "gfx1201", amd, HALVES),
-    Device("amd", "AMD", "gfx90a", amd, (*HALVES, "f32", "f64")),
-    Device("amd", "AMD", "gfx942", amd, (*HALVES, "f32", "f64")),
+    Device("amd", "AMD", "gfx1100", amd, NARROW),
+    Device("amd", "AMD", "gfx1201", amd, NARROW),
+    Device("amd", "AMD", "gfx90a", amd, (*NARROW, "f32", "f64")),
+    Device("amd", "AMD", "gfx942", amd, (*NARROW, "f32", "f64")),
     Device("intel-gpu", "Intel", "tgllp", intel, has_f64=False),
-    Device("intel-gpu", "Intel", "dg2", intel, HALVES, has_f64=False),
-    Device("intel-gpu", "Intel", "bmg", intel, HALVES),
-    Device("intel-gpu", "Intel", "pvc", intel, HALVES),
-    Device("nvidia", "NVIDIA", "SM7.5", nvidia, ("f16",)),
+    Device("intel-gpu", "Intel", "dg2", intel, NARROW, has_f64=False),
+    Device("intel-gpu", "Intel", "bmg", intel, NARROW),
+    Device("intel-gpu", "Intel", "pvc", intel, NARROW),
+    Device("nvidia", "NVIDIA", "SM7.5", nvidia, ("f16", "i8")),
     Device("mesa", "AMD", "navi31", RADEON, has_f64=False),
     Device("mesa", "Apple", "m1", APPLE, has_f64=False),
     Device("mesa", "Qualcomm", "a740", ADRENO, has_f64=False),

@@ -24,6 +24,7 @@ use crate::storage::Storage;
     sequence,
     weakref,
     subclass,
+    from_py_object,
     name = "DeviceArray",
     module = "weftblas"
 )]

@@ -52,7 +52,12 @@ pub fn groups(scope: &Scope) -> Vec<Group> {
                         side.min(12)
                     }
                 });
-                for routine in ["grouped-rows", "grouped"] {
+                // Tensor copies cannot read a list.
+                let takes_lists = config.is_none_or(|config| config.kernel.name != "wgmma");
+                for routine in ["grouped-rows"]
+                    .into_iter()
+                    .chain(takes_lists.then_some("grouped"))
+                {
                     let case = |round: usize| {
                         let trial = Trial::new(form, output_order, sides, round, rng);
                         let details = format!(

@@ -12,11 +12,13 @@ use weftblas::{DType, DeviceInfo};
 
 const SHAPES: [[usize; 4]; 2] = [[4096, 4096, 4096, 1], [4096, 16, 4096, 1]];
 
-const FORMS: &[usize] = &[DENSE, TRIANGULAR, LISTED, PATCHES];
+const FORMS: &[usize] = &[DENSE, TRIANGULAR, LISTED, PATCHES, RAGGED, UNEQUAL];
 const DENSE: usize = 0;
 const TRIANGULAR: usize = 1;
 const LISTED: usize = 2;
 const PATCHES: usize = 3;
+const RAGGED: usize = 4;
+const UNEQUAL: usize = 5;
 
 fn form(number: usize) -> String {
     format!("#define FORM {number}\n")
@@ -84,10 +86,10 @@ fn assemble(source: &str, target: &str) {
 
 /// Each kernel that needs a probed feature, in each type, with the stride classes taken in turn.
 ///
-/// In the `gathered` types it is also a convolution, a triangle's product and a listed batch.
+/// In the `gathered` types it is also a convolution, a triangle's product, a listed batch and both kinds of groups.
 fn assemble_for(sm: u32, target: &str, gathered: &[DType], entries: &[(&str, &[usize])]) {
     let info = card(sm);
-    let exact = DType::ALL.iter().map(|&dtype| ("gemm", dtype));
+    let exact = DType::of_inputs().map(|dtype| ("gemm", dtype));
     let gathering = gathered.iter().map(|&dtype| ("conv", dtype));
     let mut sources = BTreeSet::new();
     let mut turn = sm as usize;
@@ -118,10 +120,10 @@ fn assemble_for(sm: u32, target: &str, gathered: &[DType], entries: &[(&str, &[u
                     if name == "gemm" && gathered.contains(&dtype) {
                         // Nothing else in these forms' programs differs from a dense product's.
                         let forms = match kernel.name {
-                            "wgmma" => &[TRIANGULAR][..],
+                            "wgmma" => &[TRIANGULAR, RAGGED][..],
                             // Turing itself has all of its forms.
                             "matrix-tiles" | "turing-tiles" if sm > 75 => &[],
-                            _ => &[TRIANGULAR, LISTED],
+                            _ => &[TRIANGULAR, LISTED, RAGGED, UNEQUAL],
                         };
                         sources.extend(
                             forms
@@ -166,7 +168,7 @@ fn for_hopper() {
         ("gemm_tiles", FORMS),
         ("gemm_mma", FORMS),
         ("gemm_matrix_tiles", &[DENSE, PATCHES]),
-        ("gemm_wgmma", &[DENSE, TRIANGULAR]),
+        ("gemm_wgmma", &[DENSE, TRIANGULAR, PATCHES, RAGGED]),
     ];
     assemble_for(90, "sm_90a", &[DType::F16, DType::F32], &entries);
 }

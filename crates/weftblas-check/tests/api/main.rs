@@ -3,8 +3,11 @@
 mod assembly;
 mod checker;
 mod corners;
+mod emulated;
 mod fallbacks;
+mod grouped;
 mod host;
+mod int8;
 mod known_values;
 mod level1;
 mod level2;

@@ -54,14 +54,17 @@ fn configurations_drawn_from_each_kernels_whole_space() {
     };
     // These share most of their code with plain GEMM.
     let is_derived = |subject: &str| {
-        ["level3 ", "listed ", "conv "]
+        ["level3 ", "listed ", "conv ", "grouped", "emulated "]
             .iter()
             .any(|name| subject.starts_with(name))
     };
     check_sample(&scope, 2, |subject| !is_derived(subject));
-    // Hopper's tensor copies decline every list.
+    // Hopper's tensor copies decline every list, and groups that are not aligned.
+    let may_decline = |subject: &str| {
+        subject.starts_with("listed wgmma") || subject.starts_with("grouped-rows wgmma")
+    };
     check_sample(&scope, 1, |subject| {
-        is_derived(subject) && !subject.starts_with("listed wgmma")
+        is_derived(subject) && !may_decline(subject)
     });
 }
 

@@ -36,7 +36,9 @@ def multiply(
     (m, k), n = (1, *a_shape)[-2:], b_shape[-1] if len(b_shape) > 1 else 1
     batch = shape[: len(shape) - (len(a_shape) > 1) - (len(b_shape) > 1)]
     lengths = {"bias": (n,), "row_scales": (*batch, m), "column_scales": (*batch, n)}
-    bias, rows, columns = (_vector(call, name, lengths[name], written if name == "bias" else _FLOAT32) for name in _VECTORS)
+    bias, rows, columns = (
+        _vector(call, name, lengths[name], written if name == "bias" else _FLOAT32) for name in _VECTORS
+    )
     inputs = [call.input(name, _INT8) for name in "ab"]
     target = call.target("out", shape, [x for x in (*inputs, bias, rows, columns) if x is not None])
 
@@ -66,7 +68,9 @@ def _output_type(call: Placing, dtype: DTypeLike | None, activation: str | None)
         return _FLOAT32
     if written.name not in ("int32", "float32", "float16", "bfloat16"):
         name = "out" if dtype is None else "dtype"
-        raise TypeError(f"`{name}` is {written}, but a product of int8 is int32, float32, float16 or bfloat16")
+        raise TypeError(
+            f"`{name}` is {written}, but a product of int8 is int32, float32, float16 or bfloat16"
+        )
     extras = [name for name in _VECTORS if name in call.given] + ["activation"] * (activation is not None)
     if written.name == "int32" and extras:
         raise TypeError(f"`{extras[0]}` needs a floating-point result, not int32")
@@ -77,7 +81,9 @@ def _vector(call: Placing, name: str, shape: tuple[int, ...], dtype: DType) -> D
     """An operand on the device, which is seen to broadcast to `shape`."""
     if (operand := call.operands.get(name)) is None:
         return None
-    if operand.ndim > len(shape) or any(own not in (1, wanted) for own, wanted in zip(operand.shape[::-1], shape[::-1])):
+    if operand.ndim > len(shape) or any(
+        own not in (1, wanted) for own, wanted in zip(operand.shape[::-1], shape[::-1])
+    ):
         raise ValueError(f"`{name}` has the shape {operand.shape}, which does not broadcast to {shape}")
     if isinstance(operand, np.ndarray):
         call.operands[name] = converted(name, operand, dtype)
@@ -86,6 +92,9 @@ def _vector(call: Placing, name: str, shape: tuple[int, ...], dtype: DType) -> D
 
 def _as_batch(array: DeviceArray, broadcast: tuple[int, ...], shape: tuple[int, ...]) -> DeviceArray:
     """`array`, repeated to the shape `broadcast` and then reshaped. Mostly that is a view."""
-    strides = [0 if extent == 1 else stride // array.dtype.itemsize for extent, stride in zip(array.shape, array.strides)]
+    strides = [
+        0 if extent == 1 else stride // array.dtype.itemsize
+        for extent, stride in zip(array.shape, array.strides)
+    ]
     axes = list(zip(broadcast, [0] * (len(broadcast) - array.ndim) + strides))
     return _native.restrided(array, 0, axes).reshape(shape)

@@ -41,7 +41,11 @@ def matmul_grouped(
     wanted = None if dtype is None else _native.supported("dtype", dtype)
     if counts is not None:
         return _by_counts(Placing({"a": a, "b": b, "counts": counts, "out": out}, device), wanted)
-    lists = {name: _as_list(name, x) for name, x in {"a": a, "b": b, "out": out}.items() if x is not None or name != "out"}
+    lists = {
+        name: _as_list(name, x)
+        for name, x in {"a": a, "b": b, "out": out}.items()
+        if x is not None or name != "out"
+    }
     for name, own in lists.items():
         if len(own) != len(lists["a"]):
             raise ValueError(f"`{name}` has {len(own)} matrices, but `a` has {len(lists['a'])}")
@@ -83,7 +87,9 @@ def _check_axes(call: Placing, name: str, count: int) -> tuple[int, ...]:
 def _result_shape(call: Placing, a: str, b: str, b_axes: int) -> tuple[int, int]:
     left, right = _check_axes(call, a, 2), _check_axes(call, b, b_axes)
     if left[1] != right[-2]:
-        raise ValueError(f"`{a}` has the shape {left} and `{b}` {right}: {left[1]} columns do not match {right[-2]} rows")
+        raise ValueError(
+            f"`{a}` has the shape {left} and `{b}` {right}: {left[1]} columns do not match {right[-2]} rows"
+        )
     return left[0], right[-1]
 
 

@@ -30,7 +30,9 @@ class Placing:
         if not isinstance(operand, DeviceArray):
             return upload(self.device, operand, dtype)
         if operand.dtype != dtype:
-            raise TypeError(f"`{name}` is {operand.dtype}, but must be {dtype}; device arrays are not converted")
+            raise TypeError(
+                f"`{name}` is {operand.dtype}, but must be {dtype}; device arrays are not converted"
+            )
         return operand
 
     def output_type(self, name: str, dtype: DType | None) -> DType | None:
@@ -40,7 +42,9 @@ class Placing:
         out = self.given[name]
         own: DType = out.dtype if isinstance(out, DeviceArray) else dtype_of_out(out)
         if dtype is not None and own != dtype:
-            raise TypeError(f"`{name}` is {own}, but `dtype` is {dtype}; leave `dtype` out, or make them agree")
+            raise TypeError(
+                f"`{name}` is {own}, but `dtype` is {dtype}; leave `dtype` out, or make them agree"
+            )
         return own
 
     def target(self, name: str, shape: tuple[int, ...], inputs: Iterable[DeviceArray]) -> DeviceArray | None:
@@ -48,7 +52,9 @@ class Placing:
         out = self.operands.get(name)
         if out is not None and out.shape != shape:
             raise ValueError(f"`{name}` has the shape {out.shape}, but must have {shape}")
-        return out if isinstance(out, DeviceArray) and not any(shares_memory(out, x) for x in inputs) else None
+        return (
+            out if isinstance(out, DeviceArray) and not any(shares_memory(out, x) for x in inputs) else None
+        )
 
     def new(self, shape: tuple[int, ...], dtype: DType) -> DeviceArray:
         return allocate(self.device, shape, dtype, False, False)
@@ -63,4 +69,8 @@ class Placing:
         elif not shares_memory(out, array):
             convert(out, array)
         given = self.given[name]
-        return _pyopencl.note_written(given, out) if _pyopencl.is_array(given) and isinstance(out, DeviceArray) else given
+        return (
+            _pyopencl.note_written(given, out)
+            if _pyopencl.is_array(given) and isinstance(out, DeviceArray)
+            else given
+        )

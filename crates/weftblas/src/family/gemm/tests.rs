@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use fastrand::Rng;
 use weftblas_cl::{DeviceInfo, DeviceKind};
 
-use super::{Cut, Epilogue, Form, KERNELS, Patches, Problem, plan};
+use super::{Cut, Epilogue, Form, KERNELS, LONGEST_PIECE, Patches, Problem, Ragged, plan};
 use crate::family::plan::{Plan, scratch_limit};
 use crate::family::{Config, Param};
 use crate::types::{Convolution, DType, ErrorKind, Layout, Precision, Triangle};
@@ -70,7 +70,11 @@ fn problem(rng: &mut Rng) -> Option<Problem> {
         extent(bits, rng)
     });
     let batch = if rng.bool() { 1 } else { extent(12, rng) };
-    let form = match rng.usize(..5) {
+    let form = match rng.usize(..6) {
+        3 if k <= LONGEST_PIECE && m.max(n) <= 1 << 20 => Form::Ragged(Ragged {
+            share_rows: rng.bool(),
+            counts: Layout::dense(batch, 1),
+        }),
         0 => Form::Listed,
         1 => {
             n = m;
