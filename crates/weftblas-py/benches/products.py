@@ -42,7 +42,7 @@ def cases(torch: Any, rng: np.random.Generator, count: int) -> Iterator[Case]:
     yield grouped(torch, rng, 64, 8192, 1408, 2048)
     for _ in range(count):
         n, k = (log_uniform(rng, 1024, 6144, 64) for _ in "nk")
-        yield grouped(torch, rng, 8 << rng.integers(4), log_uniform(rng, 2048, 16384, 1), n, k)
+        yield grouped(torch, rng, 8 << int(rng.integers(4)), log_uniform(rng, 2048, 16384, 1), n, k)
 
 
 def main() -> None:

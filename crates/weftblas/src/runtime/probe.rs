@@ -105,7 +105,7 @@ impl Device {
         &self,
         feature: &Feature,
         config: Option<Config>,
-        gemm: fn(&mut Stream, Sum, MatRef<T>, MatRef<T>, MatMut<Sum>) -> Result<()>,
+        gemm: impl Fn(&mut Stream, Sum, MatRef<T>, MatRef<T>, MatMut<Sum>) -> Result<()>,
     ) -> Result<()> {
         const SIDE: usize = 24;
         let wrong = |cause| Error::unsupported(cause);
