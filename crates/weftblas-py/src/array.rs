@@ -220,6 +220,12 @@ pub fn shares_memory(a: &Array, b: &Array) -> bool {
     a.shares_memory(b)
 }
 
+/// A number that is equal for arrays that share their memory.
+#[pyfunction]
+pub fn memory_of(array: &Array) -> usize {
+    array.storage.handle()
+}
+
 /// Refuses a view of another's buffer that leaves it, or that is in another context than its device.
 #[pyfunction]
 pub fn check_usable(array: &Array) -> Result<()> {

@@ -43,7 +43,7 @@ mod _native {
     #[pymodule_export]
     use crate::{
         along::{fold, gather, nonzero, norm, scan, softmax, sort},
-        array::{Array, allocate, check_usable, foreign, restrided, shares_memory},
+        array::{Array, allocate, check_usable, foreign, memory_of, restrided, shares_memory},
         bytes::multiply_bytes,
         conv::conv2d,
         device::{Engine, describe, select},

@@ -78,7 +78,7 @@ fn with_advice(failure: Failure, operands: [&Object<'_>; 2]) -> Failure {
     };
     match error.is_instance_of::<PyTypeError>(py) && operands.iter().all(is_integer) {
         true => Failure::of_type(format!(
-            "{}. For exact sums of int8, call `matmul(a, b, dtype=np.int32)`",
+            "{}. Of integers, only two int8 operands have exact sums: `matmul(a, b, dtype=np.int32)`",
             error.value(py)
         )),
         false => error.into(),

@@ -1,8 +1,10 @@
+import json
+
 import numpy as np
 import pytest
 
 import weftblas
-from support import same, whole
+from support import python, same, whole
 
 
 def reference(images, filters, stride, padding, dilation, groups=1):
@@ -123,3 +125,15 @@ def test_cropped_and_empty_batches():
 def test_refusals(error, words, arguments):
     with pytest.raises(error, match=words):
         weftblas.conv2d(**{"input": whole(1, 3, 4, 4), "weight": whole(2, 3, 3, 3)} | arguments)
+
+
+@pytest.mark.parametrize(
+    ("sides", "dilation", "is_general"), [((3, 3), 1, False), ((3, 3), (1, 3), True), ((1, 7), 1, True)]
+)
+def test_a_recorded_layer_warms_the_program_that_it_runs(tmp_path, sides, dilation, is_general):
+    shapes = tmp_path / "shapes.csv"
+    with weftblas.record(shapes):
+        weftblas.conv2d(whole(1, 4, 9, 9), whole(4, 1, *sides), dilation=dilation, groups=4)
+    listing = python("-m", "weftblas", "warm", "--shapes", str(shapes), "--list", "--json").communicate()[0]
+    sources = [one["source"] for one in json.loads(listing)["programs"] if one["kernel"] == "depthwise"]
+    assert {"#define SIZE 0\n" in source for source in sources} == {is_general}

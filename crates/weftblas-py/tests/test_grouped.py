@@ -34,6 +34,10 @@ def test_outputs_that_are_inputs_too():
         same(result, left @ right)
 
 
+def test_no_experts():
+    same(weftblas.matmul_grouped(whole(3, 4), whole(0, 4, 2), []), np.zeros((3, 2), np.float32))
+
+
 def test_a_mixture_of_experts():
     a, b = whole(70, 24, dtype=np.float16), whole(5, 9, 24, dtype=np.float16).swapaxes(1, 2)
     counts = [30, 0, 1, 20, 15]

@@ -75,6 +75,12 @@ def test_a_quantised_layer(dtype, right):
         assert result.dtype == dtype and (abs(result - np.maximum(scaled + bias, 0)) <= bound).all()
 
 
+@pytest.mark.parametrize(("left", "right"), [((3, 4), (0, 4, 2)), ((2, 0, 3, 4), (1, 4, 2))])
+def test_an_empty_batch(left, right):
+    a, b = bytes_of(*left), bytes_of(*right)
+    same(weftblas.matmul(a, b, dtype=np.int32), np.matmul(a, b, dtype=np.int32))
+
+
 def test_integers_alone_are_refused_with_the_way_to_multiply_them():
     a = bytes_of(4, 4)
     x = weftblas.asarray(a)

@@ -56,6 +56,7 @@ impl Case {
         let window = Window {
             image,
             stride: [stride; 2],
+            dilation: [call.dilation(); 2],
             padding: [call.paddings()[0]; 2],
             ..Window::same(height, size)
         };

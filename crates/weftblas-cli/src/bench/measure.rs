@@ -195,7 +195,7 @@ impl<'a> Bench<'a> {
         if case.call.has(Flag::Emulated) {
             let moduli = control(ours.stream)
                 .moduli
-                .context("its inputs did not allow emulation")?;
+                .context("it was not emulated, which takes a k of at least 16")?;
             (row.configuration.iter_mut()).for_each(|text| *text += &format!(", {moduli} moduli"));
         }
         let output = &mut self.output;

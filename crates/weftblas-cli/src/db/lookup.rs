@@ -56,6 +56,15 @@ fn parse_shape(text: &str) -> Result<Vec<usize>> {
 impl Args {
     fn keys(&self) -> Result<Vec<(Key, [usize; 4])>> {
         let (mut keys, mut classes) = (Vec::new(), Vec::<&str>::new());
+        let is_bytes = self.dtype == Some(DType::I8);
+        ensure!(
+            !is_bytes
+                || self
+                    .class
+                    .as_ref()
+                    .is_none_or(|class| class.eq_ignore_ascii_case("TN")),
+            "--class must be TN for i8, since other operands are copied until they lie so"
+        );
         for name in &self.families {
             let family = family(&name.to_lowercase()).with_context(|| {
                 let known: Vec<_> = FAMILIES.iter().map(|family| family.name()).collect();
@@ -64,10 +73,10 @@ impl Args {
                     known.join(", ")
                 )
             })?;
-            ensure!(
-                self.dtype != Some(DType::I8) || family.name() == "gemm",
-                "only gemm takes i8"
-            );
+            if is_bytes && family.name() != "gemm" {
+                ensure!(self.families.contains(&"gemm".into()), "only gemm takes i8");
+                continue;
+            }
             let axes = if family.name().starts_with("gemm") {
                 3
             } else {
@@ -80,9 +89,7 @@ impl Args {
             }
             classes.extend(family.classes());
             for (index, class) in (0..).zip(family.classes()) {
-                // Bytes are copied until they lie so.
-                let is_aligned =
-                    !class.contains('-') && (self.dtype != Some(DType::I8) || *class == "TN");
+                let is_aligned = !class.contains('-') && (!is_bytes || *class == "TN");
                 if self
                     .class
                     .as_ref()

@@ -26,7 +26,10 @@ pub fn tune(globals: &Globals, args: crate::tune::Args) -> Result<()> {
     } else {
         &args.dtype
     };
-    if let Some(dtype) = dtypes.iter().find(|dtype| dtype.is_half()) {
+    if let Some(dtype) = dtypes
+        .iter()
+        .find(|dtype| dtype.is_half() || dtype.is_integer())
+    {
         bail!("--dtype is {dtype}, but BLAS and LAPACK have no routines in that type");
     }
     let libraries = if args.blas.is_empty() {

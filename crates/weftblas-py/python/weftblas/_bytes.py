@@ -40,7 +40,9 @@ def multiply(
         _vector(call, name, lengths[name], written if name == "bias" else _FLOAT32) for name in _VECTORS
     )
     inputs = [call.input(name, _INT8) for name in "ab"]
-    target = call.target("out", shape, [x for x in (*inputs, bias, rows, columns) if x is not None])
+    target = call.target("out", shape)
+    if 0 in shape:
+        return call.result("out", call.new(shape, written))
 
     count = math.prod(batch)
     # Members that share `b` and its scales are more rows of one product.

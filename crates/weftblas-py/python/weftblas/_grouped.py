@@ -98,9 +98,12 @@ def _by_counts(call: Placing, dtype: DType | None) -> Any:
     read, written = _types(call, ["a", "b"], ["out"], dtype)
     counts = _counts(call, call.operands["b"].shape[0], shape[0])
     a, b = call.input("a", read), call.input("b", read)
-    c = call.target("out", shape, (a, b))
+    c = call.target("out", shape)
     c = call.new(shape, written) if c is None else c
-    _native.multiply_rows(a, counts, b, c)
+    if len(b):
+        _native.multiply_rows(a, counts, b, c)
+    else:
+        c[...] = 0
     return call.result("out", c)
 
 
@@ -130,7 +133,7 @@ def _listed(call: Placing, count: int, dtype: DType | None) -> list[Any]:
     read, written = _types(call, a + b, outs, dtype)
     _upload_together(call, [name for name in a + b if isinstance(call.operands[name], np.ndarray)], read)
     left, right = ([call.input(name, read) for name in names] for names in (a, b))
-    targets = [call.target(name, shape, left + right) for name, shape in zip(outs, shapes)]
+    targets = [call.target(name, shape) for name, shape in zip(outs, shapes)]
     fresh = iter(_in_one_buffer(call, [shape for shape, own in zip(shapes, targets) if own is None], written))
     results = [next(fresh) if own is None else own for own in targets]
     _native.multiply_list(list(zip(left, right, results)))

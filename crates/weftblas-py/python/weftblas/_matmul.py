@@ -62,9 +62,9 @@ def matmul(
     unrounded. `allow_tf32` lets matrix units cut float32 inputs to 10 fraction bits.
     `emulate_f64` makes a float64 product of int8 ones, within the same error bound.
 
-    int8 operands need a `dtype` or an `out`. int32 gives exact sums, which wrap round as NumPy's do
-    if they overflow. With float32 or a 16-bit type, the sums are first multiplied by `row_scales`
-    and `column_scales`.
+    int8 operands need a `dtype`, an `out` or scales. Their sums are exact in int32, and wrap round as
+    NumPy's do if they overflow. For a float32 or 16-bit result, those sums are multiplied by
+    `row_scales` and `column_scales`. With no scales, NumPy operands are converted to such a type first.
     """
     if row_scales is None and column_scales is None:
         try:

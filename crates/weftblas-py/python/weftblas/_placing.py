@@ -1,6 +1,5 @@
 """Where a product that is put together in Python runs, and the form that its results take."""
 
-from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -9,7 +8,7 @@ from . import _pyopencl
 from ._call import as_operand, dtype_of_out
 from ._device import Device, DeviceLike
 from ._dtypes import DType
-from ._native import DeviceArray, allocate, convert, shares_memory
+from ._native import DeviceArray, allocate, convert, memory_of, shares_memory
 from ._transfer import download, upload
 
 
@@ -23,6 +22,7 @@ class Placing:
         resident = [x.device for x in self.operands.values() if isinstance(x, DeviceArray)]
         self.device = chosen or (resident[0] if resident else Device())
         self.on_host = not resident
+        self._read: set[int] = set()
         self.is_ours = any(isinstance(value, DeviceArray) for value in self.given.values())
 
     def input(self, name: str, dtype: DType) -> DeviceArray:
@@ -33,6 +33,7 @@ class Placing:
             raise TypeError(
                 f"`{name}` is {operand.dtype}, but must be {dtype}; device arrays are not converted"
             )
+        self._read.add(memory_of(operand))
         return operand
 
     def output_type(self, name: str, dtype: DType | None) -> DType | None:
@@ -47,14 +48,12 @@ class Placing:
             )
         return own
 
-    def target(self, name: str, shape: tuple[int, ...], inputs: Iterable[DeviceArray]) -> DeviceArray | None:
-        """The output `name`, if a product of `inputs` can be written straight into it."""
+    def target(self, name: str, shape: tuple[int, ...]) -> DeviceArray | None:
+        """The output `name`, if a product of the inputs that were taken can be written straight into it."""
         out = self.operands.get(name)
         if out is not None and out.shape != shape:
             raise ValueError(f"`{name}` has the shape {out.shape}, but must have {shape}")
-        return (
-            out if isinstance(out, DeviceArray) and not any(shares_memory(out, x) for x in inputs) else None
-        )
+        return out if isinstance(out, DeviceArray) and memory_of(out) not in self._read else None
 
     def new(self, shape: tuple[int, ...], dtype: DType) -> DeviceArray:
         return allocate(self.device, shape, dtype, False, False)

@@ -65,8 +65,8 @@ impl<Bias> Extras<Bias> {
     ///
     /// Its error keeps within a native product's bound, k·2⁻⁵³·|A|·|B|. Inputs for which that cannot be
     /// shown get the native result: those with NaN, infinities or subnormal numbers, or with lines whose
-    /// magnitudes span too wide a range. The call waits for the device, to learn that. Other types are
-    /// not affected.
+    /// magnitudes span too wide a range or that are mostly zeros. The call waits for the device, to learn
+    /// that. Other types are not affected.
     pub fn emulate_f64(self, emulates_f64: bool) -> Self {
         Self {
             emulates_f64,

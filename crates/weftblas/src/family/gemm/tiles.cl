@@ -37,28 +37,6 @@ INLINE void add_products(ACC sums[TN][TM], const ACC *a, const ACC *b) {
     }
 }
 
-#if STAGED_COLS
-// The tile's column that is number `j` of the work-items at place `item` across it.
-INLINE int column_of(uint item, uint j) { return (item + j / B_READ_RUN * ITEMS_N) * B_READ_RUN + j % B_READ_RUN; }
-
-// Neighbouring work-items write neighbouring rows, of the columns that all have just put in local memory.
-INLINE void emit_staged(const Target *target, const int way, local const ACC *staged, const int first_col) {
-    enum { LANES = MIN(THREADS, BM), SHARE = STAGED_COLS * ITEMS_N * LANES / THREADS, TOGETHER = MIN(SHARE, 8) };
-    _Pragma("unroll 1") for (int row = 0; row < BM; row += LANES) {
-        _Pragma("unroll 1") for (uint first = 0; first < SHARE; first += TOGETHER) {
-            Outputs old[TOGETHER];
-#define SLOT(i) (get_local_id(0) / LANES + (first + (i)) * (THREADS / LANES))
-#define COLUMN(i) column_of(SLOT(i) % ITEMS_N, first_col + SLOT(i) / ITEMS_N)
-            UNROLL for (int i = 0; i < TOGETHER; i++) old[i] = fetch(target, way, row, COLUMN(i));
-            UNROLL for (int i = 0; i < TOGETHER; i++) {
-                Sums sum;
-                sum.at[0] = staged[SLOT(i) * BM + row + get_local_id(0) % LANES];
-                emit(target, way, row, COLUMN(i), sum, old[i]);
-            }
-        }
-    }
-}
-#else
 INLINE void emit_runs(const Target *target, const int way, ACC sums[TN][TM]) {
     enum { DOWN = TM / EMIT_RUN, TOGETHER = MIN(DOWN * TN, FETCHED_RUNS) };
 #define PLACE(run) (run) % DOWN * EMIT_RUN * ITEMS_M, (run) / DOWN / B_READ_RUN * B_READ_RUN * ITEMS_N + (run) / DOWN % B_READ_RUN
@@ -72,13 +50,14 @@ INLINE void emit_runs(const Target *target, const int way, ACC sums[TN][TM]) {
         }
     }
 }
-#endif
 
 kernel MANY_REGISTERS __attribute__((reqd_work_group_size(THREADS, 1, 1)))
 void gemm_tiles(GEMM_ARGUMENTS) {
     local ACC stages[STAGES * STAGE] __attribute__((aligned(16)));
-    if (IS_SPARE(get_group_id(0))) return;
-    const Piece piece = FIND_PIECE(get_group_id(0));
+    // PoCL 3.1 may run the last statements of a work-group that has returned before its barriers.
+    const bool is_spare = IS_SPARE(get_group_id(0));
+    if (is_spare && !ON_CPU) return;
+    const Piece piece = FIND_PIECE(is_spare ? 0 : get_group_id(0));
     const int steps = (piece.depth + BK - 1) / BK;
 
     // Neighbours share their rows in pairs and their columns in pairs, which halves the cost of
@@ -170,22 +149,8 @@ void gemm_tiles(GEMM_ARGUMENTS) {
     }
 #endif
 
-#if STAGED_COLS
-    const Target target = FIND_TARGET(id % MIN(THREADS, BM), 0);
-    AWAIT_COPIES(0);
-    UNROLL for (int first = 0; first < TN; first += STAGED_COLS) {
-        barrier(CLK_LOCAL_MEM_FENCE);
-        UNROLL for (int index = 0; index < STAGED_COLS * TM; index += 4) {
-            const ACC *own = sums[first + index / TM] + index % TM;
-            const int slot = index / TM * ITEMS_N + col / B_READ_RUN;
-            *(local ACC_4 *)(stages + slot * BM + row + index % TM * ITEMS_M) = (ACC_4)(own[0], own[1], own[2], own[3]);
-        }
-        barrier(CLK_LOCAL_MEM_FENCE);
-        emit_staged(&target, piece.partial >= 0 ? PARTIAL : CHECKED, stages, first);
-    }
-#else
+    if (is_spare) return;
     const Target target = FIND_TARGET(row, col);
 #define EACH_RUN(way) emit_runs(&target, way, sums)
     WRITE_PIECE(EACH_RUN)
-#endif
 }

@@ -9,10 +9,9 @@ use super::schedule::{FRAME, Schedule, rank_by_time, resident_by_registers};
 use super::{Costs, Cut, FOR_A, FOR_B, MainLoop, Tiling, pack};
 use crate::family::plan::{Plan, Source};
 use crate::family::{Config, Feature, Kernel, Param, Probe};
-use crate::types::{DType, Precision, Result};
+use crate::types::{DType, Result};
 
-const SIDES: &str =
-    "#define A_SIDE BM\n#define B_SIDE BN\n#define A_SHARE TM\n#define B_SHARE TN\n";
+const SIDES: &str = "#define A_SIDE BM\n#define B_SIDE BN\n#define A_SHARE TM\n#define B_SHARE TN\n#define A_READ_RUN EMIT_RUN\n";
 const LOADER: &str = include_str!("tiles_loader.cl");
 const LOOP: &str = include_str!("tiles.cl");
 
@@ -121,24 +120,6 @@ impl Tiles {
             self.kernel(),
             &[bm, bn, bk, tm, tn, order, 0, fill, 3, 1][..self.kernel().params.len()],
         )
-    }
-
-    /// How many of its columns a work-item passes through local memory at a time, if C is written so.
-    ///
-    /// Where C is not made of vectors, a work-item's four neighbouring rows would each be a store of
-    /// its own, and a warp's store would touch a quarter of many sectors.
-    fn staged_cols(&self, info: &DeviceInfo, problem: &Problem, config: &Config) -> usize {
-        let ([bm, bn, bk, tm, tn], Precision { sum, output, .. }) =
-            (config.unpack(), problem.precision);
-        let room = self.stages(config) * bk * (bm + bn) / (bm * bn / tn);
-        let gains = info.kind != DeviceKind::Cpu
-            && sum.full_run().min(tm) == 4
-            && !problem.c.columns_are_vectors_of(output.full_run());
-        if gains && room > 0 {
-            tn.min(1 << room.ilog2())
-        } else {
-            0
-        }
     }
 
     fn stages(&self, config: &Config) -> usize {
@@ -255,7 +236,6 @@ impl MainLoop for Tiles {
                     }
                 };
                 let Problem { a, b, .. } = block;
-                let staged_cols = self.staged_cols(info, block, config);
                 let launch = schedule
                     .launch_main(
                         if self.asynchronous {
@@ -270,14 +250,10 @@ impl MainLoop for Tiles {
                     .define("TN", tn)
                     .define("ORDER", order)
                     .define("THREADS", threads)
+                    .define("ON_CPU", info.kind == DeviceKind::Cpu)
                     .define("PIPELINED", is_pipelined)
                     .define("STAGES", self.stages(config))
-                    .define("A_READ_RUN", sum_run.min(tm))
-                    .define(
-                        "EMIT_RUN",
-                        if staged_cols > 0 { 1 } else { sum_run.min(tm) },
-                    )
-                    .define("STAGED_COLS", staged_cols)
+                    .define("EMIT_RUN", sum_run.min(tm))
                     .define("B_READ_RUN", sum_run.min(tn))
                     .define("A_RUN", run(a))
                     .define("B_RUN", run(b))

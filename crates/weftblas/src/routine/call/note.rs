@@ -136,7 +136,8 @@ impl Stream {
         }
     }
 
-    /// Notes a convolution, as the one with a square filter that has about the same work.
+    /// Notes a convolution, as the one with a square filter that has about the same work. A
+    /// dilated filter also stands for an oblong one, since `strips` has one program for both.
     pub(crate) fn note_convolution(&self, layer: &Layer, is_transposed: bool, by_winograd: bool) {
         let Layer {
             dtype,
@@ -161,6 +162,8 @@ impl Stream {
                 true => axis.image as usize,
                 false => axis.output as usize * stride,
             });
+            let is_irregular =
+                down.filter != across.filter || down.dilation.max(across.dilation) > 1;
             // The one whose order its kernel depends on.
             let telling = if layer.is_narrow() { images } else { output };
             let letter = if telling.is_row_major() { "N" } else { "T" };
@@ -178,6 +181,7 @@ impl Stream {
                 (Call::new("conv", dtype, letter, &sizes)?.with_activation(layer.activation))
                     .with(Flag::Bias, layer.bias.is_some())
                     .with(Flag::Transposed, is_transposed)
+                    .with(Flag::Dilated, is_irregular)
                     .with(Flag::Winograd, by_winograd),
             )
         });

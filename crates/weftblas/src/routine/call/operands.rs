@@ -93,10 +93,20 @@ impl Call {
         }
     }
 
+    /// The pixels from one of a filter's taps to the next.
+    pub fn dilation(&self) -> usize {
+        1 + usize::from(self.has(Flag::Dilated))
+    }
+
+    /// The pixels that a side of the filter spans.
+    fn span(&self) -> usize {
+        (self.window()[2] - 1) * self.dilation() + 1
+    }
+
     /// The padding and the output's padding, which multiply or divide an image's sides by the stride.
     /// With a stride of 1, an even filter adds a pixel.
     pub fn paddings(&self) -> [usize; 2] {
-        let [_, _, size, stride] = self.window();
+        let (size, stride) = (self.span(), self.window()[3]);
         if !self.has(Flag::Transposed) {
             return [size / 2, 0];
         }
@@ -108,6 +118,7 @@ impl Call {
     pub fn convolution(&self) -> Convolution {
         let ([height, width, size, stride], [padding, extra]) = (self.window(), self.paddings());
         (Convolution::new([height, width], [size; 2]).stride([stride; 2]))
+            .dilation([self.dilation(); 2])
             .padding([padding; 2])
             .output_padding([extra; 2])
             .groups(self.groups())
@@ -116,7 +127,8 @@ impl Call {
 
     /// The height and width of that geometry's output.
     pub(crate) fn output_sides(&self) -> [usize; 2] {
-        let ([height, width, size, stride], [padding, extra]) = (self.window(), self.paddings());
+        let ([height, width, _, stride], [padding, extra]) = (self.window(), self.paddings());
+        let size = self.span();
         [height, width].map(|side| match self.has(Flag::Transposed) {
             true => (side - 1)
                 .saturating_mul(stride)

@@ -68,11 +68,13 @@ pub enum Flag {
     Grouped,
     /// Doubles are multiplied as 8-bit integers.
     Emulated,
+    /// The filter's taps are two pixels apart.
+    Dilated,
 }
 
 impl Flag {
     /// Each, with its word in the text form.
-    pub const ALL: [(Self, &str); 14] = [
+    pub const ALL: [(Self, &str); 15] = [
         (Upper, "upper"),
         (Unit, "unit"),
         (Right, "right"),
@@ -87,6 +89,7 @@ impl Flag {
         (Winograd, "winograd"),
         (Grouped, "grouped"),
         (Emulated, "emulated"),
+        (Dilated, "dilated"),
     ];
 }
 
@@ -138,7 +141,7 @@ const ROWS: &[Row] = &[
     ("herk her2k", Syrk, &["n", "k", "batch"], "NC", &[Upper, Update]),
     ("trmm trsm", TriangularMm, &["m", "n", "batch"], "NTC", &[Upper, Unit, Right]),
     // A square filter with "same" padding. N is NCHW, and T has the channels last.
-    ("conv", Conv, &["channels", "height", "width", "filters", "size", "stride", "batch", "groups"], "NT", &[Bias, Relu, Gelu, Transposed, Winograd]),
+    ("conv", Conv, &["channels", "height", "width", "filters", "size", "stride", "batch", "groups"], "NT", &[Bias, Relu, Gelu, Transposed, Winograd, Dilated]),
     ("axpy", Map, &["n", "batch"], "", &[Listed]),
     ("copy scal swap had rot rotm driver-copy", Map, &["n", "batch"], "", &[]),
     ("dot sum asum nrm2 dsdot sdsdot", Sum, &["n"], "", &[]),

@@ -102,9 +102,11 @@ impl Stream {
         product.emulates_f64
             || (is_emulation_asked()
                 && is_large()
-                && self.control.launches()
                 && self.control.forced(&GEMM).is_none()
-                && self.is_emulation_faster(product.as_emulation(0).0.extents()))
+                // Warming builds both ways, and so needs no measurement.
+                && (self.control.survey.is_some()
+                    || (self.control.launches()
+                        && self.is_emulation_faster(product.as_emulation(0).0.extents()))))
     }
 
     /// Runs it by emulation as far as that keeps the error bound. Returns the first member of its

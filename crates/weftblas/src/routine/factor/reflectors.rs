@@ -11,10 +11,10 @@ use super::{members_of, packed, packed_len, steps, triangle};
 use crate::family::factor::{Blocking, Method, plan_reflectors};
 use crate::family::gemm::Form;
 use crate::family::plan::scratch_limit;
-use crate::routine::Product;
 use crate::routine::level3::{block, rows_of};
+use crate::routine::{Product, is_emulation_asked};
 use crate::runtime::{MatMut, Stream, View};
-use crate::types::{Layout, Result, Scalar, Triangle, ranges};
+use crate::types::{DType, Layout, Result, Scalar, Triangle, ranges};
 
 /// The square, unitary Q of a [`Qr`](super::Qr), kept as its reflectors.
 ///
@@ -137,6 +137,9 @@ impl Stream {
             },
             count,
         ) = (c.layout, stored.layout.cols);
+        // V's first rows are mostly zeros, which would keep its whole product from being emulated.
+        let is_apart = is_emulation_asked() && c.dtype == DType::F64 && rows >= 4 * count;
+        let dense_from = if is_apart { count } else { 0 };
         let room = scratch_limit(self.device().info()) / size;
         let most_cols = cols.min((room / count.next_multiple_of(4) / 4 * 4).max(1));
         let layouts = |own: usize, members: usize| {
@@ -184,7 +187,10 @@ impl Stream {
                 let c = block(c, 0..rows, cols);
                 self.product(Product::new(one, v.transpose().conjugate(), c, zero, w))?;
                 self.substitute(inverse, w)?;
-                self.product(Product::new(-one, v, w, one, c))?;
+                for part in [0..dense_from, dense_from..rows] {
+                    let [v, c] = [v, c].map(|view| rows_of(view, part.clone()));
+                    self.product(Product::new(-one, v, w, one, c))?;
+                }
             }
         }
         Ok(())

@@ -87,6 +87,7 @@ impl Trial {
         );
         let (is_transposed, filters) = (self.call.has(Flag::Transposed), filters / groups);
         let within = |place: usize, tap: usize, side: usize| {
+            let tap = tap * self.call.dilation();
             let at = match is_transposed {
                 true => {
                     (place + padding)

@@ -208,6 +208,7 @@ mod tests {
             "gemm f64 NN 9 5 40, emulated",
             "conv f32 2 6 9 12 3, groups 6, bias, relu",
             "conv f32 2 4 5 40 4, stride 2, groups 2, transposed",
+            "conv f32 2 4 9 4 3, groups 4, dilated",
             "conv f32 2 4 9 4 3, winograd",
             "axpy f32 9, batch 3, listed",
             "trmv f32 T 9, upper, unit",

@@ -203,7 +203,8 @@ impl Warm {
                 .map(|(name, dtype)| (name.as_str(), *dtype)),
         );
         if names.is_empty() && self.calls.is_empty() {
-            names = vec![("gemm", None), ("gemv", None)];
+            // That brings GEMV with it, in the types that have one.
+            names = vec![("gemm", None)];
         }
         let mut plain = Vec::new();
         for (name, dtype) in names {
