@@ -35,7 +35,7 @@ kernel void emulation_reduce(const Reduction r, global const ulong *restrict inp
     }
     global uint *to = workspace + r.residues + line * r.pitch + 32 * step + 4 * lane;
     UNROLL for (int place = 0; place < 16; place++, to += r.plane) {
-        if (place >= r.moduli) break;
+        if (place >= r.moduli) continue;
         const Reducer by = r.reducers[place];
         uint quads[4] = {0};
         UNROLL for (int i = 0; i < 16; i++) {

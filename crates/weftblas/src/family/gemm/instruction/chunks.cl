@@ -2,11 +2,12 @@
 // time, and end with sums of one column, each SUM_STEP rows below the last.
 
 // Reads one slice of `rows` rows. AT(row, depth) is the byte of `tile` so far from the first element.
+// A block with more fragments than its depth needs repeats some, which the compiler drops.
 #define READ_FRAGMENTS(fragments, rows, is_b, k_major, tile, AT) \
     UNROLL for (int i = 0; i < FRAGMENTS(rows); i++) { \
         const int side = (is_b) ? BLOCK_COLS : BLOCK_ROWS, chunks = FRAGMENTS(side); \
         const int down = IS_QUADS && !(k_major) ? 4 : 0, deeper = (k_major) ? 16 / T_BYTES : !IS_QUADS; \
-        fragments[i] = *(local const Fragment *)(tile + AT(i / chunks * side + i % chunks * down, i % chunks * deeper)); \
+        fragments[i] = *(local const Fragment *)(tile + AT(i / chunks * side + i % chunks * down, i % chunks * deeper % SLICE_DEPTH)); \
     }
 
 // `sums` holds a lane's sums of `blocks` blocks, which go down from column `col`.

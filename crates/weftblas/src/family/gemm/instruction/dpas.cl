@@ -2,7 +2,7 @@
 //
 // A lane holds the whole depth of its column of B, and ends with that column's sums. Of A it holds all
 // 8 rows: at one depth in a sub-group of 16, and at two, in pairs, in a sub-group of 8.
-// Of quads, a lane holds one for each row of A. A sub-group of 16 takes half of each at a time.
+// Of quads, a lane holds one for each row of A. In a sub-group of 16, two neighbours take half of it each.
 
 typedef uint4 Fragment;
 
@@ -11,7 +11,7 @@ typedef uint4 Fragment;
 #define SUM_STEP 1
 
 INLINE uint2 first_element(uint lane, const bool is_b, const bool k_major) {
-    return is_b ? (uint2)(lane, 0) : (uint2)(0, lane * (SLICE_DEPTH / WARP));
+    return is_b ? (uint2)(lane, 0) : (uint2)(0, lane * SLICE_DEPTH / WARP);
 }
 
 INLINE int lane_row(void) { return 0; }
@@ -65,9 +65,8 @@ INLINE void multiply_block(ACC *sums, const Fragment *b, const Fragment *a) {
 #if IS_QUADS && WARP == 8
     *(int8 *)sums = DPAS(as_int8((uint8)(a[0], a[1])), as_int8((uint8)(b[0], b[1])), *(int8 *)sums);
 #elif IS_QUADS
-    const short16 rows = as_short16((uint8)(a[0], a[1])), near = as_short16((uint8)(b[0], b[1])), far = as_short16((uint8)(b[2], b[3]));
-    *(int8 *)sums = DPAS(rows.even, as_int8((short16)(near.even, far.even)), *(int8 *)sums);
-    *(int8 *)sums = DPAS(rows.odd, as_int8((short16)(near.odd, far.odd)), *(int8 *)sums);
+    const ushort8 halves = convert_ushort8((uint8)(a[0], a[1]) >> (uint)get_local_id(0) % 2 * 16);
+    *(int8 *)sums = DPAS(as_short8(halves), as_int8((uint8)(b[0], b[1])), *(int8 *)sums);
 #else
     *(ACC_8 *)sums = DPAS(rows_of(a), as_int8((uint8)(b[0], b[1])), *(ACC_8 *)sums);
 #endif

@@ -64,5 +64,9 @@ pub(super) static INSTRUCTIONS: [TileInstruction; 4] = [
     NARROW,
     WIDE,
     NARROW.for_quads(&[(DType::I8x4, 500_000)], 8, &DPAS_I8),
-    WIDE.for_quads(&[(DType::I8x4, 750_000)], 16, &DPAS_I8),
+    TileInstruction {
+        // The largest tile would spill.
+        starts: WIDE.starts.split_at(1).1,
+        ..WIDE.for_quads(&[(DType::I8x4, 750_000)], 8, &DPAS_I8)
+    },
 ];
