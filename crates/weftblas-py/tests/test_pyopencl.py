@@ -67,7 +67,7 @@ def test_a_context_of_the_callers(queue):
 
 
 def test_refusals(queue):
-    with pytest.raises(TypeError, match="`a` is int32"):
-        weftblas.asarray(cl_array.empty(queue, 3, np.int32))
+    with pytest.raises(TypeError, match="`a` is uint16"):
+        weftblas.asarray(cl_array.empty(queue, 3, np.uint16))
     with pytest.raises(ValueError, match="`a` has no queue"):
         weftblas.asarray(cl_array.empty(queue.context, 3, np.float32))

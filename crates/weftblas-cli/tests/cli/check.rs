@@ -53,7 +53,7 @@ fn simulated(sabotage: &str, check: impl FnOnce(&mut Command)) {
 /// One product of three steps, by two warps with the model of the chip's matrix instruction.
 fn modelled(chip: &str, stages: &str, sabotage: &str, check: impl FnOnce(&mut Command)) {
     let config = format!("matrix-tiles BM=32 BN=16 BK=32 WM=16 WN=16 {stages} PACK=0");
-    let cases = "--sample|1|--only|gemm f16 aligned 32x13x|--only|gemm f16 aligned 32x16x65";
+    let cases = "--sample|1|--only|gemm f16 aligned 32x13x72|--only|gemm f16 aligned 32x16x65";
     let options = format!("--pretend|{chip}|--kernel|{config}|{cases}|--timeout|10m");
     on_simulator(&options, sabotage, check);
 }

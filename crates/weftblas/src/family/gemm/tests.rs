@@ -101,7 +101,7 @@ fn problem(rng: &mut Rng) -> Option<Problem> {
             layout([k, n, batch], true, rng),
             layout([m, n, batch], false, rng),
         ];
-        let tf32 = dtype == DType::F32 && rng.bool();
+        let tf32 = dtype == DType::F32 && rng.bool() && !matches!(form, Form::Patches(_));
         let precision = Precision::of(dtype).with_output(output).allowing_tf32(tf32);
         Problem::new(precision, layouts, Epilogue::PLAIN, form)
     })

@@ -13,7 +13,8 @@ use super::trial::{Trial, buffer_len};
 use crate::routine::call::{AnyMatrix, Call};
 use crate::runtime::{Stream, View};
 use crate::types::{DType, Layout, MatrixElement, Result, Scalar};
-use crate::{with_element, with_scalar};
+use crate::with_element;
+use crate::with_scalar;
 
 const PERIOD: usize = 32749;
 /// Buffers: three for inputs, which stay as they are, and the last for the output.

@@ -12,7 +12,8 @@ use crate::routine::call::{AnyMatrix, Call, Kind};
 use crate::runtime::Stream;
 use crate::tune::{Failure, FailureKind};
 use crate::types::{DType, Layout, MatrixElement};
-use crate::{with_element, with_scalar};
+use crate::with_element;
+use crate::with_scalar;
 
 /// An output that takes the host more multiplications than this is sampled, not compared whole.
 const WHOLE_TERMS: usize = 3_000_000;
