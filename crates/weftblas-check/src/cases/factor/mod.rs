@@ -230,6 +230,7 @@ impl<'a> Draw<'a> {
                 storage: trial.storage.map(|(op, _)| (op, Unaligned)),
                 columns: trial.columns.min(20),
                 sets: 1,
+                spare_columns: 4,
                 ..trial
             }
         }));
@@ -375,6 +376,7 @@ impl<'a> Draw<'a> {
             uses,
             columns: [1, rng.usize(..most_columns), rng.usize(2..most_columns)][rng.usize(..3)],
             sets: if is_shared { 3 } else { 1 },
+            spare_columns: m.min(n) + 70,
             seed: rng.u64(..),
         }
     }

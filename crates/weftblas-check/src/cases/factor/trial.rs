@@ -32,6 +32,8 @@ pub struct Trial {
     pub columns: usize,
     /// A single matrix may serve this many sets of right-hand sides.
     pub sets: usize,
+    /// The most columns of Q that are formed beyond the thin factor's.
+    pub spare_columns: usize,
     pub seed: u64,
 }
 
@@ -118,7 +120,12 @@ impl Trial {
         let (sets, steps) = (batch * self.sets, m.min(n));
         let random = |_, rng: &mut Rng| random_value(Inputs::Random, rng);
         // All of Q, where that is cheap.
-        let some = [steps, steps, rng.usize(..=steps), m.min(2 * steps + 70)][rng.usize(..4)];
+        let some = [
+            steps,
+            steps,
+            rng.usize(..=steps),
+            m.min(steps + self.spare_columns),
+        ][rng.usize(..4)];
         let operand = match purpose {
             Use::Solve(op) => return self.draw_system(op, a, rng),
             Use::Apply(_) => self.filled([sets, m, self.columns], rng, random),

@@ -93,6 +93,14 @@ fn around_tile(scope: &Scope, form: Form, tile: [usize; 3], rng: &mut Rng) -> Ve
         layer: Layer::new(Window::same(4, 3), counts),
         ..layers[0]
     });
+    // Groups whose channels do not fill whole vectors.
+    layers.push(Setup {
+        layer: Layer {
+            groups: 3,
+            ..Layer::new(Window::same(5, 3), [2, 3 * 11, 3 * filters])
+        },
+        ..layers[0]
+    });
     // An output whose lines of pixels lie apart needs a program of its own.
     if !scope.quick {
         let window = Window {

@@ -8,25 +8,32 @@ use super::pack::{Copies, LINE, Multiply, Transfer, plan_copies, room_for_copies
 use super::patches::Patches;
 use super::problem::{Form, Operand, Problem};
 use crate::family::plan::{Plan, Slot};
-use crate::types::{Error, Layout, Result, ranges};
+use crate::types::{DType, Error, Layout, Result, ranges};
 
-/// The problem's patches, if it is a convolution whose groups all start on a vector of channels.
+/// The problem's patches, if it is a convolution.
 pub(super) fn patches_of(problem: &Problem) -> Option<Patches> {
-    let Form::Patches(patches) = problem.form else {
-        return None;
-    };
-    let run = problem.precision.a.full_run();
-    (patches.groups == 1 || patches.channels().is_multiple_of(run)).then_some(patches)
+    match problem.form {
+        Form::Patches(patches) => Some(patches),
+        _ => None,
+    }
+}
+
+/// Whether every group's channels are whole vectors already.
+fn is_in_place(patches: Patches, dtype: DType) -> bool {
+    let run = dtype.full_run();
+    patches.images.columns_are_vectors_of(run) && patches.channels().is_multiple_of(run)
 }
 
 /// What [`in_batches`] will copy, at most.
 pub(super) fn copies(problem: &Problem, patches: Patches) -> Copies {
-    let (dtype, images) = (problem.precision.a, patches.images);
-    let in_place = images.columns_are_vectors_of(dtype.full_run());
-    Copies::of(
-        [(!in_place).then_some(images), Some(problem.b.layout)],
-        dtype,
-    )
+    let dtype = problem.precision.a;
+    // A few channels leave the copy's tiles mostly empty, and take as long as half a tile's.
+    let images = Layout {
+        rows: patches.channels().max(32) * patches.groups,
+        ..patches.images
+    };
+    let copied = (!is_in_place(patches, dtype)).then_some(images);
+    Copies::of([copied, Some(problem.b.layout)], dtype)
 }
 
 /// Plans the copies, and calls `multiply` for as many images at a time as scratch memory holds.
@@ -40,8 +47,8 @@ pub(super) fn in_batches(
     let Problem { a, b, c, .. } = *problem;
     let dtype = problem.precision.a;
     let (images, filters, taps) = (patches.images, b.layout, patches.geometry.taps());
-    let channels = images.rows.next_multiple_of(dtype.full_run());
-    let (group_channels, count) = (channels / patches.groups, filters.rows * patches.groups);
+    let group_channels = patches.channels().next_multiple_of(dtype.full_run());
+    let [channels, count] = [group_channels, filters.rows].map(|own| own * patches.groups);
     let depth = group_channels.saturating_mul(taps);
     let bytes =
         |length: usize, count: usize| length.saturating_mul(count).saturating_mul(dtype.size());
@@ -82,6 +89,7 @@ pub(super) fn in_batches(
             slot: b.slot,
             from: by_taps,
             to: copied(0, [patches.channels(), count], depth, taps, group_channels),
+            parts: 1,
         });
         Operand {
             slot: Slot::Scratch,
@@ -91,7 +99,7 @@ pub(super) fn in_batches(
         }
     };
 
-    let in_place = images.columns_are_vectors_of(dtype.full_run());
+    let in_place = is_in_place(patches, dtype);
     let members = if in_place {
         c.batch
     } else {
@@ -120,6 +128,12 @@ pub(super) fn in_batches(
                 slot,
                 from: images,
                 to,
+                // The groups may share the copy's tiles if they need no padding.
+                parts: if channels == images.rows {
+                    1
+                } else {
+                    patches.groups
+                },
             });
             (slot, images) = (Slot::Scratch, to);
         }

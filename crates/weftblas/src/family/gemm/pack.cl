@@ -1,8 +1,8 @@
 // Copies strided matrices into aligned columns, padding each with zeros to a whole vector. One launch
 // serves both operands of a product.
 
-// A turned source is read along its rows.
-typedef struct { Strides from, to; long rows, cols; uint tiles_down, tiles_across, tiles, is_turned; } Copy;
+// A turned source is read along its rows. A column has `parts` of `rows` elements, each padded by itself.
+typedef struct { Strides from, to; long rows, cols; uint tiles_down, tiles_across, tiles, is_turned, parts, unused; } Copy;
 
 kernel __attribute__((reqd_work_group_size(THREADS, 1, 1)))
 void gemm_pack(const Copy first, const Copy second, global const T *restrict first_source,
@@ -13,11 +13,12 @@ void gemm_pack(const Copy first, const Copy second, global const T *restrict fir
 #define OWN(field) (is_first ? first.field : second.field)
     const uint id = get_local_id(0), group = get_group_id(0) - (is_first ? 0 : first.tiles), rest = group / OWN(tiles_down);
     const long first_row = (long)(group % OWN(tiles_down)) * SIDE, first_col = (long)(rest % OWN(tiles_across)) * SIDE;
-    const long member = rest / OWN(tiles_across), row_stride = OWN(from.row), col_stride = OWN(from.col), pitch = OWN(to.col);
+    const uint matrix = rest / OWN(tiles_across), part = matrix % OWN(parts);
+    const long member = matrix / OWN(parts), row_stride = OWN(from.row), col_stride = OWN(from.col), pitch = OWN(to.col);
     const int rows = min((long)SIDE, OWN(rows) - first_row), cols = min((long)SIDE, OWN(cols) - first_col);
     global const T *source = is_first ? first_source : second_source;
-    source += OWN(from.offset) + first_row * row_stride + first_col * col_stride + member * OWN(from.batch);
-    packed += OWN(to.offset) + first_row + first_col * pitch + member * OWN(to.batch);
+    source += OWN(from.offset) + (part * OWN(rows) + first_row) * row_stride + first_col * col_stride + member * OWN(from.batch);
+    packed += OWN(to.offset) + part * ((OWN(rows) + STORE_RUN - 1) & -STORE_RUN) + first_row + first_col * pitch + member * OWN(to.batch);
 
     const bool is_turned = OWN(is_turned);
     const int length = is_turned ? cols : rows, lines = is_turned ? rows : cols;

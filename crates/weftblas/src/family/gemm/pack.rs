@@ -171,18 +171,20 @@ pub(super) fn in_blocks(
     Ok(())
 }
 
-/// Matrices, and where they are copied to. There, each column is padded with zeros to a whole vector.
+/// Matrices, and where they are copied to. There, each of a column's equal `parts` is padded with zeros
+/// to a whole vector.
 #[derive(Clone, Copy)]
 pub(super) struct Transfer {
     pub slot: Slot,
     pub from: Layout,
     pub to: Layout,
+    pub parts: usize,
 }
 
 /// `Copy` in pack.cl.
 #[repr(C)]
 #[derive(Clone, Copy, Pod, Zeroable)]
-struct Arguments([Strides; 2], [u64; 2], [u32; 4]);
+struct Arguments([Strides; 2], [u64; 2], [u32; 6]);
 
 /// Makes up to two copies in one launch, into scratch memory or another `target`.
 pub(super) fn plan_copies(
@@ -198,33 +200,40 @@ pub(super) fn plan_copies(
         2 => 64,
         _ => 32,
     };
-    let tiles = |from: Layout| {
+    let tiles = |Transfer { from, parts, .. }: Transfer| {
         [
-            from.rows.div_ceil(side),
+            (from.rows / parts).div_ceil(side),
             from.cols.div_ceil(side),
-            from.batch,
+            from.batch * parts,
         ]
     };
     let groups: usize = transfers
         .iter()
         .flatten()
-        .map(|own| tiles(own.from).iter().product::<usize>())
+        .map(|&own| tiles(own).iter().product::<usize>())
         .sum();
     if groups == 0 {
         return;
     }
     let arguments = transfers.map(|transfer| {
-        transfer.map_or(Arguments::zeroed(), |Transfer { from, to, .. }| {
-            let [down, across, members] = tiles(from);
+        transfer.map_or(Arguments::zeroed(), |own| {
+            let (
+                Transfer {
+                    from, to, parts, ..
+                },
+                [down, across, members],
+            ) = (own, tiles(own));
             let words = [
                 down,
                 across,
                 down * across * members,
                 from.is_row_major().into(),
+                parts,
+                0,
             ];
             Arguments(
                 [from.into(), to.into()],
-                [from.rows as u64, from.cols as u64],
+                [(from.rows / parts) as u64, from.cols as u64],
                 words.map(|word| word as u32),
             )
         })
@@ -248,7 +257,12 @@ pub(super) fn plan_copies(
 pub(crate) fn plan_quads(info: &DeviceInfo, copies: [Option<[Layout; 2]>; 2], plan: &mut Plan) {
     let transfers = [0, 1].map(|side| {
         let slot = Slot::Operand(side as u8);
-        copies[side].map(|[from, to]| Transfer { slot, from, to })
+        copies[side].map(|[from, to]| Transfer {
+            slot,
+            from,
+            to,
+            parts: 1,
+        })
     });
     plan_copies(info, DType::I8, transfers, Slot::Operand(2), plan);
 }
@@ -401,6 +415,7 @@ impl Blocking {
         (
             packed,
             Some(Transfer {
+                parts: 1,
                 slot: self.operand.slot,
                 from,
                 to,

@@ -155,9 +155,6 @@ fn check_addressable(problem: &Problem) -> Result<()> {
         Form::Ragged(_) if packing(problem, false) != [None; 2] => {
             "tensor copies need the groups' lines to start on 16 bytes"
         }
-        Form::Patches(_) if channels_last::patches_of(problem).is_none() => {
-            "each group's channels must fill whole vectors"
-        }
         _ if c.rows.max(c.cols).max(c.batch).max(problem.depth()) > MAX_EXTENT => TOO_LARGE,
         _ => return Ok(()),
     };

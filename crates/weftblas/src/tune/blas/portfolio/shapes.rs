@@ -74,12 +74,12 @@ pub fn draw(
     Ok(call)
 }
 
-/// A layer of an image network. The odd ones are first layers, with three channels.
+/// A layer of an image network. Half of the odd ones are first layers, with three channels.
 fn convolution(key: &Key, is_odd: bool, scale: f64, rng: &mut Rng) -> Result<Call> {
     let mut pick = |values: &[usize]| values[rng.usize(..values.len())];
     loop {
         let channels = if is_odd {
-            3
+            pick(&[3, 3, 3, 3, 11, 29, 53, 117])
         } else {
             pick(&[32, 64, 96, 128, 192, 256, 512, 1024])
         };
