@@ -102,12 +102,20 @@ pub fn supported<'py>(name: &str, dtype: &Object<'py>) -> Result<Object<'py>> {
     numpy_dtype(dtype.py(), dtype_of(name, dtype)?).cloned()
 }
 
-/// The same for `weftblas.asarray` and its like, which also take the integers that products do.
+/// The type as that of a matrix, if products take or give it.
+pub fn matrix_type(element: ElementType) -> Option<DType> {
+    let integer = || {
+        [DType::I8, DType::I32]
+            .into_iter()
+            .find(|&own| element == own.into())
+    };
+    element.scalar().or_else(integer)
+}
+
+/// As [`supported`], for `weftblas.asarray` and its like, which also take the integers that products do.
 #[pyfunction]
 pub fn creatable<'py>(name: &str, dtype: &Object<'py>) -> Result<Object<'py>> {
-    let wanted = |own: &ElementType| {
-        own.scalar().is_some() || matches!(own, ElementType::I8 | ElementType::I32)
-    };
+    let wanted = |own: &ElementType| matrix_type(*own).is_some();
     numpy_dtype(dtype.py(), type_among(name, dtype, wanted)?).cloned()
 }
 

@@ -6,13 +6,14 @@ use std::sync::{Arc, Mutex, OnceLock};
 
 use pyo3::prelude::*;
 use weftblas::array::ElementType;
-use weftblas::{Buffer, DType, Element, ErrorKind, RawHandle, internals, with_element};
+use weftblas::{Buffer, Element, ErrorKind, RawHandle, internals, with_element};
 use weftblas_cl::{Memory, Queue};
 
 use crate::argument::Object;
 use crate::array::Array;
 use crate::copy::copied;
 use crate::device::Engine;
+use crate::dtype::matrix_type;
 use crate::error::{Failure, OutOfMemoryError, Result, lock};
 use crate::process::driver_is_lost;
 use crate::shared_stream::{SharedStream, Users, order};
@@ -40,15 +41,6 @@ macro_rules! with_stored {
             }
         }
     };
-}
-
-fn matrix_type(element: ElementType) -> Option<DType> {
-    let integer = || {
-        [DType::I8, DType::I32]
-            .into_iter()
-            .find(|&own| element == own.into())
-    };
-    element.scalar().or_else(integer)
 }
 
 pub struct Allocation {

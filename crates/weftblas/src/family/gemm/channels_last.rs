@@ -10,14 +10,6 @@ use super::problem::{Form, Operand, Problem};
 use crate::family::plan::{Plan, Slot};
 use crate::types::{DType, Error, Layout, Result, ranges};
 
-/// The problem's patches, if it is a convolution.
-pub(super) fn patches_of(problem: &Problem) -> Option<Patches> {
-    match problem.form {
-        Form::Patches(patches) => Some(patches),
-        _ => None,
-    }
-}
-
 /// Whether every group's channels are whole vectors already.
 fn is_in_place(patches: Patches, dtype: DType) -> bool {
     let run = dtype.full_run();

@@ -182,7 +182,7 @@ impl MainLoop for MatrixTiles {
 
     fn tiling(&self, info: &DeviceInfo, problem: &Problem, config: &Config) -> Option<Tiling> {
         let [bm, bn, bk, _, _, _, _, pack] = config.unpack();
-        let copies = match channels_last::patches_of(problem) {
+        let copies = match problem.patches() {
             Some(patches) if pack == 1 => channels_last::copies(problem, patches),
             _ => pack::Copies::for_packing(problem, pack::packing(problem, pack, true)),
         };
@@ -249,7 +249,7 @@ impl MainLoop for MatrixTiles {
             schedule.finish(info, block, plan);
             Ok(())
         };
-        if let (Some(patches), 1) = (channels_last::patches_of(problem), pack) {
+        if let (Some(patches), 1) = (problem.patches(), pack) {
             return channels_last::in_batches(info, problem, patches, plan, &multiply);
         }
         let problem = &problem.folded();

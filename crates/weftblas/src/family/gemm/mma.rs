@@ -99,7 +99,9 @@ fn resources(
 
 /// The patches of a convolution whose images this PACK copies.
 fn with_channels_last(problem: &Problem, pack: usize) -> Option<Patches> {
-    channels_last::patches_of(problem).filter(|_| pack == 1 && problem.precision.a.is_half())
+    problem
+        .patches()
+        .filter(|_| pack == 1 && problem.precision.a.is_half())
 }
 
 impl MainLoop for Mma {

@@ -117,10 +117,11 @@ struct Tiles {
 
 impl Model {
     pub(super) fn new(info: &DeviceInfo, problem: &Problem, tiling: Tiling) -> Self {
+        let folded = problem.folded();
         let Problem {
-            a, b, c, precision, ..
-        } = problem.folded();
-        let (whole, c) = (c, problem.folded().typical_group().c);
+            a, b, precision, ..
+        } = folded;
+        let (whole, c) = (folded.c, folded.typical_group().c);
         let tiling = Tiling {
             splits: tiling.splits && !problem.form.has_groups(),
             ..tiling

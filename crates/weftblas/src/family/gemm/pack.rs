@@ -196,8 +196,7 @@ pub(super) fn plan_copies(
 ) {
     let side = match dtype.size() {
         1 if info.local_memory > 17 << 10 => 128,
-        1 => 64,
-        2 => 64,
+        1 | 2 => 64,
         _ => 32,
     };
     let tiles = |Transfer { from, parts, .. }: Transfer| {

@@ -154,11 +154,16 @@ impl Problem {
         }
     }
 
-    pub(super) fn groups(&self) -> usize {
+    /// What A stands for, if it is a convolution.
+    pub(super) fn patches(&self) -> Option<Patches> {
         match self.form {
-            Form::Patches(patches) => patches.groups,
-            _ => 1,
+            Form::Patches(patches) => Some(patches),
+            _ => None,
         }
+    }
+
+    pub(super) fn groups(&self) -> usize {
+        self.patches().map_or(1, |patches| patches.groups)
     }
 
     /// For a convolution, plans its list of taps at scratch byte `start`. Returns the next free byte.

@@ -215,7 +215,7 @@ impl MainLoop for Wgmma {
     fn tiling(&self, info: &DeviceInfo, problem: &Problem, config: &Config) -> Option<Tiling> {
         check_addressable(problem).ok()?;
         let ([bm, bn], dtype) = (config.unpack(), problem.precision.a);
-        let patches = channels_last::patches_of(problem);
+        let patches = problem.patches();
         let [copies, realigning] = [false, true].map(|realigns| match patches {
             Some(patches) => channels_last::copies(problem, patches),
             None => pack::Copies::for_packing(problem, packing(problem, realigns)),
@@ -316,7 +316,7 @@ impl MainLoop for Wgmma {
             schedule.finish(info, block, plan);
             Ok(())
         };
-        match channels_last::patches_of(problem) {
+        match problem.patches() {
             Some(patches) => channels_last::in_batches(info, problem, patches, plan, &multiply),
             None => pack::in_blocks(
                 info,

@@ -29,26 +29,23 @@ pub fn is_emulation_asked() -> bool {
 impl Product<'_> {
     /// One member of its batch, turned so that C's shorter stride runs down its columns; and its buffers.
     fn as_emulation(&self, member: usize) -> (Emulation, [&Memory; 4]) {
-        let one = |layout: Layout| {
-            layout
-                .broadcast(self.c.layout.batch)
-                .take_batch(member..member + 1)
-        };
+        let Layout { rows, cols, .. } = self.c.layout;
+        let Product { a, b, c, bias, .. } = self.part(member..member + 1, 0..rows, 0..cols);
         let is_turned = self.c.layout.is_row_major();
         let turned = |layout: Layout| {
             if is_turned {
-                one(layout).transpose()
+                layout.transpose()
             } else {
-                one(layout)
+                layout
             }
         };
-        let mut inputs = [self.a, self.b.transpose()];
+        let mut inputs = [a, b.transpose()];
         inputs.rotate_left(is_turned.into());
         let emulation = Emulation {
-            inputs: inputs.map(|input| one(input.layout)),
-            c: turned(self.c.layout),
+            inputs: inputs.map(|input| input.layout),
+            c: turned(c.layout),
             epilogue: Epilogue {
-                bias: self.bias.map(|bias| turned(bias.layout)),
+                bias: bias.map(|bias| turned(bias.layout)),
                 ..self.epilogue()
             },
             slope: match self.form {

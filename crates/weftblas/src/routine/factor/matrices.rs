@@ -72,7 +72,7 @@ impl Matrices {
 
     /// The real parts of the buffer's first `len` elements; zeros if the stream only plans. It waits.
     pub fn read(&self, stream: &Stream, len: usize) -> Result<Vec<f64>> {
-        if !stream.launches() || len == 0 {
+        if !stream.control.launches() || len == 0 {
             return Ok(vec![0.0; len]);
         }
         with_scalar!(self.dtype, T => {
@@ -88,11 +88,6 @@ impl Matrices {
 }
 
 impl Stream {
-    /// Whether calls are run, and not only planned, built or surveyed.
-    pub(super) fn launches(&self) -> bool {
-        !self.control.build_only && self.control.survey.is_none()
-    }
-
     /// For each column of each member, the sum of its elements' sizes or the greatest. It waits.
     pub(super) fn column_norms(&mut self, a: View<'_>, sums: bool) -> Result<Vec<f64>> {
         let norms = Matrices::dense(self, a.dtype.real(), [a.layout.cols, 1, a.layout.batch])?;

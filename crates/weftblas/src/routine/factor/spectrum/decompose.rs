@@ -81,7 +81,7 @@ impl Stream {
                 Ok(())
             },
         )?;
-        if self.launches() {
+        if self.control.launches() {
             self.queue.read(&status, 0, cast_slice_mut(&mut codes))?;
         }
         match codes.iter().position(|&code| code != 0) {
@@ -264,7 +264,7 @@ impl Stream {
                 self.copy_matrix(one, rest(0).transpose().conjugate(), rest(1))?;
             }
             // Every step has the same programs.
-            if self.launches() || done.start == 0 {
+            if self.control.launches() || done.start == 0 {
                 self.run_untuned(&[work.memory, band.view().memory], |info, plan| {
                     condensation.plan(info, done.clone(), plan);
                     Ok(())
